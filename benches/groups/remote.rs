@@ -7,7 +7,7 @@ use anyhow::Result;
 use peks_benches::process::Server;
 use peks_client::{Client, Options};
 use peks_record::{RecordId, RecordReader, Searchable, SecretKey, os_rng, write_record};
-use peks_store::{Need, Search};
+use peks_store::{Condition, Search};
 
 use crate::cli::Peks;
 
@@ -39,7 +39,7 @@ impl Inbox {
 
     pub(crate) fn search(&self, word: &str) -> Result<Search> {
         let trapdoor = self.key.trapdoor(word.as_bytes(), None, &mut os_rng())?;
-        Ok(Search::new(self.key.inbox(), Need::Keyword(0), vec![vec![trapdoor]]))
+        Ok(Search::new(self.key.inbox(), Condition::Keyword(0), vec![vec![trapdoor]]))
     }
 
     pub(crate) fn client(&self, server: &Server) -> Result<Client> {

@@ -8,8 +8,9 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use memmap2::Mmap;
 use peks_benches::{Bench, Figure, files, machine, medians, size, timed};
+use peks_local::LocalStore;
 use peks_record::{RecordId, SecretKey, Suite, os_rng};
-use peks_store::{IfDeleted, LocalStore, Need, Search, Store};
+use peks_store::{Condition, IfDeleted, Search, Store};
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 use rustix::fs::{Advice, fadvise};
@@ -146,8 +147,8 @@ impl Inbox {
     fn search(&self, words: u8) -> Result<Search> {
         let trapdoor = |i| self.key.trapdoor(WORDS[usize::from(i)].as_bytes(), None, &mut os_rng());
         let trapdoors = (0..words).map(trapdoor).collect::<Result<_, _>>()?;
-        let need = Need::Any((0..words).map(Need::Keyword).collect());
-        Ok(Search::new(self.key.inbox(), need, vec![trapdoors]))
+        let condition = Condition::Any((0..words).map(Condition::Keyword).collect());
+        Ok(Search::new(self.key.inbox(), condition, vec![trapdoors]))
     }
 
     /// The time of a whole search, from its trapdoors to the envelopes of its hits.

@@ -1,11 +1,11 @@
 //! Searches and summaries, to and from their messages.
 
 use peks_record::{Matches, Trapdoor};
-use peks_store::{Cursor, Error, Need, Search, Summary};
+use peks_store::{Condition, Cursor, Error, Search, Summary};
 
 use crate::{field, v1};
 
-/// The most keywords and groups that a need has.
+/// The most keywords and groups that a condition has.
 const MAX_PARTS: usize = 4096;
 /// How deep groups nest. The decoder itself stops at 100 messages.
 const MAX_DEPTH: usize = 64;
@@ -17,7 +17,7 @@ impl From<&Search> for v1::SearchRequest {
         };
         Self {
             inbox: search.inbox.as_bytes().to_vec(),
-            need: Some((&search.need).into()),
+            need: Some((&search.condition).into()),
             lists: search.trapdoors.iter().map(list).collect(),
             untested: search.untested,
             after: search.after.clone().map(|cursor| cursor.0),
@@ -33,14 +33,14 @@ impl TryFrom<v1::SearchRequest> for Search {
 
     fn try_from(message: v1::SearchRequest) -> Result<Self, Error> {
         let lists: Vec<_> = message.lists.iter().map(trapdoors).collect::<Result<_, _>>()?;
-        let need = match message.need {
-            Some(need) => read_need(&need, MAX_DEPTH, &mut { MAX_PARTS })?,
+        let condition = match message.need {
+            Some(need) => read_condition(&need, MAX_DEPTH, &mut { MAX_PARTS })?,
             None => {
                 let keywords = lists.first().map_or(0, Vec::len);
-                Need::All((0..).take(keywords).map(Need::Keyword).collect())
+                Condition::All((0..).take(keywords).map(Condition::Keyword).collect())
             }
         };
-        let mut search = Self::new(field::inbox(&message.inbox)?, need, lists);
+        let mut search = Self::new(field::inbox(&message.inbox)?, condition, lists);
         search.untested = message.untested;
         search.after = message.after.map(Cursor);
         search.since =
@@ -62,17 +62,17 @@ fn trapdoors(list: &v1::TrapdoorList) -> Result<Vec<Trapdoor>, Error> {
     list.trapdoors.iter().map(|bytes| Trapdoor::from_bytes(bytes).map_err(invalid)).collect()
 }
 
-impl From<&Need> for v1::Need {
-    fn from(need: &Need) -> Self {
-        let (parts, any) = match need {
-            Need::Keyword(_) => (std::slice::from_ref(need), false),
-            Need::All(parts) => (&parts[..], false),
-            Need::Any(parts) => (&parts[..], true),
+impl From<&Condition> for v1::Need {
+    fn from(condition: &Condition) -> Self {
+        let (parts, any) = match condition {
+            Condition::Keyword(_) => (std::slice::from_ref(condition), false),
+            Condition::All(parts) => (&parts[..], false),
+            Condition::Any(parts) => (&parts[..], true),
         };
         let mut message = Self { any, ..Self::default() };
         for part in parts {
             match part {
-                Need::Keyword(position) => message.keywords.push((*position).into()),
+                Condition::Keyword(position) => message.keywords.push((*position).into()),
                 group => message.needs.push(group.into()),
             }
         }
@@ -80,21 +80,21 @@ impl From<&Need> for v1::Need {
     }
 }
 
-/// Reads a need that may still take this `depth`, and this many `parts`.
-fn read_need(message: &v1::Need, depth: usize, parts: &mut usize) -> Result<Need, Error> {
+/// Reads a condition that may still take this `depth`, and this many `parts`.
+fn read_condition(message: &v1::Need, depth: usize, parts: &mut usize) -> Result<Condition, Error> {
     let left = parts.checked_sub(message.keywords.len() + message.needs.len());
     *parts = left.filter(|_| depth > 0).ok_or_else(|| {
         Error::Invalid(format!(
-            "a need has at most {MAX_PARTS} parts, {MAX_DEPTH} deep; use a simpler query"
+            "a condition has at most {MAX_PARTS} parts, {MAX_DEPTH} deep; use a simpler query"
         ))
     })?;
     let keywords = message.keywords.iter().map(|&position| {
         let beyond = |_| Error::Invalid(format!("no list has a trapdoor at position {position}"));
-        position.try_into().map(Need::Keyword).map_err(beyond)
+        position.try_into().map(Condition::Keyword).map_err(beyond)
     });
-    let groups = message.needs.iter().map(|group| read_need(group, depth - 1, parts));
-    let needs = keywords.chain(groups).collect::<Result<_, _>>()?;
-    Ok(if message.any { Need::Any(needs) } else { Need::All(needs) })
+    let groups = message.needs.iter().map(|group| read_condition(group, depth - 1, parts));
+    let all = keywords.chain(groups).collect::<Result<_, _>>()?;
+    Ok(if message.any { Condition::Any(all) } else { Condition::All(all) })
 }
 
 impl From<Summary> for v1::GetSummaryResponse {
@@ -122,28 +122,31 @@ mod tests {
 
     use super::*;
 
-    fn through_the_wire(need: Need) -> Result<Need, Error> {
-        let search = Search::new(InboxId::from_bytes([7; 32]), need, Vec::new());
+    fn through_the_wire(condition: Condition) -> Result<Condition, Error> {
+        let search = Search::new(InboxId::from_bytes([7; 32]), condition, Vec::new());
         let request =
             v1::CreateGrantRequest { search: Some((&search).into()), ..Default::default() };
         let request = v1::CreateGrantRequest::decode(&request.encode_to_vec()[..]).unwrap();
-        Ok(Search::try_from(request.search.unwrap())?.need)
+        Ok(Search::try_from(request.search.unwrap())?.condition)
     }
 
-    fn nested(depth: u8) -> Need {
-        (0..depth).fold(Need::Keyword(0), |inner, level| {
-            [Need::All, Need::Any][usize::from(level % 2)](vec![Need::Keyword(level), inner])
+    fn nested(depth: u8) -> Condition {
+        (0..depth).fold(Condition::Keyword(0), |inner, level| {
+            [Condition::All, Condition::Any][usize::from(level % 2)](vec![
+                Condition::Keyword(level),
+                inner,
+            ])
         })
     }
 
     #[test]
-    fn the_deepest_and_widest_needs_travel_and_no_others() {
-        let wide = |parts| Need::Any(vec![Need::Keyword(1); parts]);
-        for need in [nested(64), wide(MAX_PARTS), wide(0), Need::All(Vec::new())] {
-            assert_eq!(through_the_wire(need.clone()), Ok(need));
+    fn the_deepest_and_widest_conditions_travel_and_no_others() {
+        let wide = |parts| Condition::Any(vec![Condition::Keyword(1); parts]);
+        for condition in [nested(64), wide(MAX_PARTS), wide(0), Condition::All(Vec::new())] {
+            assert_eq!(through_the_wire(condition.clone()), Ok(condition));
         }
-        for need in [nested(65), wide(MAX_PARTS + 1)] {
-            assert!(matches!(through_the_wire(need), Err(Error::Invalid(_))));
+        for condition in [nested(65), wide(MAX_PARTS + 1)] {
+            assert!(matches!(through_the_wire(condition), Err(Error::Invalid(_))));
         }
     }
 }

@@ -6,8 +6,9 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_nats::jetstream::message::StreamMessage;
+use peks_local::{Prepared, Replica};
 use peks_record::{InboxId, RecordId};
-use peks_store::{Error, Prepared, Presence, Replica};
+use peks_store::{Error, Presence};
 
 use crate::Cluster;
 use crate::change::{Change, moment, name_in};

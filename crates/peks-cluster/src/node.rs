@@ -10,9 +10,10 @@ use std::{fmt, fs, iter};
 
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
+use peks_local::Replica;
 use peks_proto::field;
 use peks_record::{Envelope, InboxId, Month, RecordId, RecordReader};
-use peks_store::{Error, IfDeleted, Pages, Presence, Replica, Search, Store, Summary};
+use peks_store::{Error, IfDeleted, Pages, Presence, Search, Store, Summary};
 
 use crate::change::Change;
 use crate::follow::Follower;

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use bytes::Bytes;
+use peks_local::Replica;
 use peks_proto::{field, v1};
 use peks_record::{InboxId, RecordId};
-use peks_store::{Error, Replica, Search, Store};
+use peks_store::{Error, Search, Store};
 use prost::Message;
 
 use crate::follow::Follower;

@@ -4,8 +4,9 @@ use std::io::{self, BufReader, Read, Write};
 use std::mem;
 
 use futures_util::future::try_join_all;
+use peks_local::LocalStore;
 use peks_record::{Preamble, RecordReader, os_rng, rand_core::Rng};
-use peks_store::{Error, IfDeleted, LocalStore, Presence};
+use peks_store::{Error, IfDeleted, Presence};
 
 use crate::Cluster;
 use crate::change::{Change, Name};

@@ -3,6 +3,9 @@
 //! - [`armor`]: keys as text that survives a trip through a mail.
 //! - [`stream`]: any amount of data in padded, authenticated frames.
 //! - [`Output`]: a file that appears whole or not at all, and never in place of a key.
+//! - [`versioned`]: a version byte, then a value in Borsh.
+//!
+//! This crate is internal to lattice-peks, and its API may change in any release.
 //!
 //! ```
 //! use peks_file::stream::{Opener, Sealer};
@@ -25,6 +28,7 @@ pub mod armor;
 mod output;
 mod protected;
 pub mod stream;
+pub mod versioned;
 
 pub use output::{Access, Output};
 pub use protected::spare_input;

@@ -3,7 +3,8 @@
 use std::io;
 
 use peks_core::{DecodeError, TrapdoorError};
-use peks_file::{armor, stream::Damage};
+use peks_file::stream::Damage;
+use peks_file::{armor, versioned};
 
 use crate::{InboxId, Month, Suite};
 
@@ -96,6 +97,15 @@ impl From<io::Error> for Error {
             Some(Damage::Truncated) => Self::Truncated,
             Some(_) => Self::Altered,
             None => Self::Io(error),
+        }
+    }
+}
+
+impl From<versioned::Error> for Error {
+    fn from(error: versioned::Error) -> Self {
+        match error {
+            versioned::Error::Version(version) => Self::Version(version),
+            versioned::Error::Malformed => Self::Altered,
         }
     }
 }

@@ -7,12 +7,11 @@ use crate::Error;
 
 /// What to look for in an inbox.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Search {
     /// The inbox.
     pub inbox: InboxId,
     /// Which keywords a record must hold.
-    pub need: Need,
+    pub condition: Condition,
     /// One trapdoor for each keyword, in order; for a monthly key, such a list for each month.
     /// A record is tested with the list of its own suite and month.
     pub trapdoors: Vec<Vec<Trapdoor>>,
@@ -34,7 +33,7 @@ impl Search {
     pub fn everything(inbox: InboxId) -> Self {
         Self {
             inbox,
-            need: Need::All(Vec::new()),
+            condition: Condition::All(Vec::new()),
             trapdoors: Vec::new(),
             untested: true,
             after: None,
@@ -44,30 +43,30 @@ impl Search {
         }
     }
 
-    /// A search for the records whose keywords meet a need.
-    pub fn new(inbox: InboxId, need: Need, trapdoors: Vec<Vec<Trapdoor>>) -> Self {
-        Self { need, trapdoors, untested: false, ..Self::everything(inbox) }
+    /// A search for the records whose keywords meet a condition.
+    pub fn new(inbox: InboxId, condition: Condition, trapdoors: Vec<Vec<Trapdoor>>) -> Self {
+        Self { condition, trapdoors, untested: false, ..Self::everything(inbox) }
     }
 }
 
 /// A condition on which trapdoors match a record.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Need {
+pub enum Condition {
     /// The trapdoor at this position in its list matches.
     Keyword(u8),
     /// All of these hold.
-    All(Vec<Need>),
+    All(Vec<Condition>),
     /// At least one of these holds.
-    Any(Vec<Need>),
+    Any(Vec<Condition>),
 }
 
-impl Need {
-    /// Whether these matches meet the need.
+impl Condition {
+    /// Whether these matches meet the condition.
     pub fn is_met(&self, matches: Matches) -> bool {
         match self {
             Self::Keyword(position) => matches.contains((*position).into()),
-            Self::All(needs) => needs.iter().all(|need| need.is_met(matches)),
-            Self::Any(needs) => needs.iter().any(|need| need.is_met(matches)),
+            Self::All(conditions) => conditions.iter().all(|condition| condition.is_met(matches)),
+            Self::Any(conditions) => conditions.iter().any(|condition| condition.is_met(matches)),
         }
     }
 }
@@ -95,7 +94,7 @@ impl Page {
     }
 }
 
-/// A record that met a search's need. Only its owner can confirm that.
+/// A record that met a search's condition. Only its owner can confirm that.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Hit {

@@ -10,9 +10,9 @@ use std::path::Path;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use borsh::{BorshDeserialize, BorshSerialize};
-use peks_file::{Access, Output};
+use peks_file::{Access, Output, versioned};
 
-use crate::{Error, versioned};
+use crate::Error;
 
 /// The line, with its line feed.
 pub(crate) fn encode(version: u8, value: impl BorshSerialize) -> String {
@@ -29,7 +29,7 @@ pub(crate) fn decode<T: BorshDeserialize>(
     let bytes = BASE64_STANDARD.decode(line).unwrap_or_default();
     match bytes.split_last_chunk() {
         Some((value, sum)) if !value.is_empty() && crc32fast::hash(value).to_le_bytes() == *sum => {
-            versioned::decode(version, value).map(Some)
+            Ok(Some(versioned::decode(version, value)?))
         }
         _ => Ok(None),
     }

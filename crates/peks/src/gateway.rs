@@ -4,11 +4,11 @@ use std::fmt;
 use std::path::Path;
 
 use peks_client::{Client, GrantPages, Options};
-use peks_file::{Access, Output, armor};
+use peks_file::{Access, Output, armor, versioned};
 use peks_store::Cursor;
 use zeroize::Zeroizing;
 
-use crate::{Error, keyfile, versioned};
+use crate::{Error, keyfile};
 
 const KIND: &str = "PEKS GRANT";
 const VERSION: u8 = 1;

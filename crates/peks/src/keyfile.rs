@@ -4,11 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use borsh::BorshDeserialize;
-use peks_file::{Access, Output, armor};
+use peks_file::{Access, Output, armor, versioned};
 use peks_record::{PublicKey, SecretKey, Trapdoor, os_rng};
 use zeroize::Zeroizing;
 
-use crate::{Error, versioned};
+use crate::Error;
 
 /// Writes `NAME.key`, which only its owner can read, and `NAME.pub`, and returns their paths.
 /// It writes both or neither, and never overwrites.
@@ -77,7 +77,10 @@ pub(crate) fn read_versioned<T: BorshDeserialize>(
     kind: &str,
     version: u8,
 ) -> Result<T, Error> {
-    let parse = |text: &[u8]| versioned::decode(version, &armor::decode(text)?.of_kind(kind)?);
+    let parse = |text: &[u8]| {
+        let data = armor::decode(text)?.of_kind(kind)?;
+        Ok(versioned::decode(version, &data)?)
+    };
     parse(&read(path)?).map_err(Error::content(path))
 }
 

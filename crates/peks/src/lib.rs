@@ -23,7 +23,6 @@ mod metadata;
 mod own;
 mod place;
 mod send;
-mod versioned;
 
 pub use error::Error;
 pub use follow::{FollowOptions, Notice};

@@ -8,12 +8,12 @@ use std::fmt;
 use std::path::Path;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use peks_file::{Access, Output, armor};
+use peks_file::{Access, Output, armor, versioned};
 use peks_record::rand_core::Rng;
 use peks_record::{InboxId, RecordId, os_rng};
 use zeroize::Zeroizing;
 
-use crate::{Error, keyfile, versioned};
+use crate::{Error, keyfile};
 
 const KIND: &str = "PEKS SENDER SECRET KEY";
 const VERSION: u8 = 1;

@@ -1,11 +1,11 @@
 //! What this library keeps in a record's sealed header.
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use peks_file::versioned;
 use peks_record::{Error, InboxId, RecordId};
 use peks_text::{Description, Facts, RULES_VERSION};
 
 use crate::mark::{Mark, Role};
-use crate::versioned;
 
 const VERSION: u8 = 1;
 

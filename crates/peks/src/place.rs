@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use peks_client::{Client, Options};
+use peks_local::LocalStore;
 use peks_record::SecretKey;
-use peks_store::{LocalStore, Store};
+use peks_store::Store;
 
 use crate::Error;
 

@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use peks_store::{LocalStore, Store};
+use peks_local::LocalStore;
+use peks_store::Store;
 
 use crate::Error;
 

@@ -7,7 +7,7 @@ use std::thread;
 use peks_record::{KeyOptions, Month, RecordId, SecretKey, Suite, os_rng};
 
 use super::{Found, Owner, Sample, body, find, ids, put, quick_suite};
-use crate::Need::{All, Any, Keyword};
+use crate::Condition::{All, Any, Keyword};
 use crate::Presence::{Absent, Deleted, Stored};
 use crate::{Cursor, Error, Hit, IfDeleted, Presence, Search, Store};
 
@@ -135,7 +135,7 @@ fn a_search_finds_exactly_what_meets_its_need(connect: Connect<'_>) {
         let records: Vec<_> = (0..16).map(record).collect();
         inbox.put(&records);
         let search = inbox.owner.search(Keyword(0), &WORDS);
-        for (need, hits) in [
+        for (condition, hits) in [
             (Keyword(0), &[1, 3, 5, 7][..]),
             (Keyword(3), &[]),
             (All(vec![Keyword(0), Keyword(2)]), &[5, 7]),
@@ -147,8 +147,8 @@ fn a_search_finds_exactly_what_meets_its_need(connect: Connect<'_>) {
             (Any(vec![]), &[]),
         ] {
             let expected = ids((0..16).filter(|n| hits.contains(&(n % 8))).map(|n| &records[n]));
-            let found = inbox.find(Search { need: need.clone(), ..search.clone() });
-            assert_eq!(found.ids(), expected, "{suite}: {need:?}");
+            let found = inbox.find(Search { condition: condition.clone(), ..search.clone() });
+            assert_eq!(found.ids(), expected, "{suite}: {condition:?}");
         }
     }
 }
@@ -300,8 +300,8 @@ fn a_malformed_search_is_refused(connect: Connect<'_>) {
     let good = inbox.owner.word("w");
     let list = &good.trapdoors[0];
     for search in [
-        Search { need: Keyword(1), ..good.clone() },
-        Search { need: Any(vec![Keyword(0); 5000]), ..good.clone() },
+        Search { condition: Keyword(1), ..good.clone() },
+        Search { condition: Any(vec![Keyword(0); 5000]), ..good.clone() },
         Search { trapdoors: vec![list.clone(); 2], ..good.clone() },
         Search { trapdoors: vec![vec![list[0].clone(); 65]], ..good.clone() },
         Search { trapdoors: Owner::quick().word("w").trapdoors, ..good.clone() },

@@ -2,13 +2,11 @@
 //!
 //! Everything here panics where a store misbehaves.
 //!
-//! ```no_run
-//! use std::sync::Arc;
-//!
-//! let folder = tempfile::tempdir()?;
-//! let store = Arc::new(peks_store::LocalStore::open(&folder)?);
-//! peks_store::testing::check_behaviour(&|_owner| store.clone());
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//! # use std::sync::Arc;
+//! fn check(store: Arc<dyn peks_store::Store>) {
+//!     peks_store::testing::check_behaviour(&|_owner| store.clone());
+//! }
 //! ```
 
 mod behaviour;
@@ -20,7 +18,7 @@ use peks_record::{
 };
 
 pub use self::behaviour::{Connect, check_behaviour};
-use crate::{Cursor, Error, Hit, IfDeleted, Need, Presence, Search, Store};
+use crate::{Condition, Cursor, Error, Hit, IfDeleted, Presence, Search, Store};
 
 /// A new inbox, and both its keys.
 #[derive(Debug)]
@@ -87,15 +85,15 @@ impl Owner {
     }
 
     /// A search for a need, whose positions count these keywords.
-    pub fn search(&self, need: Need, keywords: &[&str]) -> Search {
+    pub fn search(&self, condition: Condition, keywords: &[&str]) -> Search {
         let trapdoor = |word: &&str| self.key.trapdoor(word.as_bytes(), None, &mut os_rng());
         let trapdoors = keywords.iter().map(trapdoor).collect::<Result<_, _>>().unwrap();
-        Search::new(self.inbox(), need, vec![trapdoors])
+        Search::new(self.inbox(), condition, vec![trapdoors])
     }
 
     /// A search for one keyword.
     pub fn word(&self, keyword: &str) -> Search {
-        self.search(Need::Keyword(0), &[keyword])
+        self.search(Condition::Keyword(0), &[keyword])
     }
 
     /// A search for every record.

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use peks_record::{Matches, Month, SecretKey, Trapdoor, os_rng};
-use peks_store::{Need, Search};
+use peks_store::{Condition, Search};
 use peks_text::{Node, Plan, Query};
 use rayon::prelude::*;
 
@@ -17,28 +17,29 @@ const MAX_MONTHS: usize = 120;
 /// Keywords, and which of them a record must hold.
 pub(super) struct Wanted {
     pub(super) keywords: Vec<Vec<u8>>,
-    pub(super) need: Need,
+    pub(super) condition: Condition,
 }
 
 impl From<Plan> for Wanted {
     fn from(plan: Plan) -> Self {
-        fn need(node: &Node) -> Need {
+        fn condition(node: &Node) -> Condition {
             match node {
-                Node::Term(index) => Need::Keyword(*index as u8),
-                Node::All(nodes) => Need::All(nodes.iter().map(need).collect()),
-                Node::Any(nodes) => Need::Any(nodes.iter().map(need).collect()),
+                Node::Term(index) => Condition::Keyword(*index as u8),
+                Node::All(nodes) => Condition::All(nodes.iter().map(condition).collect()),
+                Node::Any(nodes) => Condition::Any(nodes.iter().map(condition).collect()),
             }
         }
         let keywords = plan.terms.iter().map(|term| term.as_bytes().to_vec()).collect();
-        Self { keywords, need: need(&plan.root) }
+        Self { keywords, condition: condition(&plan.root) }
     }
 }
 
 impl Wanted {
     /// Any one of the keywords, of which there are at most [`max_keywords`](Self::max_keywords).
     pub(super) fn any(keywords: Vec<Vec<u8>>) -> Self {
-        let need = Need::Any((0..).take(keywords.len()).map(Need::Keyword).collect());
-        Self { keywords, need }
+        let condition =
+            Condition::Any((0..).take(keywords.len()).map(Condition::Keyword).collect());
+        Self { keywords, condition }
     }
 
     /// How many keywords one search may hold.
@@ -74,7 +75,7 @@ impl Wanted {
             [month] => vec![of_month(month)?],
             _ => months.par_iter().map(of_month).collect::<Result<_, _>>()?,
         };
-        Ok(Search::new(key.inbox(), self.need.clone(), trapdoors))
+        Ok(Search::new(key.inbox(), self.condition.clone(), trapdoors))
     }
 }
 

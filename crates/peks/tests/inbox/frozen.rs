@@ -77,5 +77,5 @@ fn a_locked_monthly_key_still_finds_its_mail_log_and_file() {
     let sizes: Vec<_> =
         owner.files().unwrap().files.iter().map(|file| body(&owner, file).len()).collect();
     assert_eq!(sizes, [183, 180, 182, 258, 207, 170_000, 351]);
-    assert!(peks_store::LocalStore::open(&folder).unwrap().check().unwrap().is_clean());
+    assert!(peks_local::LocalStore::open(&folder).unwrap().check().unwrap().is_clean());
 }

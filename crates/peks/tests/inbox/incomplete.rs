@@ -3,7 +3,7 @@
 use std::fs;
 
 use peks::*;
-use peks_store::LocalStore;
+use peks_local::LocalStore;
 
 use crate::world::{World, numbered, stored, tree};
 

@@ -99,7 +99,7 @@ fn a_missing_chunk_is_a_gap() {
         world.put();
     }
     let lost = world.owner.search("two").unwrap().hits[0].record.id();
-    let store = peks_store::LocalStore::open(world.path("store")).unwrap();
+    let store = peks_local::LocalStore::open(world.path("store")).unwrap();
     peks_store::Store::delete(&store, world.owner.key().inbox(), &[lost]).unwrap();
     assert_eq!(world.files()[0].gaps().first(), Some(&(4..8)));
     assert_eq!(world.texts(), ["one\nsix\n"]);

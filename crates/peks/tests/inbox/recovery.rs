@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::thread;
 
 use peks::*;
-use peks_store::LocalStore;
+use peks_local::LocalStore;
 
 use crate::follower::{
     Notices, cut_off, follow, follow_as, follow_to, options, spool_only, wait_for, wait_until,

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use peks::*;
-use peks_store::{Need, Search, Store};
+use peks_store::{Condition, Search, Store};
 
 use crate::world::{World, key, mail, tree};
 
@@ -69,17 +69,17 @@ fn the_server_returns_exactly_the_records_with_the_required_words() {
     let Place::Server(url, _) = &world.place else { panic!("not a server") };
     let options = ServerOptions::default().with_owner(Some(&key()));
     let client = peks_client::Client::new(url, options).unwrap();
-    let returned = |need| {
+    let returned = |condition| {
         let trapdoors = ["heron", "egret"].map(|word| trapdoor(&key(), word, None).unwrap());
         let pages =
-            client.search(Search::new(key().inbox(), need, vec![trapdoors.to_vec()])).unwrap();
+            client.search(Search::new(key().inbox(), condition, vec![trapdoors.to_vec()])).unwrap();
         let hits = pages.flat_map(|page| page.unwrap().hits);
         hits.map(|hit| hit.envelope.preamble.id).collect::<Vec<_>>()
     };
     let of_kinds = |kinds| (0..16).filter(|n| n % 4 < kinds).map(|n| ids[n]).collect::<Vec<_>>();
-    let both = vec![Need::Keyword(0), Need::Keyword(1)];
-    assert_eq!(returned(Need::All(both.clone())), of_kinds(1));
-    assert_eq!(returned(Need::Any(both)), of_kinds(3));
+    let both = vec![Condition::Keyword(0), Condition::Keyword(1)];
+    assert_eq!(returned(Condition::All(both.clone())), of_kinds(1));
+    assert_eq!(returned(Condition::Any(both)), of_kinds(3));
 }
 
 #[test]

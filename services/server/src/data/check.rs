@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use peks_store::{Check, LocalStore};
+use peks_local::{Check, LocalStore};
 
 use super::{ACCESS, CERTIFICATE, Data, at};
 use crate::access::{repair, sqlite::Sqlite, table::Table};

@@ -9,7 +9,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use peks_store::{Check, Compaction, LocalStore};
+use peks_local::{Check, Compaction, LocalStore};
 
 use self::files::copy_if_found;
 pub(crate) use self::files::{at, make_private, unwritable, write_private};

@@ -14,9 +14,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use peks_client::Client;
+use peks_local::LocalStore;
 use peks_server::{Allowance, Config, Data, Error};
 use peks_store::testing::{Owner, Sample, body, check_behaviour, find, ids, put};
-use peks_store::{LocalStore, Presence, Store};
+use peks_store::{Presence, Store};
 
 use crate::common::{client, eventually, holds, run};
 use crate::rack::Rack;
@@ -130,7 +131,7 @@ fn long_questions_and_answers_get_through(rack: &mut Rack) {
     assert!(8 * 64 * owner.key.suite().sizes().trapdoor > 1 << 20);
     let search = peks_store::Search::new(
         owner.inbox(),
-        peks_store::Need::Keyword(63),
+        peks_store::Condition::Keyword(63),
         (0..8).map(list).collect(),
     );
     assert!(find(&store, search).unwrap().hits[0].envelope == record.searchable().envelope);

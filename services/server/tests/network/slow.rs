@@ -10,7 +10,7 @@ use peks_proto::{FLOOR, MAX_IDS};
 use peks_record::RecordId;
 use peks_server::{Error, Tls};
 use peks_store::testing::{Owner, Sample, body, find, put};
-use peks_store::{IfDeleted, Need, Presence, Search, Store};
+use peks_store::{Condition, IfDeleted, Presence, Search, Store};
 
 use crate::Site;
 use crate::relay::Relay;
@@ -129,7 +129,7 @@ fn the_most_ids_are_asked_about() {
 fn the_most_trapdoors_find_a_large_hit() {
     let link = Link::new(SLOWEST);
     let record = link.store(100_000);
-    let mut search = link.owner.search(Need::Keyword(63), &["heron"; 64]);
+    let mut search = link.owner.search(Condition::Keyword(63), &["heron"; 64]);
     search.bodies = true;
     assert!(find(&link.far(), search).unwrap().hits[0].body == Some(record.sealed_body()));
 }

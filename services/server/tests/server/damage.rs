@@ -295,7 +295,7 @@ fn a_damaged_table_of_version_1_is_not_upgraded_and_opens_nothing() {
 #[test]
 fn check_notices_every_change_to_the_certificate_or_its_key() {
     let folder = tempfile::tempdir().unwrap();
-    peks_store::LocalStore::open(folder.path().join("store")).unwrap();
+    peks_local::LocalStore::open(folder.path().join("store")).unwrap();
     let data = Data::of(&Config::on_loopback(folder.path())).unwrap();
     let pem = fs::read("tests/frozen/v1/tls.pem").unwrap();
     let path = folder.path().join("tls.pem");

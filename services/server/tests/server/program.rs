@@ -7,9 +7,9 @@ use std::sync::mpsc;
 use std::time::Duration;
 use std::{fs, thread};
 
+use peks_local::LocalStore;
 use peks_record::rand_core::{Rng, SeedableRng};
 use peks_server::Error;
-use peks_store::LocalStore;
 use peks_store::testing::{Owner, Sample, body, find, ids, put};
 use rand_chacha::ChaCha8Rng;
 use rustix::process::{Pid, Signal, kill_process};

@@ -4,8 +4,9 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use peks_local::Replica;
 use peks_store::testing::{Owner, Sample, ids};
-use peks_store::{Presence, Replica, Store};
+use peks_store::{Presence, Store};
 
 use crate::{Site, eventually};
 

@@ -11,8 +11,8 @@ use std::process::ExitCode;
 
 use bytesize::ByteSize;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use peks_local::Check;
 use peks_server::{Config, Data, Error};
-use peks_store::Check;
 
 use crate::settings::{Logging, Settings};
 

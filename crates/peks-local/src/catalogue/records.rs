@@ -1,0 +1,119 @@
+//! The entries of records, by `seq` and by arrival. Neighbours share a row, which a scan reads whole.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::Tx;
+use super::schema::{ARRIVALS, RUN_LEN, RUNS};
+use crate::entry::Entry;
+use crate::fault::Result;
+
+impl Tx<'_> {
+    pub(crate) fn entry(&self, inbox: u64, seq: u64) -> Result<Option<Entry>> {
+        Ok(self.run(inbox, seq / RUN_LEN)?.into_iter().find(|entry| entry.seq == seq))
+    }
+
+    /// The entries after one `seq` and up to another, in order.
+    pub(crate) fn walk(
+        &self,
+        inbox: u64,
+        mut after: u64,
+        last: u64,
+    ) -> impl Iterator<Item = Result<Entry>> {
+        let mut run = Vec::new().into_iter();
+        std::iter::from_fn(move || {
+            if run.len() == 0 && after < last {
+                match self.entries_after(inbox, after) {
+                    Ok(entries) => run = entries.into_iter(),
+                    Err(fault) => return Some(Err(fault)),
+                }
+            }
+            let entry = run.next().filter(|entry| entry.seq <= last)?;
+            after = entry.seq;
+            Some(Ok(entry))
+        })
+    }
+
+    /// The next few entries in order: none only at the end of the inbox.
+    pub(crate) fn entries_after(&self, inbox: u64, after: u64) -> Result<Vec<Entry>> {
+        let runs = (inbox, (after + 1) / RUN_LEN)..=(inbox, u64::MAX);
+        let entries = RUNS.find(self, runs, |_, mut entries| {
+            entries.retain(|entry| entry.seq > after);
+            (!entries.is_empty()).then_some(entries)
+        })?;
+        Ok(entries.unwrap_or_default())
+    }
+
+    /// Some of the entries that arrived within a time, the earliest first.
+    pub(crate) fn entries_within(
+        &self,
+        inbox: u64,
+        time: Range<i64>,
+        limit: usize,
+    ) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        let keys = (inbox, time.start, 0)..=(inbox, time.end.saturating_sub(1), u64::MAX);
+        ARRIVALS.scan(self, keys, |(_, arrived, run), ()| {
+            let run = self.run(inbox, run)?.into_iter();
+            entries.extend(run.filter(|entry| entry.arrived == arrived && time.contains(&arrived)));
+            Ok(entries.len() < limit)
+        })?;
+        entries.truncate(limit);
+        Ok(entries)
+    }
+
+    /// A `seq` before which nothing arrived at or after a moment, or `None` if nothing did at all.
+    pub(crate) fn first_since(&self, inbox: u64, moment: i64) -> Result<Option<u64>> {
+        let mut first = None;
+        // The clock may have been set back, so a later arrival can lie in an earlier run.
+        ARRIVALS.scan(
+            self,
+            (inbox, moment, 0)..=(inbox, i64::MAX, u64::MAX),
+            |(.., run), ()| {
+                first = Some(run.min(first.unwrap_or(run)));
+                Ok(true)
+            },
+        )?;
+        Ok(first.map(|run| run * RUN_LEN))
+    }
+
+    /// Adds entries, given in order. The transaction must also set each one's standing.
+    pub(crate) fn add_entries(&self, inbox: u64, entries: &[Entry]) -> Result<()> {
+        let key = |entry: &Entry| (inbox, entry.arrived, entry.seq / RUN_LEN);
+        for alike in entries.chunk_by(|a, b| key(a) == key(b)) {
+            ARRIVALS.set(self, key(&alike[0]), &())?;
+        }
+        self.count_in(inbox, entries)?;
+        self.place_entries(inbox, entries)
+    }
+
+    /// Writes entries, given in order, into their runs. They replace those of records that moved.
+    pub(crate) fn place_entries(&self, inbox: u64, entries: &[Entry]) -> Result<()> {
+        for neighbours in entries.chunk_by(|a, b| a.seq / RUN_LEN == b.seq / RUN_LEN) {
+            let number = neighbours[0].seq / RUN_LEN;
+            let all = self.run(inbox, number)?.into_iter().chain(neighbours.iter().copied());
+            let run = BTreeMap::from_iter(all.map(|entry| (entry.seq, entry)));
+            RUNS.set(self, (inbox, number), &run.into_values().collect())?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn remove_entry(&self, inbox: u64, entry: &Entry) -> Result<()> {
+        let number = entry.seq / RUN_LEN;
+        let mut run = self.run(inbox, number)?;
+        run.retain(|other| other.seq != entry.seq);
+        if run.iter().all(|other| other.arrived != entry.arrived) {
+            ARRIVALS.remove(self, (inbox, entry.arrived, number))?;
+        }
+        if run.is_empty() {
+            RUNS.remove(self, (inbox, number))?;
+        } else {
+            RUNS.set(self, (inbox, number), &run)?;
+        }
+        self.count_out(inbox, entry)
+    }
+
+    fn run(&self, inbox: u64, number: u64) -> Result<Vec<Entry>> {
+        Ok(RUNS.get(self, (inbox, number))?.unwrap_or_default())
+    }
+}

@@ -1,0 +1,189 @@
+//! What the store knows of a record: where its parts are, and their checksums.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use jiff::Timestamp;
+use peks_record::{Index, Month, RecordId, Suite};
+
+use crate::folder::Part;
+
+/// A sealed body of more bytes than this is a file of its own.
+pub(crate) const MAX_INLINE_BODY: u64 = 160 << 10;
+
+/// A record's place in its inbox and on the disk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize)]
+pub(crate) struct Entry {
+    /// Its position in the inbox, from 1. A number is never used again.
+    pub(crate) seq: u64,
+    pub(crate) id: RecordId,
+    /// In nanoseconds since 1970.
+    pub(crate) arrived: i64,
+    pub(crate) kind: Kind,
+    /// The number of its segment, from 1.
+    pub(crate) segment: u64,
+    /// If its suite has an index, this is the [list](Ciphertext::list) of its ciphertexts.
+    pub(crate) keywords: Span,
+    pub(crate) envelope: Span,
+    pub(crate) body: Span,
+}
+
+/// What decides which trapdoors can test a record: the numbers of its suite and month.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
+pub(crate) struct Kind {
+    pub(crate) suite: u8,
+    pub(crate) month: u16,
+}
+
+/// Bytes of a file, and their [checksum](Part::checksum).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub(crate) struct Span {
+    pub(crate) offset: u32,
+    pub(crate) len: u64,
+    pub(crate) sum: u32,
+}
+
+/// What an index finds a ciphertext by.
+pub(crate) type Tag = [u8; 32];
+
+/// One keyword's ciphertext in a suite with an index. Equal keywords have equal ones.
+pub(crate) struct Ciphertext {
+    /// `None` if the bytes are damaged.
+    pub(crate) tag: Option<Tag>,
+    pub(crate) bytes: Vec<u8>,
+    /// Its place in its segment, once it has one.
+    pub(crate) offset: u32,
+    /// The CRC-32 that the bytes should have.
+    pub(crate) sum: u32,
+}
+
+impl Entry {
+    /// Stands for a record whose place is not known, so that it can be named and deleted.
+    pub(crate) fn lost(seq: u64, id: RecordId) -> Self {
+        let [keywords, envelope, body] = [Span::default(); 3];
+        Self { seq, id, arrived: 0, kind: Kind::UNSEARCHABLE, segment: 0, keywords, envelope, body }
+    }
+
+    pub(crate) fn is_lost(&self) -> bool {
+        self.segment == 0
+    }
+
+    pub(crate) fn has_body_file(&self) -> bool {
+        self.body.len > MAX_INLINE_BODY
+    }
+
+    /// Whether a body file at its `seq` is, or may be, its own.
+    pub(crate) fn may_have_body_file(&self) -> bool {
+        self.is_lost() || self.has_body_file()
+    }
+
+    pub(crate) fn is_searchable(&self) -> bool {
+        self.kind != Kind::UNSEARCHABLE
+    }
+
+    /// What its segment holds of its body.
+    pub(crate) fn inline_span(&self) -> Span {
+        if self.has_body_file() { Span::default() } else { self.body }
+    }
+
+    /// Its spans within its segment.
+    pub(crate) fn spans(&self) -> [(Part, Span); 3] {
+        [
+            (Part::Keywords, self.keywords),
+            (Part::Payload, self.envelope),
+            (Part::Payload, self.inline_span()),
+        ]
+    }
+
+    pub(crate) fn download_len(&self) -> u64 {
+        self.envelope.len + self.body.len
+    }
+
+    pub(crate) fn arrival(&self) -> Timestamp {
+        moment(self.arrived)
+    }
+}
+
+/// A scan decodes an entry for every record, so its bytes are taken at once and not field by field.
+impl BorshDeserialize for Entry {
+    #[inline]
+    fn deserialize_reader<R: std::io::Read>(reader: &mut R) -> std::io::Result<Self> {
+        fn take<const N: usize>(bytes: &mut &[u8]) -> [u8; N] {
+            let field = bytes.split_off(..N).and_then(|field| field.try_into().ok());
+            field.expect("an entry is as long as its fields")
+        }
+        let mut bytes = [0; 91];
+        reader.read_exact(&mut bytes)?;
+        let bytes = &mut &bytes[..];
+        let (seq, id) = (u64::from_le_bytes(take(bytes)), RecordId::from_bytes(take(bytes)));
+        let arrived = i64::from_le_bytes(take(bytes));
+        let kind =
+            Kind { suite: u8::from_le_bytes(take(bytes)), month: u16::from_le_bytes(take(bytes)) };
+        let segment = u64::from_le_bytes(take(bytes));
+        let [keywords, envelope, body] = std::array::from_fn(|_| Span {
+            offset: u32::from_le_bytes(take(bytes)),
+            len: u64::from_le_bytes(take(bytes)),
+            sum: u32::from_le_bytes(take(bytes)),
+        });
+        Ok(Self { seq, id, arrived, kind, segment, keywords, envelope, body })
+    }
+}
+
+impl Kind {
+    /// Of a record whose keywords are lost. No suite has the number 0.
+    pub(crate) const UNSEARCHABLE: Self = Self { suite: 0, month: 0 };
+
+    pub(crate) fn new(suite: Suite, month: Option<Month>) -> Self {
+        Self { suite: suite.number(), month: month.map_or(0, Month::number) }
+    }
+
+    pub(crate) fn index(self) -> Option<Index> {
+        Suite::from_number(self.suite).ok()?.index()
+    }
+}
+
+impl Ciphertext {
+    pub(crate) fn new(index: Index, bytes: Vec<u8>) -> Result<Self, peks_record::Error> {
+        let tag = Some((index.tag)(&bytes)?);
+        Ok(Self { tag, sum: crc32fast::hash(&bytes), bytes, offset: 0 })
+    }
+
+    /// A record's keyword ciphertexts, as they were put.
+    pub(crate) fn concat(ciphertexts: &[Self]) -> Vec<u8> {
+        Vec::from_iter(ciphertexts.iter().map(|ciphertext| &ciphertext.bytes[..])).concat()
+    }
+
+    /// The offset and checksum of each.
+    pub(crate) fn list(ciphertexts: &[Self]) -> Vec<u8> {
+        let words = ciphertexts.iter().flat_map(|ciphertext| [ciphertext.offset, ciphertext.sum]);
+        words.flat_map(u32::to_le_bytes).collect()
+    }
+
+    /// Reads a [list](Self::list).
+    pub(crate) fn spans_in(list: &[u8], index: Index) -> Vec<Span> {
+        let span = |&[offset, sum]: &[[u8; 4]; 2]| Span {
+            offset: u32::from_le_bytes(offset),
+            len: index.entry_len as u64,
+            sum: u32::from_le_bytes(sum),
+        };
+        list.as_chunks().0.as_chunks().0.iter().map(span).collect()
+    }
+}
+
+impl Span {
+    /// Describes bytes that have no place yet.
+    pub(crate) fn of(part: Part, bytes: &[u8]) -> Self {
+        Self { offset: 0, len: bytes.len() as u64, sum: part.checksum(bytes) }
+    }
+
+    pub(crate) fn end(self) -> u64 {
+        u64::from(self.offset) + self.len
+    }
+}
+
+/// A moment as the catalogue keeps it.
+pub(crate) fn nanoseconds(moment: Timestamp) -> i64 {
+    moment.as_nanosecond().clamp(i64::MIN.into(), i64::MAX.into()) as i64
+}
+
+pub(crate) fn moment(nanoseconds: i64) -> Timestamp {
+    Timestamp::from_nanosecond(nanoseconds.into()).expect("any i64 is in range")
+}

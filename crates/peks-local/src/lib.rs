@@ -1,0 +1,203 @@
+//! A store in a folder. `docs/store.md` specifies its files and its order of commit.
+//!
+//! A put goes through `upload`, `group`, `commit` and `append`. A search goes through `query`,
+//! `batch`, `scan` or `lookup`, and `pages`, and takes no lock. Every change goes through `write`,
+//! and `survey` and `settle` deal with one that was interrupted. `migrate` and `repair` each take an
+//! `inventory`, lay it over the files in `layout`, and make a new catalogue of it.
+//!
+//! This crate is internal to lattice-peks, and its API may change in any release.
+//!
+//! ```
+//! use peks_local::LocalStore;
+//! use peks_record::{RecordId, SecretKey, Suite, os_rng};
+//! use peks_store::{Condition, IfDeleted, Search, Store};
+//!
+//! let rng = &mut os_rng();
+//! let key = SecretKey::generate(Suite::default(), rng)?;
+//! let id = RecordId::random(rng);
+//! let record = key.public_key()?.seal(id, rng, Vec::new())?.finish(b"", ["invoice"], rng)?;
+//!
+//! let folder = tempfile::tempdir()?;
+//! let store = LocalStore::open(&folder)?;
+//! store.put(&mut &record[..], IfDeleted::Skip)?;
+//!
+//! let trapdoor = key.trapdoor(b"invoice", None, rng)?;
+//! let search = Search::new(key.inbox(), Condition::Keyword(0), vec![vec![trapdoor]]);
+//! let page = store.search(search)?.next().expect("a search has a page")?;
+//! assert_eq!(page.hits[0].envelope.preamble.id, id);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod append;
+mod aside;
+mod backup;
+mod batch;
+mod catalogue;
+mod check;
+mod commit;
+mod compact;
+mod create;
+mod delete;
+mod disk;
+mod entry;
+mod export;
+mod fault;
+mod files;
+mod folder;
+mod gaps;
+mod garbage;
+mod gather;
+mod group;
+mod inventory;
+mod layout;
+mod ledger;
+mod lock;
+mod lookup;
+mod maps;
+mod migrate;
+mod open;
+mod pages;
+mod query;
+mod read;
+mod repair;
+mod replica;
+mod rewrite;
+mod room;
+mod scan;
+mod settle;
+mod survey;
+#[cfg(test)]
+mod tests;
+mod upload;
+mod witness;
+mod write;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use peks_record::{Envelope, InboxId, Month, RecordId};
+use peks_store::{Error, IfDeleted, Pages, Presence, Search, Store, Summary};
+
+use self::catalogue::Catalogue;
+use self::folder::Folder;
+use self::group::Group;
+use self::maps::Maps;
+use self::pages::cursor;
+use self::read::Reader;
+use self::upload::Upload;
+
+pub use self::check::{Check, Damage};
+pub use self::compact::Compaction;
+pub use self::export::StoredRecord;
+pub use self::pages::Stretch;
+pub use self::repair::Repair;
+pub use self::replica::{Prepared, Replica};
+
+const MAX_LOCATED: usize = 16;
+
+/// Inboxes in a folder, which many threads and processes may use at once.
+///
+/// Clones are cheap, and their puts share flushes. The folder must be on a local file system.
+#[derive(Clone)]
+pub struct LocalStore(Arc<Shared>);
+
+struct Shared {
+    folder: Folder,
+    catalogue: Catalogue,
+    limits: Limits,
+    maps: Maps,
+    commits: Group<Vec<Upload>, Result<Vec<Presence>, Error>>,
+    /// Whether the files were seen to hold just what the catalogue names.
+    is_settled: AtomicBool,
+    /// Whether a compaction has run to its end since the store was opened, and none has failed since.
+    is_swept: AtomicBool,
+    /// It is the last field, so that the catalogue is closed before a repair can begin.
+    _open_lock: Option<File>,
+}
+
+/// Sizes that tests make smaller.
+#[derive(Clone, Copy)]
+struct Limits {
+    /// A segment takes no more records once its files hold this many bytes. It is about what
+    /// deleting one record has to copy.
+    segment_len: u64,
+    /// The length of the file that is given up to delete on a full disk.
+    reserve_len: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { segment_len: 64 << 20, reserve_len: 256 << 10 }
+    }
+}
+
+impl Store for LocalStore {
+    fn presence(&self, inbox: InboxId, ids: &[RecordId]) -> Result<Vec<Presence>, Error> {
+        Ok(self.0.catalogue.read(|tx| {
+            let inbox = tx.inbox(inbox)?.number;
+            ids.iter().map(|&id| tx.presence(inbox, id)).collect()
+        })?)
+    }
+
+    fn put(
+        &self,
+        records: &mut (dyn Read + Send),
+        if_deleted: IfDeleted,
+    ) -> Result<Vec<Presence>, Error> {
+        Ok(self.upload(records, if_deleted)?)
+    }
+
+    fn summary(&self, id: InboxId) -> Result<Summary, Error> {
+        Ok(self.0.catalogue.read(|tx| {
+            let inbox = tx.inbox(id)?;
+            let kinds = tx.kinds(inbox.number)?;
+            let months = kinds.iter().filter_map(|(kind, _)| Month::from_number(kind.month));
+            let months = BTreeSet::from_iter(months).into_iter().collect();
+            let records = kinds.iter().map(|(_, tally)| tally.records).sum();
+            let download_len = kinds.iter().map(|(_, tally)| tally.download_len).sum();
+            let end = cursor(tx.totals()?.identity, id, inbox.last_seq);
+            Ok(Summary::new(records, download_len, months, end))
+        })?)
+    }
+
+    fn search(&self, search: Search) -> Result<Pages, Error> {
+        Ok(self.pages(&search)?)
+    }
+
+    fn locate(
+        &self,
+        inbox: InboxId,
+        ids: RangeInclusive<RecordId>,
+    ) -> Result<Vec<Envelope>, Error> {
+        let (inbox, entries) = self.0.catalogue.read(|tx| {
+            let inbox = tx.inbox(inbox)?.number;
+            Ok((inbox, tx.entries_in(inbox, ids, MAX_LOCATED)?))
+        })?;
+        let mut reader = Reader::new(self, inbox);
+        let read = |entry| reader.current(entry, Reader::envelope).map_err(Error::from).transpose();
+        entries.into_iter().filter_map(read).collect()
+    }
+
+    fn body(&self, inbox: InboxId, id: RecordId) -> Result<Box<dyn Read + Send>, Error> {
+        let (inbox, entry) = self.0.catalogue.read(|tx| {
+            let inbox = tx.inbox(inbox)?.number;
+            Ok((inbox, tx.entry_of(inbox, id)?.ok_or(Error::NotFound(id))?))
+        })?;
+        Reader::new(self, inbox).current(entry, Reader::body)?.ok_or(Error::NotFound(id))
+    }
+
+    fn delete(&self, inbox: InboxId, ids: &[RecordId]) -> Result<Vec<Presence>, Error> {
+        Ok(self.delete_ids(inbox, ids)?)
+    }
+}
+
+impl fmt::Debug for LocalStore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("LocalStore").field(&self.0.folder.root).finish()
+    }
+}

@@ -1,0 +1,106 @@
+//! A search's need and trapdoors, checked and made ready.
+
+use std::collections::BTreeMap;
+
+use peks_record::{InboxId, Matches, Scanner, Trapdoor};
+use peks_store::{Condition, Error, Search};
+
+use crate::entry::Kind;
+
+/// The most terms and operators in a need, and how deep they may nest.
+const MAX_TERMS: usize = 4096;
+const MAX_DEPTH: usize = 256;
+
+pub(crate) struct Query {
+    pub(crate) condition: Condition,
+    tests: BTreeMap<Kind, Test>,
+    /// For the kinds that have no list of trapdoors.
+    otherwise: Test,
+}
+
+/// How the records of one kind are judged.
+pub(crate) enum Test {
+    /// All alike, unread.
+    Constant(bool),
+    Scan(Scanner),
+    /// By the index, with a tag for each keyword.
+    Lookup(Vec<[u8; 32]>),
+}
+
+impl Query {
+    pub(crate) fn new(search: &Search) -> Result<Self, Error> {
+        let keywords = keywords_named(&search.condition)?;
+        let mut tests = BTreeMap::new();
+        for list in &search.trapdoors {
+            if list.len() < keywords {
+                return Err(invalid("its condition names a keyword that has no trapdoor"));
+            }
+            let Some(first) = list.first() else { continue };
+            let test = Test::new(search.inbox, first, list)?;
+            let test = if search.condition.is_met(Matches::default()) {
+                Test::Constant(true)
+            } else {
+                test
+            };
+            if tests.insert(Kind::new(first.suite(), first.month()), test).is_some() {
+                return Err(invalid("it has two lists of trapdoors for one suite and month"));
+            }
+        }
+        Ok(Self {
+            condition: search.condition.clone(),
+            tests,
+            otherwise: Test::Constant(search.untested),
+        })
+    }
+
+    pub(crate) fn test(&self, kind: Kind) -> &Test {
+        self.tests.get(&kind).unwrap_or(&self.otherwise)
+    }
+
+    /// The kinds that are looked up, each with its tags.
+    pub(crate) fn lookups(&self) -> impl Iterator<Item = (Kind, &[[u8; 32]])> {
+        self.tests.iter().filter_map(|(kind, test)| match test {
+            Test::Lookup(tags) => Some((*kind, &tags[..])),
+            _ => None,
+        })
+    }
+}
+
+impl Test {
+    fn new(inbox: InboxId, first: &Trapdoor, list: &[Trapdoor]) -> Result<Self, Error> {
+        if list.iter().any(|trapdoor| trapdoor.inbox() != inbox) {
+            return Err(invalid("a trapdoor is for another inbox"));
+        }
+        if list.iter().any(|trapdoor| trapdoor.month() != first.month()) {
+            return Err(invalid("a list of trapdoors mixes months"));
+        }
+        let scanner = Scanner::new(first.suite(), list)
+            .map_err(|error| Error::Invalid(format!("a list of trapdoors was refused: {error}")))?;
+        let tags: Option<_> = list.iter().map(|trapdoor| trapdoor.tag().copied()).collect();
+        Ok(tags.map_or(Self::Scan(scanner), Self::Lookup))
+    }
+}
+
+/// How many trapdoors a list needs. It refuses a need too large to evaluate for every record.
+fn keywords_named(condition: &Condition) -> Result<usize, Error> {
+    let (mut terms, mut keywords) = (1, 0);
+    let mut unvisited = vec![(condition, 1)];
+    while let Some((condition, depth)) = unvisited.pop() {
+        match condition {
+            Condition::Keyword(position) => keywords = keywords.max(usize::from(*position) + 1),
+            Condition::All(conditions) | Condition::Any(conditions) => {
+                terms += conditions.len();
+                if terms > MAX_TERMS || depth >= MAX_DEPTH {
+                    let limits = format!("{MAX_TERMS} terms or {MAX_DEPTH} levels");
+                    return Err(invalid(&format!("its condition passes the limit of {limits}")));
+                }
+                unvisited.extend(conditions.iter().map(|condition| (condition, depth + 1)));
+            }
+        }
+    }
+    Ok(keywords)
+}
+
+fn invalid(reason: &str) -> Error {
+    Error::Invalid(format!("the search was refused: {reason}"))
+}

@@ -1,0 +1,162 @@
+//! Taking records in: all the work of a put that needs no lock.
+
+use std::io::{self, BufReader, Read, Write};
+use std::path::Path;
+
+use peks_record::{InboxId, RecordReader};
+use peks_store::{IfDeleted, Presence};
+
+use crate::LocalStore;
+use crate::append::{Contents, Keywords};
+use crate::disk::Output;
+use crate::entry::{Ciphertext, Entry, Kind, MAX_INLINE_BODY, Span};
+use crate::fault::{At, Fault, Result};
+use crate::folder::{Folder, Part};
+
+/// A put commits whenever it holds this many bytes in memory.
+const BATCH_LEN: u64 = 4 << 20;
+/// It also commits when it holds this many staged bodies, since each is an open file.
+const BATCH_FILES: usize = 8;
+
+/// A record that was read and checked, and waits for its commit.
+pub(crate) struct Upload {
+    pub(crate) inbox: InboxId,
+    pub(crate) if_deleted: IfDeleted,
+    /// Its place is still to be filled in.
+    pub(crate) entry: Entry,
+    /// The `seq` and arrival that a log gave it, if this store is a replica.
+    pub(crate) logged: Option<(u64, i64)>,
+    pub(crate) contents: Contents,
+    staged_body: Option<StagedBody>,
+}
+
+enum Body {
+    Inline(Vec<u8>),
+    Staged(StagedBody),
+}
+
+/// A large body, durable under a passing name. That name is removed on drop.
+struct StagedBody(Output);
+
+impl LocalStore {
+    pub(crate) fn upload(
+        &self,
+        input: &mut dyn Read,
+        if_deleted: IfDeleted,
+    ) -> Result<Vec<Presence>> {
+        let mut input = BufReader::with_capacity(64 << 10, input);
+        let mut presences = Vec::new();
+        loop {
+            // A batch is refused whole, so on a disk that is filling up it must be small.
+            let max_len = (self.0.free_len()? / 16).clamp(1, BATCH_LEN) as usize;
+            let mut batch = Vec::new();
+            let more = read_batch(&self.0.folder, &mut input, if_deleted, max_len, &mut batch);
+            if !batch.is_empty() {
+                presences.extend(self.commit(batch)?);
+            }
+            if !more? {
+                return Ok(presences);
+            }
+        }
+    }
+}
+
+/// Reads records until the batch is full, and says whether more may follow.
+fn read_batch(
+    folder: &Folder,
+    input: &mut impl Read,
+    if_deleted: IfDeleted,
+    max_len: usize,
+    batch: &mut Vec<Upload>,
+) -> Result<bool> {
+    let (mut len, mut files) = (0, 0);
+    while len < max_len && files < BATCH_FILES {
+        let Some(upload) = Upload::next(folder, &mut *input, if_deleted)? else { return Ok(false) };
+        len += upload.contents.len();
+        files += usize::from(upload.staged_body().is_some());
+        batch.push(upload);
+    }
+    Ok(true)
+}
+
+impl Upload {
+    /// Reads a record, or gives `None` at the end of the input.
+    pub(crate) fn next(
+        folder: &Folder,
+        input: impl Read,
+        if_deleted: IfDeleted,
+    ) -> Result<Option<Self>> {
+        let Some(mut reader) = RecordReader::next(input).map_err(refused)? else { return Ok(None) };
+        let (body, body_span) = Body::read(folder, &mut reader)?;
+        let record = reader.finish().map_err(refused)?;
+        let preamble = &record.envelope.preamble;
+        let envelope = record.envelope.to_bytes();
+        let entry = Entry {
+            kind: Kind::new(preamble.suite, preamble.month),
+            keywords: Span::of(Part::Keywords, &record.keywords),
+            envelope: Span::of(Part::Payload, &envelope),
+            body: body_span,
+            ..Entry::lost(0, preamble.id)
+        };
+        let keywords = match preamble.suite.index() {
+            Some(index) => {
+                let each = record.keywords.chunks(index.entry_len);
+                let each = each.map(|bytes| Ciphertext::new(index, bytes.to_vec()));
+                Keywords::Shared(each.collect::<Result<_, _>>().map_err(refused)?)
+            }
+            None => Keywords::Whole(record.keywords),
+        };
+        let (body, staged_body) = match body {
+            Body::Inline(body) => (body, None),
+            Body::Staged(staged) => (Vec::new(), Some(staged)),
+        };
+        let contents = Contents { keywords, envelope, body };
+        Ok(Some(Self {
+            inbox: preamble.inbox,
+            if_deleted,
+            entry,
+            logged: None,
+            contents,
+            staged_body,
+        }))
+    }
+
+    pub(crate) fn staged_body(&self) -> Option<&Path> {
+        self.staged_body.as_ref().map(|staged| staged.0.path.as_path())
+    }
+}
+
+impl Body {
+    fn read(folder: &Folder, input: &mut impl Read) -> Result<(Self, Span)> {
+        let mut chunk = Vec::new();
+        let mut fill = |chunk: &mut Vec<u8>| {
+            chunk.clear();
+            input.take(MAX_INLINE_BODY + 1).read_to_end(chunk).map_err(refused)
+        };
+        if fill(&mut chunk)? as u64 <= MAX_INLINE_BODY {
+            let span = Span::of(Part::Payload, &chunk);
+            return Ok((Self::Inline(chunk), span));
+        }
+        let mut staged = StagedBody(folder.stage(&folder.bodies())?);
+        let (mut len, mut sum) = (0, crc32fast::Hasher::new());
+        while !chunk.is_empty() {
+            staged.0.write_all(&chunk).at(&staged.0.path)?;
+            sum.update(&chunk);
+            len += chunk.len() as u64;
+            fill(&mut chunk)?;
+        }
+        staged.0.sync().at(&staged.0.path)?;
+        Ok((Self::Staged(staged), Span { offset: 0, len, sum: sum.finalize() }))
+    }
+}
+
+impl Drop for StagedBody {
+    fn drop(&mut self) {
+        // If this fails, the next sweep removes it.
+        let _: io::Result<()> = self.0.disk.remove(&self.0.path);
+    }
+}
+
+fn refused(error: impl Into<peks_record::Error>) -> Fault {
+    Fault::Other(error.into().into())
+}
