@@ -60,7 +60,7 @@ impl EnvelopeJoiner {
     pub fn push(&mut self, piece: Option<v1::Envelope>) -> Result<Option<Envelope>, Error> {
         let piece = field::required("envelope", piece)?;
         self.0.extend(piece.data);
-        if self.0.len() > Preamble::LEN + MAX_HEADER_LEN {
+        if self.0.len() > Preamble::MAX_LEN + MAX_HEADER_LEN {
             return Err(Error::Invalid("an envelope is too long".into()));
         }
         let invalid = |error| Error::Invalid(format!("cannot read an envelope: {error}"));

@@ -2,7 +2,7 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::{SignedDuration, Timestamp};
-use peks_record::{Identity, InboxId};
+use peks_record::{Identity, InboxId, Purpose};
 use peks_store::Error;
 use prost::Message;
 
@@ -17,7 +17,7 @@ pub const LIFE: SignedDuration = SignedDuration::from_mins(10);
 /// server suggests: that server could then pass the proof on to another.
 pub fn sign(owner: &Identity, server: &ServerName, expires: Timestamp) -> String {
     let (server, expires) = (server.to_string(), expires.as_second());
-    let signature = owner.sign(statement(&server, expires).as_bytes());
+    let signature = owner.sign(Purpose::Proof, statement(&server, expires).as_bytes());
     let verifying_key = owner.verifying_key().to_vec();
     BASE64_STANDARD.encode(OwnerProof { server, expires, verifying_key, signature }.encode_to_vec())
 }
@@ -44,7 +44,12 @@ pub fn verify(
             denied(&format!("is out of date; check your clock against the server's, {now:.0}"))
         })?;
     let statement = statement(&proof.server, proof.expires);
-    let inbox = Identity::verify(&proof.verifying_key, statement.as_bytes(), &proof.signature);
+    let inbox = Identity::verify(
+        &proof.verifying_key,
+        Purpose::Proof,
+        statement.as_bytes(),
+        &proof.signature,
+    );
     Ok((inbox.ok_or_else(|| denied("has a wrong signature"))?, expires))
 }
 

@@ -76,7 +76,7 @@ impl Cluster {
 
     fn take_record(&self, input: &mut impl Read) -> Result<Option<(Name, Change)>, Error> {
         let mut start = Vec::new();
-        input.take(Preamble::LEN as u64).read_to_end(&mut start)?;
+        input.take(Preamble::MAX_LEN as u64).read_to_end(&mut start)?;
         let Some(record) = RecordReader::next(&start[..])? else { return Ok(None) };
         let name = (record.preamble().inbox, record.preamble().id);
         let put = self.spill(name, |out| {

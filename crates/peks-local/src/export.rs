@@ -23,7 +23,7 @@ pub struct StoredRecord {
 impl StoredRecord {
     pub(crate) fn read(reader: &mut Reader<'_>, entry: &Entry) -> Result<Self> {
         let (envelope, keywords) = (reader.envelope(entry)?, reader.keywords(entry)?);
-        let searchable = Searchable { envelope, keywords };
+        let searchable = Searchable { envelope, text: Vec::new(), keywords };
         Ok(Self { searchable, body: reader.body(entry)?, arrived: entry.arrival() })
     }
 

@@ -54,11 +54,29 @@ pub(crate) fn keywords_digest(ciphertext: &[u8]) -> [u8; 32] {
     *hash("lattice-peks 1 keyword ciphertexts", &[ciphertext])
 }
 
+/// Starts the hash of a body. It has no key, so that equal bodies are known as one.
+pub(crate) fn body_hasher() -> blake3::Hasher {
+    static LABELLED: LazyLock<blake3::Hasher> =
+        LazyLock::new(|| blake3::Hasher::new_derive_key("lattice-peks 2 body"));
+    LABELLED.clone()
+}
+
+/// Starts the hash of a text part.
+pub(crate) fn text_hasher() -> blake3::Hasher {
+    blake3::Hasher::new_derive_key("lattice-peks 2 text")
+}
+
+/// The preamble's version byte fixes its length.
+pub(crate) fn envelope_digest(preamble: &Preamble, header: &[u8]) -> [u8; 32] {
+    *hash("lattice-peks 2 envelope", &[&preamble.to_bytes(), header])
+}
+
 /// The keys of one record. They depend on its whole preamble, which binds the parts together.
 pub(crate) struct RecordKeys {
     pub(crate) body: Key,
     pub(crate) header: Key,
     digests: Key,
+    root: Key,
 }
 
 impl RecordKeys {
@@ -68,7 +86,13 @@ impl RecordKeys {
             body: hash("lattice-peks 1 body key", &[&*root]),
             header: hash("lattice-peks 1 header key", &[&*root]),
             digests: hash("lattice-peks 1 digest key", &[&*root]),
+            root,
         }
+    }
+
+    /// The key of the text part. Most records have none, so it is derived when it is asked for.
+    pub(crate) fn text(&self) -> Key {
+        hash("lattice-peks 2 text key", &[&*self.root])
     }
 
     /// A keyword's secret rank within this record. Its top half is the digest in the header.

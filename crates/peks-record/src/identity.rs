@@ -1,4 +1,4 @@
-//! How an owner proves to a server that an inbox is theirs.
+//! Signatures: an owner's proof to a server that an inbox is theirs, and those of notes.
 
 use std::fmt;
 
@@ -6,22 +6,43 @@ use ml_dsa::{ExpandedSigningKey, MlDsa65, Signature, VerifyingKey};
 
 use crate::{InboxId, derive};
 
-const CONTEXT: &[u8] = b"lattice-peks 1 owner";
+/// What a signature is for. One that was made for one purpose is not valid for another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// An owner's proof to a server.
+    Proof,
+    /// A note, by an owner or a sender.
+    Note,
+}
 
-/// The ML-DSA-65 key that derives from a secret key. It can sign, and cannot decrypt or search.
+impl Purpose {
+    /// The context string of ML-DSA.
+    fn context(self) -> &'static [u8] {
+        match self {
+            Self::Proof => b"lattice-peks 1 owner",
+            Self::Note => b"lattice-peks 2 note",
+        }
+    }
+}
+
+/// An ML-DSA-65 key. It can sign, and cannot decrypt or search.
+///
+/// The hash of its verifying key names it. An owner's derives from their secret key, and its name
+/// is the id of their inbox.
 pub struct Identity {
     signing_key: Box<ExpandedSigningKey<MlDsa65>>,
     verifying_key: Vec<u8>,
 }
 
 impl Identity {
-    pub(crate) fn new(seed: &[u8; 32]) -> Self {
+    /// The identity that derives from a secret, uniform seed.
+    pub fn new(seed: &[u8; 32]) -> Self {
         let signing_key = ExpandedSigningKey::from_seed((&*derive::signing_seed(seed)).into());
         let verifying_key = signing_key.verifying_key().encode().to_vec();
         Self { signing_key: Box::new(signing_key), verifying_key }
     }
 
-    /// The inbox that it owns.
+    /// Its name, which for an owner is the inbox that it owns.
     pub fn inbox(&self) -> InboxId {
         derive::inbox(&self.verifying_key)
     }
@@ -32,16 +53,22 @@ impl Identity {
     }
 
     /// Signs a message.
-    pub fn sign(&self, message: &[u8]) -> Vec<u8> {
-        let signature = self.signing_key.sign_deterministic(message, CONTEXT);
+    pub fn sign(&self, purpose: Purpose, message: &[u8]) -> Vec<u8> {
+        let signature = self.signing_key.sign_deterministic(message, purpose.context());
         signature.expect("the context is short").encode().to_vec()
     }
 
-    /// The inbox whose owner signed `message`, or `None` if the signature is not valid.
-    pub fn verify(verifying_key: &[u8], message: &[u8], signature: &[u8]) -> Option<InboxId> {
+    /// The name of the identity that signed `message`, or `None` if the signature is not valid.
+    pub fn verify(
+        verifying_key: &[u8],
+        purpose: Purpose,
+        message: &[u8],
+        signature: &[u8],
+    ) -> Option<InboxId> {
         let key = VerifyingKey::<MlDsa65>::decode(verifying_key.try_into().ok()?);
         let signature = Signature::try_from(signature).ok()?;
-        key.verify_with_context(message, CONTEXT, &signature).then(|| derive::inbox(verifying_key))
+        let is_valid = key.verify_with_context(message, purpose.context(), &signature);
+        is_valid.then(|| derive::inbox(verifying_key))
     }
 }
 

@@ -94,7 +94,7 @@ impl SecretKey {
         rng: &mut dyn CryptoRng,
     ) -> Result<Self, Error> {
         let KeyOptions { suite, monthly, insecure } = options.into();
-        if let (Some(reason), false) = (suite.info().insecure, insecure) {
+        if let Some(reason) = suite.info().insecure.filter(|_| !insecure) {
             return Err(Error::Insecure { suite, reason });
         }
         let mut seed = derive::Key::default();

@@ -1,79 +1,21 @@
 //! A record's bytes as someone without a key sees them.
 //!
-//! In order: the preamble; the body, a sealed stream; the header and the keyword ciphertexts, each
-//! after its 4-byte length; and a CRC-32 of all that, which shows accidents without a key.
+//! In order: the preamble; the body, a sealed stream; the text part, the header and the keyword
+//! ciphertexts, each after its 4-byte length; and a CRC-32 of all that, which shows accidents
+//! without a key. Version 1 has no text part, nor a length for it.
 
 use std::io::{self, Read, Write};
 
 use peks_file::stream::{Frames, read_exact};
 
-use crate::error::check_version;
-use crate::{Error, InboxId, Month, RecordId, Suite};
+use crate::{Error, Preamble, derive};
 
+/// The most bytes that a record's sealed text part takes.
+pub const MAX_TEXT_LEN: usize = 56 << 20;
 /// The most bytes that a record's sealed header takes.
 pub const MAX_HEADER_LEN: usize = 9 << 20;
 /// The most bytes that a record's keyword ciphertexts take.
 pub const MAX_KEYWORDS_LEN: usize = 64 << 20;
-
-const MAGIC: [u8; 8] = *b"\x89PEKSREC";
-const VERSION: u8 = 1;
-
-/// What a record shows to everyone.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Preamble {
-    /// The suite of its keyword ciphertexts.
-    pub suite: Suite,
-    /// The month to which its keywords are bound, if its key is monthly.
-    pub month: Option<Month>,
-    /// The inbox that it is for.
-    pub inbox: InboxId,
-    /// Its name in that inbox.
-    pub id: RecordId,
-    pub(crate) encapsulation: Box<[u8; x_wing::CIPHERTEXT_SIZE]>,
-}
-
-impl Preamble {
-    /// The length of an encoded preamble.
-    pub const LEN: usize = MAGIC.len() + 4 + InboxId::LEN + RecordId::LEN + x_wing::CIPHERTEXT_SIZE;
-
-    pub(crate) fn to_bytes(&self) -> Vec<u8> {
-        let parts: [&[u8]; 6] = [
-            &MAGIC,
-            &[VERSION, self.suite.number()],
-            &Month::encode(self.month),
-            self.inbox.as_bytes(),
-            self.id.as_bytes(),
-            &*self.encapsulation,
-        ];
-        parts.concat()
-    }
-
-    fn take(bytes: &mut &[u8]) -> Result<Self, Error> {
-        if bytes.is_empty() || bytes.iter().zip(&MAGIC).any(|(found, magic)| found != magic) {
-            return Err(Error::NotARecord);
-        }
-        let [.., version, suite] = take::<{ MAGIC.len() + 2 }>(bytes)?;
-        check_version(version, VERSION)?;
-        Ok(Self {
-            suite: Suite::from_number(suite)?,
-            month: Month::from_number(u16::from_le_bytes(take(bytes)?)),
-            inbox: InboxId::from_bytes(take(bytes)?),
-            id: RecordId::from_bytes(take(bytes)?),
-            encapsulation: Box::new(take(bytes)?),
-        })
-    }
-
-    /// Refuses a record that was made for another key.
-    pub(crate) fn check_key(&self, suite: Suite, inbox: InboxId) -> Result<(), Error> {
-        if self.suite != suite {
-            Err(Error::WrongSuite { expected: suite, found: self.suite })
-        } else if self.inbox != inbox {
-            Err(Error::WrongKey { expected: inbox, found: self.inbox })
-        } else {
-            Ok(())
-        }
-    }
-}
 
 /// A record's preamble and sealed header: what the owner needs to confirm a hit.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -93,6 +35,12 @@ impl Envelope {
     pub fn from_bytes(mut bytes: &[u8]) -> Result<Self, Error> {
         Ok(Self { preamble: Preamble::take(&mut bytes)?, header: bytes.to_vec() })
     }
+
+    /// A hash that tells this record from any other with its id, as one that has replaced it.
+    /// The header commits to every other part, so the envelope stands for the whole.
+    pub fn digest(&self) -> [u8; 32] {
+        derive::envelope_digest(&self.preamble, &self.header)
+    }
 }
 
 /// A record without its body: all that a search needs.
@@ -100,7 +48,9 @@ impl Envelope {
 pub struct Searchable {
     /// The preamble and sealed header.
     pub envelope: Envelope,
-    /// The keyword ciphertexts.
+    /// The sealed text part. It is empty if the record has none.
+    pub text: Vec<u8>,
+    /// The keyword ciphertexts. A note has none.
     pub keywords: Vec<u8>,
 }
 
@@ -122,11 +72,8 @@ impl<R: Read> RecordReader<R> {
     /// Reads the preamble of the next of several records, or `None` at the end of the input.
     pub fn next(input: R) -> Result<Option<Self>, Error> {
         let mut input = Summed::new(input);
-        let mut bytes = Vec::with_capacity(Preamble::LEN);
-        if (&mut input).take(Preamble::LEN as u64).read_to_end(&mut bytes)? == 0 {
-            return Ok(None);
-        }
-        Ok(Some(Self { preamble: Preamble::take(&mut &bytes[..])?, body: Frames::new(input) }))
+        let preamble = Preamble::read(&mut input)?;
+        Ok(preamble.map(|preamble| Self { preamble, body: Frames::new(input) }))
     }
 
     /// What the record shows to everyone.
@@ -137,6 +84,10 @@ impl<R: Read> RecordReader<R> {
     /// Skips what is unread of the body, then reads and checks the rest of the record.
     pub fn finish(self) -> Result<Searchable, Error> {
         let mut input = self.body.finish()?;
+        let text = match self.preamble.version {
+            1 => Vec::new(),
+            _ => read_part(&mut input, MAX_TEXT_LEN)?,
+        };
         let header = read_part(&mut input, MAX_HEADER_LEN)?;
         let keywords = read_part(&mut input, MAX_KEYWORDS_LEN)?;
         let mut sum = [0; 4];
@@ -144,8 +95,12 @@ impl<R: Read> RecordReader<R> {
         if sum != input.sum.finalize().to_le_bytes() {
             return Err(Error::Altered);
         }
-        self.preamble.suite.scheme.check(&keywords)?;
-        Ok(Searchable { envelope: Envelope { preamble: self.preamble, header }, keywords })
+        if !self.preamble.kind.is_note() {
+            self.preamble.suite.scheme.check(&keywords)?;
+        } else if !text.is_empty() || !keywords.is_empty() {
+            return Err(Error::Altered);
+        }
+        Ok(Searchable { envelope: Envelope { preamble: self.preamble, header }, text, keywords })
     }
 }
 
@@ -164,7 +119,7 @@ pub fn write_record(
     let mut out = Summed::new(out);
     out.write_all(&record.envelope.preamble.to_bytes())?;
     io::copy(&mut body, &mut out)?;
-    out.end_record(&record.envelope.header, &record.keywords).map(drop)
+    out.end_record(record).map(drop)
 }
 
 /// A reader or writer with the CRC-32 of all that has passed through it.
@@ -181,19 +136,22 @@ impl<T> Summed<T> {
 
 impl<W: Write> Summed<W> {
     /// Writes all that follows a record's body.
-    pub(crate) fn end_record(mut self, header: &[u8], keywords: &[u8]) -> Result<W, Error> {
-        for (part, what, limit) in [
-            (header, "bytes of header", MAX_HEADER_LEN),
-            (keywords, "bytes of keyword ciphertexts", MAX_KEYWORDS_LEN),
-        ] {
-            if part.len() > limit {
-                return Err(Error::TooLarge { what, limit });
-            }
-            self.write_all(&(part.len() as u32).to_le_bytes())?;
-            self.write_all(part)?;
+    pub(crate) fn end_record(mut self, record: &Searchable) -> Result<W, Error> {
+        if record.envelope.preamble.version > 1 {
+            self.write_part(&record.text, "bytes of text", MAX_TEXT_LEN)?;
         }
+        self.write_part(&record.envelope.header, "bytes of header", MAX_HEADER_LEN)?;
+        self.write_part(&record.keywords, "bytes of keyword ciphertexts", MAX_KEYWORDS_LEN)?;
         self.inner.write_all(&self.sum.finalize().to_le_bytes())?;
         Ok(self.inner)
+    }
+
+    fn write_part(&mut self, part: &[u8], what: &'static str, limit: usize) -> Result<(), Error> {
+        if part.len() > limit {
+            return Err(Error::TooLarge { what, limit });
+        }
+        self.write_all(&(part.len() as u32).to_le_bytes())?;
+        Ok(self.write_all(part)?)
     }
 }
 

@@ -29,6 +29,7 @@
 #![forbid(unsafe_code)]
 
 mod backend;
+mod contents;
 mod derive;
 mod error;
 mod id;
@@ -38,6 +39,7 @@ mod layout;
 mod month;
 mod open;
 mod passphrase;
+mod preamble;
 mod seal;
 mod suite;
 mod trapdoor;
@@ -45,16 +47,18 @@ mod trapdoor;
 pub use backend::backend_from_env;
 pub use error::Error;
 pub use id::{Fingerprint, InboxId, RecordId};
-pub use identity::Identity;
+pub use identity::{Identity, Purpose};
 pub use key::{KeyOptions, PublicKey, SecretKey};
 pub use layout::{
-    Envelope, MAX_HEADER_LEN, MAX_KEYWORDS_LEN, Preamble, RecordReader, Searchable, write_record,
+    Envelope, MAX_HEADER_LEN, MAX_KEYWORDS_LEN, MAX_TEXT_LEN, RecordReader, Searchable,
+    write_record,
 };
 pub use month::Month;
 pub use open::Header;
 pub use peks_core::{Index, Info, Matches};
+pub use preamble::{Preamble, RecordKind};
 pub use rand_core::{self, CryptoRng};
-pub use seal::Sealer;
+pub use seal::{Heading, Sealer};
 pub use suite::{Sizes, Suite};
 pub use trapdoor::{Scanner, Trapdoor};
 

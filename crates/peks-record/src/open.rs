@@ -3,27 +3,18 @@
 use std::fmt;
 use std::io::{self, BufRead, Read, Write};
 
-use borsh::{BorshDeserialize, BorshSerialize};
 use peks_file::stream::Opener;
 use x_wing::Decapsulate;
-use zeroize::{ZeroizeOnDrop, Zeroizing};
+use zeroize::Zeroizing;
 
+use crate::contents::{Contents, Verified};
 use crate::derive::{self, RecordKeys};
 use crate::{Envelope, Error, Preamble, RecordReader, SecretKey};
 
-/// A record's opened header: its metadata, which keywords it holds, and the key to its body.
+/// A record's opened header: its metadata, which keywords it holds, and the keys to its other parts.
 pub struct Header {
     contents: Contents,
     keys: RecordKeys,
-}
-
-/// The plaintext of a header.
-#[derive(BorshSerialize, BorshDeserialize, ZeroizeOnDrop)]
-pub(crate) struct Contents {
-    pub(crate) body_len: u64,
-    pub(crate) keywords_digest: [u8; 32],
-    pub(crate) digests: Vec<u64>,
-    pub(crate) metadata: Vec<u8>,
 }
 
 impl SecretKey {
@@ -38,11 +29,28 @@ impl SecretKey {
     pub fn decrypt(&self, mut input: impl Read, mut out: impl Write) -> Result<Header, Error> {
         let mut reader = RecordReader::new(&mut input)?;
         let keys = self.record_keys(reader.preamble())?;
-        let body_len = io::copy(&mut Opener::new(&keys.body, &mut reader), &mut out)?;
+        // The header comes after the body, so the body is measured first and compared afterwards.
+        let mut body = Opener::new(&keys.body, &mut reader);
+        let mut body_len = 0;
+        let mut hasher = Zeroizing::new(derive::body_hasher());
+        while let data @ [_, ..] = body.fill_buf()? {
+            out.write_all(data)?;
+            hasher.update(data);
+            let len = data.len();
+            body_len += len as u64;
+            body.consume(len);
+        }
         let record = reader.finish()?;
         let header = Header::open(keys, &record.envelope)?;
-        let intact = header.contents.body_len == body_len
+
+        let mut text = &record.text[..];
+        if header.text_len().is_some() {
+            io::copy(&mut header.text(&mut text), &mut io::sink())?;
+        }
+        let intact = header.body_len() == body_len
+            && header.body_hash().is_none_or(|stated| hasher.finalize() == *stated)
             && header.contents.keywords_digest == derive::keywords_digest(&record.keywords)
+            && text.is_empty()
             && input.read(&mut [0])? == 0;
         if intact { Ok(header) } else { Err(Error::Altered) }
     }
@@ -59,7 +67,7 @@ impl Header {
         let mut sealed = &envelope.header[..];
         let mut plain = Zeroizing::new(Vec::with_capacity(sealed.len()));
         Opener::new(&keys.header, &mut sealed).read_to_end(&mut plain)?;
-        match borsh::from_slice(&plain) {
+        match Contents::read(envelope.preamble.version, &plain) {
             Ok(contents) if sealed.is_empty() => Ok(Self { contents, keys }),
             _ => Err(Error::Altered),
         }
@@ -75,6 +83,23 @@ impl Header {
         self.contents.body_len
     }
 
+    /// The hash of the body, as the sender states it. Equal bodies have equal hashes, in any
+    /// inbox. A record of version 1 has none.
+    ///
+    /// It is a claim until [`body`](Self::body) has been read to its end.
+    pub fn body_hash(&self) -> Option<&[u8; 32]> {
+        self.contents.hashes.as_ref().map(|hashes| &hashes.body)
+    }
+
+    /// The length of the text part, if the record has one.
+    pub fn text_len(&self) -> Option<u64> {
+        self.stated_text().map(|(len, _)| len)
+    }
+
+    fn stated_text(&self) -> Option<(u64, [u8; 32])> {
+        self.contents.hashes.as_ref()?.text
+    }
+
     /// Whether the sender listed this keyword.
     ///
     /// A match by a trapdoor is not enough: a sender can craft a ciphertext that matches them all.
@@ -84,10 +109,20 @@ impl Header {
         self.contents.digests.iter().fold(false, |found, &digest| found | (digest == wanted))
     }
 
-    /// Decrypts this record's sealed body as it is read. Damage converts from the [`io::Error`]
-    /// to an [`Error`].
+    /// Decrypts this record's sealed body as it is read. It fails if the body has not the length
+    /// and hash that the header states. Damage converts from the [`io::Error`] to an [`Error`].
     pub fn body<R: Read>(&self, sealed: R) -> impl BufRead + use<R> {
-        Opener::new(&self.keys.body, sealed)
+        let opener = Opener::new(&self.keys.body, sealed);
+        Verified::new(opener, self.body_len(), self.body_hash().copied(), derive::body_hasher())
+    }
+
+    /// Decrypts this record's sealed text part, as [`body`](Self::body) does its body. It fails
+    /// if the record has none.
+    pub fn text<R: Read>(&self, sealed: R) -> impl BufRead + use<R> {
+        // No text is known to have a hash of zeros.
+        let (len, hash) = self.stated_text().unwrap_or_default();
+        let opener = Opener::new(&self.keys.text(), sealed);
+        Verified::new(opener, len, Some(hash), derive::text_hasher())
     }
 }
 

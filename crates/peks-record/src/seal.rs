@@ -8,22 +8,37 @@ use rand_core::CryptoRng;
 use x_wing::Encapsulate;
 use zeroize::Zeroizing;
 
+use crate::contents::{Contents, Hashes};
 use crate::derive::{self, RecordKeys};
 use crate::layout::Summed;
-use crate::open::Contents;
-use crate::{Error, Month, Preamble, PublicKey, RecordId};
+use crate::{Envelope, Error, Month, Preamble, PublicKey, RecordId, RecordKind, Searchable};
+
+/// What a sender chooses of a document's [`Preamble`].
+#[derive(Clone, Copy, Debug)]
+pub struct Heading {
+    /// Its name in the inbox.
+    pub id: RecordId,
+    /// The month to which its keywords are bound, which must be present just if the key is monthly.
+    pub month: Option<Month>,
+    /// The version of the rules by which its keywords are chosen.
+    pub rules: u8,
+}
 
 /// A record under construction. Write the body to it, then call [`finish`](Self::finish).
 pub struct Sealer<'a, W> {
     key: &'a PublicKey,
-    month: Option<Month>,
+    preamble: Preamble,
     keys: RecordKeys,
     body: stream::Sealer<Summed<W>>,
-    body_len: u64,
+    body_hasher: Zeroizing<blake3::Hasher>,
+    /// The text part, sealed. It is empty if there is none.
+    text: Vec<u8>,
+    /// The length and hash of its plaintext.
+    text_hash: Option<(u64, [u8; 32])>,
 }
 
 impl PublicKey {
-    /// Starts a record in `out`. A monthly key binds it to the current month.
+    /// Starts a document in `out`. A monthly key binds it to the current month.
     pub fn seal<W: Write>(
         &self,
         id: RecordId,
@@ -33,7 +48,7 @@ impl PublicKey {
         self.seal_in(self.is_monthly().then(Month::now), id, rng, out)
     }
 
-    /// Starts a record bound to a month, which must be present just if the key is monthly.
+    /// Starts a document bound to a month, which must be present just if the key is monthly.
     pub fn seal_in<W: Write>(
         &self,
         month: Option<Month>,
@@ -41,21 +56,81 @@ impl PublicKey {
         rng: &mut dyn CryptoRng,
         out: W,
     ) -> Result<Sealer<'_, W>, Error> {
-        self.check_month(month)?;
+        self.seal_as(Heading { id, month, rules: 1 }, rng, out)
+    }
+
+    /// Starts a document, for a sender whose keyword rules have more than one version.
+    pub fn seal_as<W: Write>(
+        &self,
+        heading: Heading,
+        rng: &mut dyn CryptoRng,
+        out: W,
+    ) -> Result<Sealer<'_, W>, Error> {
+        self.check_month(heading.month)?;
+        self.start(RecordKind::Document, heading, rng, out)
+    }
+
+    /// Seals a note of the kind [`RecordKind::Event`]. What it says is its header's metadata.
+    pub fn seal_event(
+        &self,
+        id: RecordId,
+        metadata: &[u8],
+        rng: &mut dyn CryptoRng,
+    ) -> Result<Vec<u8>, Error> {
+        self.seal_note(RecordKind::Event, id, metadata, rng)
+    }
+
+    /// Seals a note of the kind [`RecordKind::State`]. What it says is its header's metadata.
+    pub fn seal_state(
+        &self,
+        id: RecordId,
+        metadata: &[u8],
+        rng: &mut dyn CryptoRng,
+    ) -> Result<Vec<u8>, Error> {
+        self.seal_note(RecordKind::State, id, metadata, rng)
+    }
+
+    fn seal_note(
+        &self,
+        kind: RecordKind,
+        id: RecordId,
+        metadata: &[u8],
+        rng: &mut dyn CryptoRng,
+    ) -> Result<Vec<u8>, Error> {
+        let sealer = self.start(kind, Heading { id, month: None, rules: 0 }, rng, Vec::new())?;
+        sealer.end(metadata, Vec::new(), Vec::new())
+    }
+
+    fn start<W: Write>(
+        &self,
+        kind: RecordKind,
+        Heading { id, month, rules }: Heading,
+        rng: &mut dyn CryptoRng,
+        out: W,
+    ) -> Result<Sealer<'_, W>, Error> {
         let (encapsulation, shared_secret) = self.kem.encapsulate_with_rng(rng);
         let shared_secret = Zeroizing::new(<[u8; 32]>::from(shared_secret));
-        let encapsulation = Box::new(encapsulation.into());
-        let preamble =
-            Preamble { suite: self.suite(), month, inbox: self.inbox(), id, encapsulation };
+        let preamble = Preamble {
+            version: Preamble::VERSION,
+            suite: self.suite(),
+            month,
+            inbox: self.inbox(),
+            id,
+            kind,
+            rules,
+            encapsulation: Box::new(encapsulation.into()),
+        };
         let keys = RecordKeys::new(&*shared_secret, &preamble);
         let mut out = Summed::new(out);
         out.write_all(&preamble.to_bytes())?;
         Ok(Sealer {
             key: self,
-            month,
+            preamble,
             body: stream::Sealer::new(&keys.body, out),
             keys,
-            body_len: 0,
+            body_hasher: Zeroizing::new(derive::body_hasher()),
+            text: Vec::new(),
+            text_hash: None,
         })
     }
 }
@@ -75,18 +150,44 @@ impl<W: Write> Sealer<'_, W> {
         if keywords.len() > suite.max_keywords() {
             return Err(Error::TooLarge { what: "keywords", limit: suite.max_keywords() });
         }
-        let mut ciphertext = Vec::with_capacity(suite.ciphertext_len(keywords.len()));
-        (self.key.peks)(&keywords, rng, &mut ciphertext);
+        let mut ciphertexts = Vec::with_capacity(suite.ciphertext_len(keywords.len()));
+        (self.key.peks)(&keywords, rng, &mut ciphertexts);
+        let digests = pad(digests, suite.scheme.padded_count(keywords.len()), rng);
+        self.end(metadata, digests, ciphertexts)
+    }
 
+    /// Ends the record as [`finish`](Self::finish) does, with a text part: a stream that a store
+    /// can return without the body, such as the text of a body that is large or hard to parse.
+    pub fn finish_with_text(
+        mut self,
+        text: &[u8],
+        metadata: &[u8],
+        keywords: impl IntoIterator<Item: AsRef<[u8]>>,
+        rng: &mut dyn CryptoRng,
+    ) -> Result<W, Error> {
+        // This takes the sealer, so that the text's key seals one stream only.
+        let mut sealer = stream::Sealer::new(&self.keys.text(), Vec::new());
+        sealer.write_all(text)?;
+        self.text = sealer.finish()?;
+        let hash = Zeroizing::new(derive::text_hasher()).update(text).finalize();
+        self.text_hash = Some((text.len() as u64, hash.into()));
+        self.finish(metadata, keywords, rng)
+    }
+
+    /// Writes all that follows the body.
+    fn end(self, metadata: &[u8], digests: Vec<u64>, ciphertexts: Vec<u8>) -> Result<W, Error> {
         let contents = Contents {
-            body_len: self.body_len,
-            keywords_digest: derive::keywords_digest(&ciphertext),
-            digests: pad(digests, suite.scheme.padded_count(keywords.len()), rng),
+            body_len: self.body_hasher.count(),
+            keywords_digest: derive::keywords_digest(&ciphertexts),
+            digests,
             metadata: metadata.to_vec(),
+            hashes: Some(Hashes { body: self.body_hasher.finalize().into(), text: self.text_hash }),
         };
         let mut header = stream::Sealer::new(&self.keys.header, Vec::new());
-        borsh::to_writer(&mut header, &contents)?;
-        self.body.finish()?.end_record(&header.finish()?, &ciphertext)
+        contents.write(&mut header)?;
+        let envelope = Envelope { preamble: self.preamble, header: header.finish()? };
+        let record = Searchable { envelope, text: self.text, keywords: ciphertexts };
+        self.body.finish()?.end_record(&record)
     }
 
     /// Drops repeated keywords and orders the rest by their secret ranks. Returns their digests
@@ -100,7 +201,10 @@ impl<W: Write> Sealer<'_, W> {
         ranked.sort_unstable();
         ranked.dedup_by_key(|(rank, _)| *rank);
         let entries = ranked.iter().map(|&(rank, position)| {
-            (derive::digest_of(rank), derive::keyword(words[position].as_ref(), self.month))
+            (
+                derive::digest_of(rank),
+                derive::keyword(words[position].as_ref(), self.preamble.month),
+            )
         });
         entries.unzip()
     }
@@ -109,7 +213,7 @@ impl<W: Write> Sealer<'_, W> {
 impl<W: Write> Write for Sealer<'_, W> {
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
         let len = self.body.write(data)?;
-        self.body_len += len as u64;
+        self.body_hasher.update(&data[..len]);
         Ok(len)
     }
 

@@ -120,6 +120,90 @@ fn parts_reassemble_but_do_not_swap() {
     assert!(std::io::read_to_string(header.body(&second_body[..])).is_err());
 }
 
+fn seal_with_text(seed: u64, body: &[u8], text: &[u8]) -> Vec<u8> {
+    let public = KEY.public_key().unwrap();
+    let rng = &mut rng(seed);
+    let heading = Heading { id: RecordId::random(rng), month: None, rules: 7 };
+    let mut sealer = public.seal_as(heading, rng, Vec::new()).unwrap();
+    sealer.write_all(body).unwrap();
+    sealer.finish_with_text(text, b"metadata", ["heron"], rng).unwrap()
+}
+
+fn sealed_body(record: &[u8]) -> Vec<u8> {
+    let mut body = Vec::new();
+    RecordReader::new(record).unwrap().read_to_end(&mut body).unwrap();
+    body
+}
+
+#[test]
+fn a_text_part_opens_without_the_body() {
+    let record = seal_with_text(1, b"%PDF", b"a heron");
+    let parts = searchable(&record).unwrap();
+    assert_eq!(parts.envelope.preamble.rules, 7);
+    let header = KEY.decrypt(&record[..], Vec::new()).unwrap();
+    assert_eq!(header.text_len(), Some(7));
+    assert_eq!(std::io::read_to_string(header.text(&parts.text[..])).unwrap(), "a heron");
+    assert!(std::io::read_to_string(header.text(&sealed_body(&record)[..])).is_err());
+
+    let mut stripped = Vec::new();
+    let without_text = Searchable { text: Vec::new(), ..parts };
+    write_record(&without_text, &sealed_body(&record)[..], &mut stripped).unwrap();
+    assert!(KEY.decrypt(&stripped[..], Vec::new()).is_err());
+}
+
+#[test]
+fn a_header_commits_its_sender_to_one_body_and_one_text() {
+    // The same randomness gives the same keys, as a sender who kept them would have.
+    let honest = seal_with_text(1, b"pay 10", b"text 1");
+    let other = seal_with_text(1, b"pay 99", b"text 2");
+    let parts = searchable(&honest).unwrap();
+    let other_parts = searchable(&other).unwrap();
+    assert_eq!(parts.envelope.preamble, other_parts.envelope.preamble);
+    assert_ne!(parts.envelope.digest(), other_parts.envelope.digest());
+
+    let header = KEY.open(&parts.envelope).unwrap();
+    assert!(header.body(&sealed_body(&other)[..]).read_exact(&mut [0; 6]).is_err());
+    assert!(header.text(&other_parts.text[..]).read_exact(&mut [0; 6]).is_err());
+    let other_text = Searchable { text: other_parts.text, ..parts.clone() };
+    for (parts, body) in [(parts, sealed_body(&other)), (other_text, sealed_body(&honest))] {
+        let mut mixed = Vec::new();
+        write_record(&parts, &body[..], &mut mixed).unwrap();
+        assert!(matches!(KEY.decrypt(&mixed[..], Vec::new()), Err(Error::Altered)));
+    }
+}
+
+#[test]
+fn equal_bodies_have_equal_hashes() {
+    let hash = |seed, body: &[u8]| {
+        let header = KEY.decrypt(&seal_with_text(seed, body, b"")[..], Vec::new()).unwrap();
+        *header.body_hash().unwrap()
+    };
+    let long = vec![7; 200_000];
+    assert_eq!(hash(1, &long), hash(2, &long));
+    assert_ne!(hash(1, &long), hash(1, &long[1..]));
+}
+
+#[test]
+fn a_note_has_no_keywords_and_no_month_and_cannot_pass_for_a_document() {
+    let key = generate(KeyOptions::default().monthly(true), 4);
+    let id = RecordId::from_bytes([1; 16]);
+    let note = key.public_key().unwrap().seal_state(id, b"said", &mut rng(1)).unwrap();
+    let parts = searchable(&note).unwrap();
+    assert_eq!(parts.envelope.preamble.kind, RecordKind::State);
+    assert_eq!(parts.envelope.preamble.month, None);
+    assert_eq!(parts.keywords, []);
+    assert_eq!(key.decrypt(&note[..], Vec::new()).unwrap().metadata(), b"said");
+
+    let mut event = parts.envelope.clone();
+    event.preamble.kind = RecordKind::Event;
+    assert!(matches!(key.open(&event), Err(Error::Altered)));
+    let mut with_keywords = Vec::new();
+    let keywords = searchable(&seal(&KEY, None, b"", &["heron"])).unwrap().keywords;
+    write_record(&Searchable { keywords, ..parts }, &sealed_body(&note)[..], &mut with_keywords)
+        .unwrap();
+    assert!(matches!(searchable(&with_keywords), Err(Error::Altered)));
+}
+
 #[test]
 fn another_key_is_named_as_the_cause() {
     let record = seal(&KEY, None, b"body", &["heron"]);
@@ -153,10 +237,12 @@ fn a_locked_key_needs_its_passphrase() {
 #[test]
 fn a_signature_names_the_inbox_for_its_message_alone() {
     let identity = KEY.identity();
-    let (key, signature) = (identity.verifying_key(), identity.sign(b"message"));
-    assert_eq!(Identity::verify(key, b"message", &signature), Some(KEY.inbox()));
-    assert_eq!(Identity::verify(key, b"massage", &signature), None);
-    assert_eq!(Identity::verify(&key[1..], b"message", &signature), None);
+    let key = identity.verifying_key();
+    let signature = identity.sign(Purpose::Proof, b"message");
+    assert_eq!(Identity::verify(key, Purpose::Proof, b"message", &signature), Some(KEY.inbox()));
+    assert_eq!(Identity::verify(key, Purpose::Proof, b"massage", &signature), None);
+    assert_eq!(Identity::verify(key, Purpose::Note, b"message", &signature), None);
+    assert_eq!(Identity::verify(&key[1..], Purpose::Proof, b"message", &signature), None);
 }
 
 #[test]
@@ -184,6 +270,13 @@ fn the_published_vectors_are_accepted_and_refused() {
                 assert!(
                     trapdoor(&key, "wheron", None).test(&searchable(&record).unwrap()).unwrap()
                 );
+            }
+            // Its version byte, 2, has since been given a meaning, which its other bytes lack.
+            (outcome, _) if name == "version.record" => {
+                assert!(matches!(outcome, Err(Error::Altered)));
+                let mut later = record.clone();
+                later[8] = Preamble::VERSION + 1;
+                assert!(matches!(key.decrypt(&later[..], Vec::new()), Err(Error::Version(3))));
             }
             (outcome, _) => {
                 assert!(

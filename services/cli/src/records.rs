@@ -115,7 +115,11 @@ impl Decrypt {
     pub(crate) fn run(self) -> Result<Status> {
         let (keys, path) = (self.keys.read()?, &self.record);
         let (mut input, mut start) = (args::open(path)?, Vec::new());
-        input.by_ref().take(Preamble::LEN as u64).read_to_end(&mut start).map_err(about(path))?;
+        input
+            .by_ref()
+            .take(Preamble::MAX_LEN as u64)
+            .read_to_end(&mut start)
+            .map_err(about(path))?;
         let inbox = RecordReader::new(&start[..]).map_err(blame(path))?.preamble().inbox;
         // If no key fits, the first one's refusal says what is wrong.
         let key = keys.iter().find(|key| key.inbox() == inbox).unwrap_or(&keys[0]);
