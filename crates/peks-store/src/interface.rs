@@ -33,14 +33,73 @@ pub trait Store: Send + Sync {
     fn search(&self, search: Search) -> Result<Pages, Error>;
 
     /// The envelopes of the first few records, by id, whose ids lie in a range: at most 16.
+    /// Notes are left out.
     fn locate(&self, inbox: InboxId, ids: RangeInclusive<RecordId>)
     -> Result<Vec<Envelope>, Error>;
 
     /// Streams the sealed body of a record. An [`Error`] that follows travels in the `io::Error`.
     fn body(&self, inbox: InboxId, id: RecordId) -> Result<Box<dyn Read + Send>, Error>;
 
+    /// The sealed text part of a record. It is empty if the record has none.
+    fn text(&self, _inbox: InboxId, _id: RecordId) -> Result<Vec<u8>, Error> {
+        Err(Error::Invalid("this store keeps no text parts".into()))
+    }
+
     /// Deletes records, remembering their ids. It returns each one's presence before the call.
     fn delete(&self, inbox: InboxId, ids: &[RecordId]) -> Result<Vec<Presence>, Error>;
+
+    /// Puts documents in the place of those that have their ids. It is for the inbox's owner.
+    ///
+    /// `records` holds one whole record for each of `expected`, back to back. Each takes its
+    /// place in one atomic step, and only if the stored one has the expected
+    /// [digest](Envelope::digest). It keeps the old one's arrival and its position in the inbox,
+    /// so no search that follows the inbox sees it as new.
+    ///
+    /// It returns each one's outcome, once all are on disk. After an error, each id has the old
+    /// record or the new one, whole.
+    fn replace(
+        &self,
+        _inbox: InboxId,
+        _expected: &[[u8; 32]],
+        _records: &mut (dyn Read + Send),
+    ) -> Result<Vec<Replacement>, Error> {
+        Err(Error::Invalid("this store replaces no records".into()))
+    }
+
+    /// Retires ids, so that a put skips them. It is for senders, who alone can know the ids, and
+    /// so it takes away nothing that was entrusted to the store: a note of the kind
+    /// [`State`](peks_record::RecordKind::State) is removed, and any other record stays.
+    ///
+    /// An id that the inbox never had, or whose note is removed, then has the presence of
+    /// `reason`. It returns each one's presence before the call.
+    fn withdraw(
+        &self,
+        _inbox: InboxId,
+        _ids: &[RecordId],
+        _reason: Removal,
+    ) -> Result<Vec<Presence>, Error> {
+        Err(Error::Invalid("this store withdraws no ids".into()))
+    }
+}
+
+/// What [`Store::replace`] did with a record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Replacement {
+    /// The inbox now has the new record, perhaps from an earlier call whose answer was lost.
+    Done,
+    /// The inbox has a record of that id which is neither the expected one nor the new one.
+    Conflict,
+    /// The inbox has no record of that id, and still has none.
+    Missing,
+}
+
+/// Why an id is withdrawn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Removal {
+    /// It is to count as [`Presence::Deleted`].
+    Deleted,
+    /// It is to count as [`Presence::Expired`].
+    Expired,
 }
 
 /// Whether an inbox has a record.
@@ -76,7 +135,7 @@ pub enum IfDeleted {
     Restore,
 }
 
-/// The size and extent of an inbox.
+/// The size and extent of an inbox. Its figures leave out notes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Summary {

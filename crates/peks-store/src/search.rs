@@ -1,5 +1,7 @@
 //! A search and its results.
 
+use std::ops::RangeInclusive;
+
 use jiff::Timestamp;
 use peks_record::{Envelope, InboxId, Matches, RecordId, Trapdoor};
 
@@ -15,13 +17,20 @@ pub struct Search {
     /// One trapdoor for each keyword, in order; for a monthly key, such a list for each month.
     /// A record is tested with the list of its own suite and month.
     pub trapdoors: Vec<Vec<Trapdoor>>,
-    /// Whether records for which there is no list are hits, for the owner to settle.
+    /// Whether records for which there is no list are hits, for the owner to decide.
     pub untested: bool,
+    /// The versions of the keyword [rules](peks_record::Preamble::rules) for which the trapdoors
+    /// were chosen. A record that follows other rules is a hit, untested.
+    pub rules: RangeInclusive<u8>,
+    /// Whether to return the inbox's notes, all of them, and no documents. Otherwise no note is
+    /// returned.
+    pub notes: bool,
     /// Skips the records up to this place.
     pub after: Option<Cursor>,
     /// Skips, without scanning them, the records that arrived before this moment.
     pub since: Option<Timestamp>,
-    /// Whether hits carry their bodies, where those are at most [`Hit::MAX_BODY_LEN`] bytes.
+    /// Whether a hit carries what decides it, where that is at most [`Hit::MAX_BODY_LEN`] bytes:
+    /// its text part if it has one, and otherwise its body.
     pub bodies: bool,
     /// Whether to go on for ever with new records. A page, perhaps empty, then comes at least
     /// every few seconds.
@@ -29,13 +38,15 @@ pub struct Search {
 }
 
 impl Search {
-    /// A search that finds every record of an inbox.
+    /// A search that finds every document of an inbox.
     pub fn everything(inbox: InboxId) -> Self {
         Self {
             inbox,
             condition: Condition::All(Vec::new()),
             trapdoors: Vec::new(),
             untested: true,
+            rules: 0..=u8::MAX,
+            notes: false,
             after: None,
             since: None,
             bodies: false,
@@ -43,7 +54,12 @@ impl Search {
         }
     }
 
-    /// A search for the records whose keywords meet a condition.
+    /// A search that finds every note of an inbox.
+    pub fn notes(inbox: InboxId) -> Self {
+        Self { notes: true, ..Self::everything(inbox) }
+    }
+
+    /// A search for the documents whose keywords meet a condition.
     pub fn new(inbox: InboxId, condition: Condition, trapdoors: Vec<Vec<Trapdoor>>) -> Self {
         Self { condition, trapdoors, untested: false, ..Self::everything(inbox) }
     }
@@ -104,15 +120,17 @@ pub struct Hit {
     pub arrived: Timestamp,
     /// Its sealed body, if that was asked for and is small.
     pub body: Option<Vec<u8>>,
+    /// Its sealed text part, if it has one, and that was asked for and is small.
+    pub text: Option<Vec<u8>>,
 }
 
 impl Hit {
-    /// The largest sealed body that a hit carries. Every chunk of a log is smaller.
+    /// The largest sealed body or text part that a hit carries. Every chunk of a log is smaller.
     pub const MAX_BODY_LEN: usize = 160 << 10;
 
     /// For implementations of [`Store`](crate::Store).
     pub fn new(envelope: Envelope, arrived: Timestamp, body: Option<Vec<u8>>) -> Self {
-        Self { envelope, arrived, body }
+        Self { envelope, arrived, body, text: None }
     }
 }
 
