@@ -1,11 +1,12 @@
-use std::io::{self, Read};
+use std::io::{self, ErrorKind, Read};
 
 use peks_text::mail::{self, Mail};
 use peks_text::mbox::Mbox;
-use peks_text::{Date, Description, Format, Gunzip, Query, Term, Verdict, detect, index, log};
+use peks_text::{Date, Description, Format, Gunzip, MAX_TERMS, Query, Term, Verdict};
+use peks_text::{detect, index_with_text, log};
 
 /// A query, a file's name and a document, with a line feed between them: the query language,
-/// detection, encodings, gzip, mbox, MIME, HTML, logs and dates.
+/// detection, encodings, gzip, mbox, MIME, HTML, logs, dates and text parts.
 pub fn text(input: &[u8]) {
     let mut parts = input.splitn(3, |&byte| byte == b'\n');
     let [query, name, document] = [(); 3].map(|()| parts.next().unwrap_or_default());
@@ -43,9 +44,10 @@ pub fn text(input: &[u8]) {
     }
 }
 
-/// Neither the server's plan nor the header may hide a hit that the text has.
+/// Neither the server's plan nor the header may hide a hit that the body has, and the text part
+/// gives the same hits.
 fn search(description: &Description, bytes: &[u8], query: Option<&Query>) {
-    let index = index(description, bytes).unwrap();
+    let (index, text_part) = index_with_text(description, bytes, MAX_TERMS).unwrap();
     if description.format == Format::Mail {
         for part in Mail::read(description, bytes).parts.iter().take(4) {
             assert_eq!(mail::part(description, bytes, part.number).unwrap().len(), part.len);
@@ -57,8 +59,16 @@ fn search(description: &Description, bytes: &[u8], query: Option<&Query>) {
     assert!(
         hits.iter().all(|hit| hit.highlights.iter().all(|at| hit.text.get(at.clone()).is_some()))
     );
+    let hits_in = |text: &[u8]| query.hits_in_text(description, &index.facts, text);
+    if let Some(text_part) = text_part {
+        assert_eq!(hits_in(&text_part).unwrap(), hits);
+    }
+    // A sender may claim that any bytes are a text part.
+    if let Err(error) = hits_in(bytes) {
+        assert!(matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::Unsupported));
+    }
     if !hits.is_empty() {
-        assert_ne!(query.settle(description, &index.facts, has), Verdict::No);
+        assert_ne!(query.decide(description, &index.facts, has), Verdict::No);
         assert!(query.plan().map_or(true, |plan| plan.admits(has)));
     }
 }

@@ -3,75 +3,95 @@
 use std::{fmt, io};
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use jiff::civil;
 
-/// A date and time of day as a document gives it. There is no time zone.
+/// A date and time of day as a document gives it, to the second. There is no time zone.
 ///
 /// It prints as `2001-05-14T19:36:00`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, BorshSerialize)]
-pub struct Date {
-    year: u16,
-    month: u8,
-    day: u8,
-    time: [u8; 3],
-}
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Date(civil::DateTime);
 
 impl Date {
     /// The first moment of the year 0.
-    pub const MIN: Self = Self { year: 0, month: 1, day: 1, time: [0; 3] };
+    pub const MIN: Self = Self::start_of(civil::date(0, 1, 1));
     /// The last moment of the year 9999.
-    pub const MAX: Self = Self { year: 9999, month: 12, day: 31, time: [23, 59, 59] };
+    pub const MAX: Self = Self::end_of(civil::date(9999, 12, 31));
 
     /// The date, if the calendar has it. A leap second counts as the one before.
     pub fn new(year: u16, month: u8, day: u8, hour: u8, minute: u8, second: u8) -> Option<Self> {
-        let valid = year <= Self::MAX.year
-            && (1..=12).contains(&month)
-            && (1..=days_in_month(year, month)).contains(&day)
-            && hour < 24
-            && minute < 60
-            && second <= 60;
-        valid.then_some(Self { year, month, day, time: [hour, minute, second.min(59)] })
+        let second = if second == 60 { 59 } else { second };
+        let datetime = civil::DateTime::new(
+            year.try_into().ok()?,
+            month.try_into().ok()?,
+            day.try_into().ok()?,
+            hour.try_into().ok()?,
+            minute.try_into().ok()?,
+            second.try_into().ok()?,
+            0,
+        );
+        datetime.ok().map(Self)
+    }
+
+    /// `datetime` without its fraction of a second, unless it lies before [`Date::MIN`].
+    pub fn from_civil(datetime: civil::DateTime) -> Option<Self> {
+        let whole = datetime.date().at(datetime.hour(), datetime.minute(), datetime.second(), 0);
+        (whole >= Self::MIN.0).then_some(Self(whole))
+    }
+
+    /// The same date, for arithmetic with `jiff`.
+    pub fn to_civil(self) -> civil::DateTime {
+        self.0
     }
 
     /// The year, month and day.
     pub fn day(self) -> (u16, u8, u8) {
-        (self.year, self.month, self.day)
+        (self.0.year() as u16, self.0.month() as u8, self.0.day() as u8)
     }
 
     /// The hour, minute and second.
     pub fn time(self) -> (u8, u8, u8) {
-        self.time.into()
+        (self.0.hour() as u8, self.0.minute() as u8, self.0.second() as u8)
     }
 
     /// The midnight that ends this day.
     pub(crate) fn next_day(self) -> Option<Self> {
-        Self::new(self.year, self.month, self.day + 1, 0, 0, 0)
-            .or_else(|| Self::new(self.year, self.month + 1, 1, 0, 0, 0))
-            .or_else(|| Self::new(self.year + 1, 1, 1, 0, 0, 0))
+        self.0.date().tomorrow().ok().map(Self::start_of)
+    }
+
+    /// The last second of the day before.
+    pub(crate) fn end_of_previous_day(self) -> Option<Self> {
+        let end = Self::end_of(self.0.date().yesterday().ok()?);
+        (end >= Self::MIN).then_some(end)
+    }
+
+    const fn start_of(day: civil::Date) -> Self {
+        Self(day.at(0, 0, 0, 0))
+    }
+
+    const fn end_of(day: civil::Date) -> Self {
+        Self(day.at(23, 59, 59, 0))
     }
 }
 
 impl fmt::Display for Date {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { year, month, day, time: [hour, minute, second] } = self;
-        write!(f, "{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}")
+        // Given `f` itself, jiff would take a precision for the digits of a fraction.
+        write!(f, "{}", self.0)
+    }
+}
+
+impl BorshSerialize for Date {
+    fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
+        (self.day(), self.time()).serialize(writer)
     }
 }
 
 impl BorshDeserialize for Date {
     fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
-        let (year, [month, day, hour, minute, second]) =
-            <(u16, [u8; 5])>::deserialize_reader(reader)?;
+        let (year, month, day) = BorshDeserialize::deserialize_reader(reader)?;
+        let (hour, minute, second) = BorshDeserialize::deserialize_reader(reader)?;
         Self::new(year, month, day, hour, minute, second)
             .ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "no such date"))
-    }
-}
-
-fn days_in_month(year: u16, month: u8) -> u8 {
-    let leap = year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
-    match month {
-        2 => 28 + u8::from(leap),
-        4 | 6 | 9 | 11 => 30,
-        _ => 31,
     }
 }
 
@@ -92,27 +112,29 @@ impl Period {
 
     /// The first and last moment of the period around `date`.
     pub(crate) fn around(self, date: Date) -> (Date, Date) {
-        let Date { year, month, day, .. } = date;
+        let day = date.0.date();
+        let years = |first, last| (civil::date(first, 1, 1), civil::date(last, 12, 31));
+        let decade = day.year() / 10 * 10;
         let (first, last) = match self {
-            Self::Day => ((year, month, day), (year, month, day)),
-            Self::Month => ((year, month, 1), (year, month, days_in_month(year, month))),
-            Self::Year => ((year, 1, 1), (year, 12, 31)),
-            Self::Era if year < 2000 => (Date::MIN.day(), (1999, 12, 31)),
-            Self::Era if year >= 2040 => ((2040, 1, 1), Date::MAX.day()),
-            Self::Era => ((year / 10 * 10, 1, 1), (year / 10 * 10 + 9, 12, 31)),
+            Self::Day => (day, day),
+            Self::Month => (day.first_of_month(), day.last_of_month()),
+            Self::Year => (day.first_of_year(), day.last_of_year()),
+            Self::Era if decade < 2000 => years(0, 1999),
+            Self::Era if decade >= 2040 => years(2040, 9999),
+            Self::Era => years(decade, decade + 9),
         };
-        let at = |(year, month, day), time| Date { year, month, day, time };
-        (at(first, Date::MIN.time), at(last, Date::MAX.time))
+        (Date::start_of(first), Date::end_of(last))
     }
 
     /// The value of the term for the period around `date`.
     pub(crate) fn name(self, date: Date) -> String {
-        let (Date { year, month, day, .. }, last) = self.around(date);
+        let (first, last) = self.around(date);
+        let (year, month, day) = first.day();
         match self {
             Self::Day => format!("{year:04}-{month:02}-{day:02}"),
             Self::Month => format!("{year:04}-{month:02}"),
             Self::Year => format!("{year:04}"),
-            Self::Era => format!("{year:04}..{:04}", last.year),
+            Self::Era => format!("{year:04}..{:04}", last.0.year()),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What a record's header says about its document.
 //!
 //! These types are stored with borsh, so the order of fields and variants is part
-//! of the format. New variants go last.
+//! of record format 1. New variants go last, and Borsh skips new fields.
 
 use std::fmt;
 
@@ -27,6 +27,18 @@ pub enum Format {
     Log,
     /// Not text.
     Binary,
+}
+
+impl Format {
+    /// The number that stands for this format in a record. It never changes.
+    pub fn code(self) -> u8 {
+        self as u8
+    }
+
+    /// The format with this [code](Self::code), if this version knows one.
+    pub fn from_code(code: u8) -> Option<Self> {
+        borsh::from_slice(&[code]).ok()
+    }
 }
 
 impl fmt::Display for Format {
@@ -83,6 +95,11 @@ impl Description {
         }
     }
 
+    /// Whether the document is read as one mail.
+    pub(crate) fn is_mail(&self) -> bool {
+        matches!(self.format, Format::Mail | Format::Mbox)
+    }
+
     /// Whether each line is a hit of its own.
     pub(crate) fn has_lines(&self) -> bool {
         self.format == Format::Log && !self.keywords_only
@@ -97,6 +114,10 @@ pub struct Facts {
     pub first: Date,
     /// The same, but for a log that of its latest line.
     pub last: Date,
+    /// The offset that a mail's Date header gives with its date, in seconds east of UTC.
+    /// Queries ignore it, and record format 1 does not hold it.
+    #[borsh(skip)]
+    pub offset: Option<i32>,
     /// A mail's decoded From header, cut after about 1,000 bytes.
     pub from: Option<String>,
     /// A mail's decoded subject, cut likewise.
@@ -111,9 +132,17 @@ impl Facts {
     /// A header of this length or more may have been cut.
     pub(crate) const HEADER_LEN: usize = 1000;
 
-    pub(crate) fn new(date: Date) -> Self {
-        let unindexed = Vec::new();
-        Self { first: date, last: date, from: None, subject: None, attachments: 0, unindexed }
+    /// The facts of a document of which only the date is known.
+    pub fn new(date: Date) -> Self {
+        Self {
+            first: date,
+            last: date,
+            offset: None,
+            from: None,
+            subject: None,
+            attachments: 0,
+            unindexed: Vec::new(),
+        }
     }
 
     pub(crate) fn note(&mut self, reasons: impl IntoIterator<Item = Unindexed>) {
@@ -150,6 +179,18 @@ pub enum Unindexed {
     LongLine,
     /// A log has carriage returns but no line feed, so it is searched as one line.
     NoLineFeeds,
+}
+
+impl Unindexed {
+    /// The number that stands for this reason in a record. It never changes.
+    pub fn code(self) -> u8 {
+        self as u8
+    }
+
+    /// The reason with this [code](Self::code), if this version knows one.
+    pub fn from_code(code: u8) -> Option<Self> {
+        borsh::from_slice(&[code]).ok()
+    }
 }
 
 impl fmt::Display for Unindexed {

@@ -2,11 +2,13 @@
 
 use std::io::{self, Read};
 
+use zeroize::Zeroizing;
+
 use crate::date::Period;
-use crate::read::{self, Place, Sink};
+use crate::read::{self, Section, Sink};
 use crate::term::Field;
 use crate::words::{Splitter, fold};
-use crate::{Date, Description, Facts, Terms, Unindexed, log};
+use crate::{Date, Description, Facts, Terms, Unindexed, log, text_part};
 
 /// The most terms that [`index`] gives a document.
 pub const MAX_TERMS: usize = 500_000;
@@ -43,8 +45,33 @@ pub fn index(description: &Description, body: impl Read) -> io::Result<Index> {
 /// Like [`index`] with a lower limit of terms (at least 8), for a scheme in which they cost more.
 pub fn index_within(
     description: &Description,
+    body: impl Read,
+    max_terms: usize,
+) -> io::Result<Index> {
+    collect(description, body, max_terms, None)
+}
+
+/// Like [`index_within`], and in the same pass encodes the passages that it indexes. From this
+/// *text part*, [`Query::hits_in_text`](crate::Query::hits_in_text) finds hits without the body.
+///
+/// Only a mail has a text part, and only if its text is searched and takes at most
+/// [`MAX_TEXT_LEN`](crate::MAX_TEXT_LEN) bytes.
+pub fn index_with_text(
+    description: &Description,
+    body: impl Read,
+    max_terms: usize,
+) -> io::Result<(Index, Option<Zeroizing<Vec<u8>>>)> {
+    let has_text_part = description.is_mail() && !description.keywords_only;
+    let mut writer = has_text_part.then(text_part::Writer::new);
+    let index = collect(description, body, max_terms, writer.as_mut())?;
+    Ok((index, writer.and_then(text_part::Writer::finish)))
+}
+
+fn collect(
+    description: &Description,
     mut body: impl Read,
     max_terms: usize,
+    writer: Option<&mut text_part::Writer>,
 ) -> io::Result<Index> {
     let mut collector = Collector {
         splitter: Splitter::default(),
@@ -55,9 +82,12 @@ pub fn index_within(
         },
     };
     read::description(description, &mut collector);
-    let mut facts = match description.has_lines() {
-        true => collector.log(description, &mut body)?,
-        false => read::body(description, &mut body, &mut collector)?,
+    let mut facts = if description.has_lines() {
+        collector.log(description, &mut body)?
+    } else if let Some(writer) = writer {
+        read::body(description, &mut body, &mut (&mut collector, writer))?
+    } else {
+        read::body(description, &mut body, &mut collector)?
     };
     io::copy(&mut body, &mut io::sink())?;
 
@@ -99,21 +129,21 @@ impl Collector {
             facts.first = facts.first.min(line.date);
             facts.last = facts.last.max(line.date);
             facts.note(line.fault);
-            self.passage(Place::Body, line.text);
+            self.passage(Section::Body, line.text);
         })?;
         Ok(facts)
     }
 }
 
 impl Sink for Collector {
-    fn piece(&mut self, place: Place, text: &str) {
+    fn piece(&mut self, section: Section, text: &str) {
         if !self.kept.overflowed {
-            self.splitter.push(text, &mut |word, _| self.kept.add(place.fields(), word));
+            self.splitter.push(text, &mut |word, _| self.kept.add(section.fields(), word));
         }
     }
 
-    fn end(&mut self, place: Place) {
-        self.splitter.finish(&mut |word, _| self.kept.add(place.fields(), word));
+    fn end(&mut self, section: Section) {
+        self.splitter.finish(&mut |word, _| self.kept.add(section.fields(), word));
     }
 }
 

@@ -2,9 +2,11 @@
 //!
 //! A sender [describes](Description) a document and [indexes](index) it. The
 //! owner answers a [`Query`] in three steps, each dearer than the last: a server
-//! narrows by the [`Plan`], a record's header [settles](Query::settle) most
-//! candidates, and the body gives the [hits](Query::hits) of the rest. This crate
-//! holds no cryptography and touches no file.
+//! narrows by the [`Plan`], a record's header [decides](Query::decide) most
+//! candidates, and the body gives the [hits](Query::hits) of the rest. For a mail,
+//! the sender can [keep the text](index_with_text) that it indexed, which gives
+//! [the same hits](Query::hits_in_text) without the body. This crate holds no
+//! cryptography, and reads no file or clock.
 //!
 //! ```
 //! use peks_text::{Date, Description, Query, Verdict, detect, index};
@@ -17,10 +19,10 @@
 //!
 //! let words = Query::parse("subject:invoice LANTERN NOT overdue")?;
 //! assert!(words.plan()?.admits(has));
-//! assert_eq!(words.settle(&description, &index.facts, has), Verdict::Yes);
+//! assert_eq!(words.decide(&description, &index.facts, has), Verdict::Yes);
 //!
 //! let phrase = Query::parse("\"is paid\"")?;
-//! assert_eq!(phrase.settle(&description, &index.facts, has), Verdict::NeedsBody);
+//! assert_eq!(phrase.decide(&description, &index.facts, has), Verdict::NeedsBody);
 //! let hit = &phrase.hits(&description, &index.facts, &mail[..])?[0];
 //! assert_eq!(&hit.text[hit.highlights[0].clone()], "is paid");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -42,6 +44,7 @@ mod query;
 mod read;
 mod stamp;
 mod term;
+mod text_part;
 mod words;
 
 pub use date::Date;
@@ -49,9 +52,10 @@ pub use detect::{Detected, HEAD_LEN, detect};
 pub use document::{Description, Facts, Format, Unindexed};
 pub use encoding::{Encoding, UnknownEncoding};
 pub use gzip::Gunzip;
-pub use index::{Index, MAX_TERMS, index, index_within};
+pub use index::{Index, MAX_TERMS, index, index_with_text, index_within};
 pub use query::{Hit, Inexact, Node, ParseError, Plan, Query, Verdict};
 pub use term::{Term, Terms};
+pub use text_part::MAX_TEXT_LEN;
 pub use words::words;
 
 /// The version of the rules that turn a document into terms.

@@ -9,7 +9,7 @@ use crate::{Description, Encoding, Facts, Format, Unindexed, html, mail};
 
 /// Where a passage stands in its document. A phrase lies within one passage.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Place {
+pub(crate) enum Section {
     Body,
     Subject,
     From,
@@ -22,8 +22,8 @@ pub(crate) enum Place {
     Other,
 }
 
-impl Place {
-    /// The fields that search this place.
+impl Section {
+    /// The fields that search this section.
     pub(crate) fn fields(self) -> &'static [Field] {
         match self {
             Self::Body | Self::Other => &[Field::Text],
@@ -39,29 +39,42 @@ impl Place {
 
 /// Takes passages, each in any number of pieces.
 pub(crate) trait Sink {
-    fn piece(&mut self, place: Place, text: &str);
+    fn piece(&mut self, section: Section, text: &str);
 
-    fn end(&mut self, place: Place);
+    fn end(&mut self, section: Section);
 
-    fn passage(&mut self, place: Place, text: &str) {
-        self.piece(place, text);
-        self.end(place);
+    fn passage(&mut self, section: Section, text: &str) {
+        self.piece(section, text);
+        self.end(section);
+    }
+}
+
+/// Two sinks take the same passages.
+impl<A: Sink, B: Sink> Sink for (&mut A, &mut B) {
+    fn piece(&mut self, section: Section, text: &str) {
+        self.0.piece(section, text);
+        self.1.piece(section, text);
+    }
+
+    fn end(&mut self, section: Section) {
+        self.0.end(section);
+        self.1.end(section);
     }
 }
 
 /// The passages in the description itself.
 pub(crate) fn description(description: &Description, sink: &mut impl Sink) {
     for keyword in &description.keywords {
-        sink.passage(Place::Other, keyword);
+        sink.passage(Section::Other, keyword);
     }
     if description.keywords_only {
         return;
     }
     let is_binary = description.format == Format::Binary;
-    let place = if is_binary { Place::Attachment } else { Place::FileName };
-    sink.passage(place, file_name(&description.name));
+    let section = if is_binary { Section::Attachment } else { Section::FileName };
+    sink.passage(section, file_name(&description.name));
     for label in &description.labels {
-        sink.passage(Place::Label, label);
+        sink.passage(Section::Label, label);
     }
 }
 
@@ -78,9 +91,9 @@ pub(crate) fn body(
         Format::Mail | Format::Mbox => mail::passages(description, body, sink, &mut facts)?,
         Format::Text | Format::Html | Format::Log => {
             let is_html = description.format == Format::Html;
-            let mut out = |piece: &str| sink.piece(Place::Body, piece);
+            let mut out = |piece: &str| sink.piece(Section::Body, piece);
             facts.note(text(BufReader::new(body), description.encoding, is_html, &mut out)?);
-            sink.end(Place::Body);
+            sink.end(Section::Body);
         }
     }
     Ok(facts)

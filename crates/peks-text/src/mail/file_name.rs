@@ -3,7 +3,7 @@
 //! Mailers cut a long name into sections (RFC 2231) or encoded words, often inside a
 //! character. `mail-parser` decodes each on its own, so here they are joined first.
 
-use mail_parser::decoders::quoted_printable::quoted_printable_decode_char;
+use percent_encoding::percent_decode;
 
 use super::decode::{self, Lenient};
 use crate::Encoding;
@@ -32,9 +32,9 @@ pub(super) fn find(header: &[u8], key: &str, default: Encoding) -> Option<Lenien
             _ if !is_escaped => bytes.extend(value),
             (Some(label), Some(text)) if index == 0 => {
                 charset = str::from_utf8(label).ok();
-                unescape(text, &mut bytes);
+                bytes.extend(percent_decode(text));
             }
-            _ => unescape(value, &mut bytes),
+            _ => bytes.extend(percent_decode(value)),
         }
     }
     if charset.is_none() {
@@ -72,18 +72,5 @@ fn unquote(value: &[u8]) -> Vec<u8> {
                 rest = tail;
             }
         }
-    }
-}
-
-fn unescape(mut text: &[u8], bytes: &mut Vec<u8>) {
-    while let [first, rest @ ..] = text {
-        let (byte, rest) = match rest {
-            [high, low, tail @ ..] if *first == b'%' => {
-                quoted_printable_decode_char(*high, *low).map_or((*first, rest), |b| (b, tail))
-            }
-            _ => (*first, rest),
-        };
-        bytes.push(byte);
-        text = rest;
     }
 }

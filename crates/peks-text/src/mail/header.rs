@@ -4,7 +4,7 @@ use mail_parser::parsers::MessageStream;
 use mail_parser::{ContentType, DateTime, HeaderValue};
 
 use super::decode::{self, Lenient};
-use super::file_name;
+use super::{file_name, zone};
 use crate::{Date, Encoding, Unindexed, stamp};
 
 /// How much of one header is read: room for some 30,000 recipients.
@@ -79,16 +79,17 @@ impl Entry<'_> {
         (text, (self.value.len() > MAX_VALUE_LEN).then_some(Unindexed::MailTooLarge).or(fault))
     }
 
-    /// The value as a date, in the sender's time zone.
-    pub(super) fn date(&self) -> Option<Date> {
+    /// The value as a date, in the sender's time zone, and that zone's offset if it is given.
+    pub(super) fn date(&self) -> Option<(Date, Option<i32>)> {
         let value = String::from_utf8_lossy(&self.value[..self.value.len().min(256)]);
         // A stamp without a year comes back near `Date::MAX`.
         let other_form = stamp::find(value.as_bytes(), Date::MAX).filter(|d| d.day().0 < 9000);
-        other_form.or_else(|| {
-            // The parser insists on a time zone, which is of no interest here.
+        let date = other_form.or_else(|| {
+            // The parser insists on a time zone, which some mailers leave out.
             let date = DateTime::parse_rfc822(&format!("{} +0000\n", value.trim()))?;
             Date::new(date.year, date.month, date.day, date.hour, date.minute, date.second)
-        })
+        })?;
+        Some((date, zone::offset(&value)))
     }
 
     /// The value as a Content-Type.

@@ -15,6 +15,7 @@ mod decode;
 mod file_name;
 pub(crate) mod header;
 mod mime;
+mod zone;
 
 use std::borrow::Cow;
 use std::io::{self, BufReader, Read};
@@ -22,7 +23,7 @@ use std::io::{self, BufReader, Read};
 use self::header::{Entry, Headers};
 use self::mime::{Entity, Event};
 use crate::encoding::Decoded;
-use crate::read::{Place, Sink};
+use crate::read::{Section, Sink};
 use crate::{Description, Encoding, Facts, Unindexed};
 
 /// How many bytes of a mail are searched.
@@ -36,13 +37,13 @@ pub const MAX_DEPTH: usize = 32;
 const MAX_HEADERS: usize = 100_000;
 
 /// The headers that are shown, and where their words go.
-const SHOWN: [(&str, Option<Place>); 6] = [
-    ("From", Some(Place::From)),
-    ("To", Some(Place::To)),
-    ("Cc", Some(Place::To)),
-    ("Bcc", Some(Place::To)),
+const SHOWN: [(&str, Option<Section>); 6] = [
+    ("From", Some(Section::From)),
+    ("To", Some(Section::To)),
+    ("Cc", Some(Section::To)),
+    ("Bcc", Some(Section::To)),
     ("Date", None),
-    ("Subject", Some(Place::Subject)),
+    ("Subject", Some(Section::Subject)),
 ];
 
 /// A mail, decoded for a person to read. Every string is the sender's, and may hold
@@ -170,10 +171,12 @@ pub(crate) fn passages(
     mime::walk(&prepared, default, &mut |event| match event {
         Event::Headers { headers, depth } => {
             if depth == 0 {
-                let date = headers.clone().take(MAX_HEADERS).find(|entry| entry.is("date"));
-                let date = date.and_then(|entry| entry.date());
-                facts.first = date.unwrap_or(description.date);
-                facts.last = facts.first;
+                let entry = headers.clone().take(MAX_HEADERS).find(|entry| entry.is("date"));
+                if let Some((date, offset)) = entry.and_then(|entry| entry.date()) {
+                    facts.first = date;
+                    facts.last = date;
+                    facts.offset = offset;
+                }
             }
             for entry in headers {
                 header_count += 1;
@@ -185,13 +188,13 @@ pub(crate) fn passages(
         }
         Event::Part(entity) => {
             for (name, fault) in &entity.names {
-                sink.passage(Place::Attachment, name);
+                sink.passage(Section::Attachment, name);
                 facts.note(*fault);
             }
             facts.attachments += u32::from(!entity.names.is_empty());
             if entity.is_text() {
-                facts.note(entity.text(&mut |piece| sink.piece(Place::Body, piece)));
-                sink.end(Place::Body);
+                facts.note(entity.text(&mut |piece| sink.piece(Section::Body, piece)));
+                sink.end(Section::Body);
             } else if !entity.is_mail() {
                 facts.note([Unindexed::NotText]);
             }
@@ -210,19 +213,19 @@ fn header_passage(
     sink: &mut impl Sink,
     facts: &mut Facts,
 ) {
-    let place = match SHOWN.iter().find(|(name, _)| entry.is(name)) {
-        Some((_, Some(place))) if is_outermost => *place,
-        Some((_, Some(_))) => Place::Other,
-        None if !entry.is_field() => Place::Other,
+    let section = match SHOWN.iter().find(|(name, _)| entry.is(name)) {
+        Some((_, Some(section))) if is_outermost => *section,
+        Some((_, Some(_))) => Section::Other,
+        None if !entry.is_field() => Section::Other,
         _ => return,
     };
     let (mut text, fault) = entry.text(default);
-    sink.passage(place, &text);
+    sink.passage(section, &text);
     facts.note(fault);
     text.truncate(text.ceil_char_boundary(Facts::HEADER_LEN));
-    match place {
-        Place::From => drop(facts.from.get_or_insert(text)),
-        Place::Subject => drop(facts.subject.get_or_insert(text)),
+    match section {
+        Section::From => drop(facts.from.get_or_insert(text)),
+        Section::Subject => drop(facts.subject.get_or_insert(text)),
         _ => {}
     }
 }

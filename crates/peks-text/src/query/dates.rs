@@ -28,16 +28,6 @@ pub(super) fn parse(text: &str) -> Result<(Date, Date), &'static str> {
     Ok((first, last))
 }
 
-/// The last second of the day before `date`.
-pub(super) fn day_before(date: Date) -> Option<Date> {
-    let (period, within) = match date.day() {
-        (year, 1, 1) => (Period::Year, Date::new(year.checked_sub(1)?, 1, 1, 0, 0, 0)),
-        (year, month, 1) => (Period::Month, Date::new(year, month - 1, 1, 0, 0, 0)),
-        (year, month, day) => (Period::Day, Date::new(year, month, day - 1, 0, 0, 0)),
-    };
-    Some(period.around(within?).1)
-}
-
 /// The first and last second of a date that is written down to any unit.
 fn moment(text: &str) -> Result<(Date, Date), &'static str> {
     let (day, time) = text.split_once(['T', 't', ' ']).map_or((text, None), |(d, t)| (d, Some(t)));

@@ -136,7 +136,7 @@ pub(super) fn date(value: &str) -> Option<String> {
 /// Gmail's `before:` leaves out the day that it names.
 fn before(value: &str) -> Option<String> {
     let (first, _) = dates::parse(&with_hyphens(value)).ok()?;
-    Some(format!("write date:..{}", Period::Day.name(dates::day_before(first)?)))
+    Some(format!("write date:..{}", Period::Day.name(first.end_of_previous_day()?)))
 }
 
 /// Gmail's `after:` includes the day that it names.

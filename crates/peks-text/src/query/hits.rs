@@ -1,14 +1,14 @@
-//! Answers a query from a record's body, with text to show for each hit.
+//! Answers a query from a record's body or text part, with text to show for each hit.
 
 use std::io::{self, Read};
 use std::ops::Range;
 
+use super::decide::Known;
 use super::matcher::Matcher;
-use super::settle::Known;
 use super::{Query, Verdict};
-use crate::read::{self, Place, Sink};
+use crate::read::{self, Section, Sink};
 use crate::words::Span;
-use crate::{Date, Description, Facts, Unindexed, log};
+use crate::{Date, Description, Facts, Unindexed, log, text_part};
 
 /// How many bytes a snippet shows before its match, and from there on.
 const BEFORE: usize = 40;
@@ -46,30 +46,71 @@ impl Query {
         facts: &Facts,
         body: impl Read,
     ) -> io::Result<Vec<Hit>> {
-        let mut matcher = Matcher::new(&self.phrases);
-        read::description(description, &mut matcher);
-        matcher.seen.spans.clear();
+        let matcher = self.matcher_for(description);
         if description.has_lines() {
             return self.lines(description, facts, body, matcher);
         }
         let mut reader = SnippetReader::new(matcher);
         read::body(description, body, &mut reader)?;
-        let date = facts.first;
-        if !self.holds(description, date, !facts.unindexed.is_empty(), &reader.matcher) {
-            return Ok(Vec::new());
+        Ok(self.document_hit(description, facts, reader).into_iter().collect())
+    }
+
+    /// What [`hits`](Self::hits) finds in a body, from the text part that
+    /// [`index_with_text`](crate::index_with_text) made of it.
+    ///
+    /// The text streams, and is read to its end. It may be a stranger's: whatever it holds, time
+    /// and memory are bounded.
+    ///
+    /// # Errors
+    ///
+    /// Those of `text`, [`InvalidData`](io::ErrorKind::InvalidData) if it is malformed, and
+    /// [`Unsupported`](io::ErrorKind::Unsupported) if only a newer version can read it.
+    pub fn hits_in_text(
+        &self,
+        description: &Description,
+        facts: &Facts,
+        text: impl Read,
+    ) -> io::Result<Vec<Hit>> {
+        if description.has_lines() || description.keywords_only {
+            return Err(text_part::malformed("a record of this kind cannot have one"));
         }
-        let highlights = self.highlights(&reader.snippet);
-        Ok(vec![Hit { line: None, date, text: reader.snippet, highlights }])
+        let mut reader = SnippetReader::new(self.matcher_for(description));
+        text_part::read(text, &mut reader)?;
+        Ok(self.document_hit(description, facts, reader).into_iter().collect())
     }
 
     /// Where the words and phrases that the query asks for, in any field, stand in
     /// `text`, such as a subject. The ranges are in order and apart.
     pub fn highlights(&self, text: &str) -> Vec<Range<usize>> {
         let mut phrases = self.phrases.clone();
-        phrases.iter_mut().for_each(|phrase| phrase.field = Place::Body.fields()[0]);
+        phrases.iter_mut().for_each(|phrase| phrase.field = Section::Body.fields()[0]);
         let mut matcher = Matcher::new(&phrases);
-        matcher.passage(Place::Body, text);
+        matcher.passage(Section::Body, text);
         merged(&mut matcher.seen.spans)
+    }
+
+    /// A matcher that has read the description.
+    fn matcher_for(&self, description: &Description) -> Matcher<'_> {
+        let mut matcher = Matcher::new(&self.phrases);
+        read::description(description, &mut matcher);
+        // A match in a name or a label counts, but is no part of the text that a hit shows.
+        matcher.seen.spans.clear();
+        matcher
+    }
+
+    /// The hit, if the document that `reader` has read is one.
+    fn document_hit(
+        &self,
+        description: &Description,
+        facts: &Facts,
+        reader: SnippetReader<'_>,
+    ) -> Option<Hit> {
+        let date = facts.first;
+        if !self.holds(description, date, !facts.unindexed.is_empty(), &reader.matcher) {
+            return None;
+        }
+        let highlights = self.highlights(&reader.snippet);
+        Some(Hit { line: None, date, text: reader.snippet, highlights })
     }
 
     fn lines(
@@ -85,7 +126,7 @@ impl Query {
         log::for_each_line(description, body, |line| {
             matcher.seen.found.copy_from_slice(&found_in_description);
             matcher.seen.spans.clear();
-            matcher.passage(Place::Body, line.text);
+            matcher.passage(Section::Body, line.text);
             if self.holds(description, line.date, overflowed || line.fault.is_some(), &matcher) {
                 let (text, highlights) = (line.text.to_owned(), merged(&mut matcher.seen.spans));
                 hits.push(Hit { line: Some(line.number), date: line.date, text, highlights });
@@ -139,14 +180,14 @@ impl<'q> SnippetReader<'q> {
         Self { matcher, window, window_start: 0, pending: None, rank: Rank::Nothing, snippet }
     }
 
-    fn update(&mut self, place: Place, at_end: bool) {
+    fn update(&mut self, section: Section, at_end: bool) {
         let blank = || self.window.len() - self.window.trim_start().len();
-        let (rank, at) = match (self.matcher.seen.spans.first(), place) {
-            (Some(span), Place::Body) => (Rank::MatchInBody, span.start),
-            (None, Place::Body) if self.rank == Rank::Nothing && blank() < self.window.len() => {
+        let (rank, at) = match (self.matcher.seen.spans.first(), section) {
+            (Some(span), Section::Body) => (Rank::MatchInBody, span.start),
+            (None, Section::Body) if self.rank == Rank::Nothing && blank() < self.window.len() => {
                 (Rank::StartOfBody, self.window_start + blank() as u64)
             }
-            (None, _) | (_, Place::Subject | Place::From) => (Rank::Nothing, 0),
+            (None, _) | (_, Section::Subject | Section::From) => (Rank::Nothing, 0),
             (Some(span), _) => (Rank::MatchInHeader, span.start),
         };
         self.matcher.seen.spans.clear();
@@ -162,18 +203,18 @@ impl<'q> SnippetReader<'q> {
 }
 
 impl Sink for SnippetReader<'_> {
-    fn piece(&mut self, place: Place, text: &str) {
+    fn piece(&mut self, section: Section, text: &str) {
         let old = self.window.floor_char_boundary(self.window.len().saturating_sub(LOOK_BACK));
         self.window.drain(..old);
         self.window_start += old as u64;
         self.window.push_str(text);
-        self.matcher.piece(place, text);
-        self.update(place, false);
+        self.matcher.piece(section, text);
+        self.update(section, false);
     }
 
-    fn end(&mut self, place: Place) {
-        self.matcher.end(place);
-        self.update(place, true);
+    fn end(&mut self, section: Section) {
+        self.matcher.end(section);
+        self.update(section, true);
         self.window.clear();
         self.window_start = 0;
     }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::Phrase;
-use crate::read::{Place, Sink};
+use crate::read::{Section, Sink};
 use crate::words::{Span, Splitter};
 
 /// Notes which phrases occur in the passages that it is given.
@@ -44,23 +44,23 @@ impl<'q> Matcher<'q> {
 }
 
 impl Sink for Matcher<'_> {
-    fn piece(&mut self, place: Place, text: &str) {
-        self.splitter.push(text, &mut |word, span| self.seen.word(place, word, span));
+    fn piece(&mut self, section: Section, text: &str) {
+        self.splitter.push(text, &mut |word, span| self.seen.word(section, word, span));
     }
 
-    fn end(&mut self, place: Place) {
-        self.splitter.finish(&mut |word, span| self.seen.word(place, word, span));
+    fn end(&mut self, section: Section) {
+        self.splitter.finish(&mut |word, span| self.seen.word(section, word, span));
         self.seen.recent.clear();
     }
 }
 
 impl Seen<'_> {
-    fn word(&mut self, place: Place, word: &str, span: Span) {
+    fn word(&mut self, section: Section, word: &str, span: Span) {
         for (phrase, found) in self.phrases.iter().zip(&mut self.found) {
             let Some((last, before)) = phrase.words.split_last() else { continue };
             let ends_here = if phrase.is_prefix { word.starts_with(last) } else { word == last };
             if ends_here
-                && place.fields().contains(&phrase.field)
+                && section.fields().contains(&phrase.field)
                 && before.len() <= self.recent.len()
                 && before.iter().rev().zip(&self.recent).all(|(wanted, (seen, _))| wanted == seen)
             {

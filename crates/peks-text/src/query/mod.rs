@@ -1,6 +1,7 @@
 //! The query language.
 
 mod dates;
+mod decide;
 mod error;
 mod foreign;
 mod habits;
@@ -9,16 +10,15 @@ mod matcher;
 mod notes;
 mod parse;
 mod plan;
-mod settle;
 mod token;
 mod value;
 
 use std::str::FromStr;
 
+pub use self::decide::Verdict;
 pub use self::error::ParseError;
 pub use self::hits::Hit;
 pub use self::plan::{Inexact, Node, Plan};
-pub use self::settle::Verdict;
 use crate::Date;
 use crate::term::Field;
 

@@ -217,3 +217,34 @@ fn the_date_is_the_one_written() {
         assert_eq!(mail(format!("Date: {header}\n\n")).index.facts.first.to_string(), date);
     }
 }
+
+#[test]
+fn a_date_keeps_the_offset_that_was_written() {
+    for (header, minutes) in [
+        ("Tue, 3 Mar 2026 23:30:00 -0800 (PST)", Some(-480)),
+        ("3 Mar 2026 23:30 +0545", Some(345)),
+        ("3 Mar 2026 23:30:00\n -0000", Some(0)),
+        ("3 Mar 2026 23:30:00 edt", Some(-240)),
+        ("3 Mar 2026 23:30:00 GMT+0100", Some(60)),
+        ("2026-03-03T23:30:00.25-03:30", Some(-210)),
+        ("2026-03-03T23:30:00Z", Some(0)),
+        ("Tue Mar  3 23:30:00 +0100 2026", Some(60)),
+        ("Tue Mar  3 23:30:00 2026", None),
+        ("3 Mar 2026 23:30:00", None),
+        ("3 Mar 2026 23:30:00 IST", None),
+        ("3 Mar 2026 23:30:00 +2500", None),
+        ("3 Mar 2026 23:30:00 +01000", None),
+    ] {
+        let facts = mail(format!("Date: {header}\n\n")).index.facts;
+        assert_eq!(facts.first.to_string(), "2026-03-03T23:30:00", "{header}");
+        assert_eq!(facts.offset, minutes.map(|minutes| minutes * 60), "{header}");
+    }
+    assert_eq!(mail("Date: 31 Feb 2026 23:30:00 +0100\n\n").index.facts.offset, None);
+}
+
+#[test]
+fn the_borsh_form_of_facts_has_no_offset() {
+    let facts = mail("Date: 3 Mar 2026 23:30:09 +0100\n\n").index.facts;
+    let date = [0xEA, 0x07, 3, 3, 23, 30, 9];
+    assert_eq!(borsh::to_vec(&facts).unwrap(), [&date[..], &date, &[0; 10]].concat());
+}

@@ -1,4 +1,4 @@
-//! The crate as the library uses it: detect, index, plan, settle, read.
+//! The crate as the library uses it: detect, index, plan, decide, read.
 
 mod formats;
 mod limits;
@@ -7,11 +7,13 @@ mod mail;
 mod mbox;
 mod property;
 mod queries;
+mod text_part;
 mod words;
 
 use std::io::{self, Read};
 
-use peks_text::{Date, Description, Format, Hit, Index, Query, Term, Verdict, detect, index};
+use peks_text::{Date, Description, Format, Hit, Index, MAX_TERMS, Query, Term, Verdict};
+use peks_text::{detect, index_with_text};
 
 /// The date of a file that gives none.
 fn today() -> Date {
@@ -23,13 +25,14 @@ struct Record {
     description: Description,
     bytes: Vec<u8>,
     index: Index,
+    text_part: Option<Vec<u8>>,
 }
 
 impl Record {
     fn described(description: Description, bytes: impl AsRef<[u8]>) -> Self {
         let bytes = bytes.as_ref().to_vec();
-        let index = index(&description, &bytes[..]).unwrap();
-        Self { description, bytes, index }
+        let (index, text_part) = index_with_text(&description, &bytes[..], MAX_TERMS).unwrap();
+        Self { description, bytes, index, text_part: text_part.map(|text| text.to_vec()) }
     }
 
     fn new(format: Format, bytes: impl AsRef<[u8]>) -> Self {
@@ -45,14 +48,18 @@ impl Record {
 
     fn verdict(&self, query: &str) -> Verdict {
         let has = |term: &Term| self.index.terms.contains(term);
-        Query::parse(query).unwrap().settle(&self.description, &self.index.facts, has)
+        Query::parse(query).unwrap().decide(&self.description, &self.index.facts, has)
     }
 
-    /// The hits in the body, having checked that plan and header agree with them.
+    /// The hits in the body, having checked that plan, header and text part agree with them.
     #[track_caller]
     fn hits(&self, text: &str) -> Vec<Hit> {
         let query = Query::parse(text).unwrap();
         let hits = query.hits(&self.description, &self.index.facts, &self.bytes[..]).unwrap();
+        if let Some(part) = &self.text_part {
+            let in_text = query.hits_in_text(&self.description, &self.index.facts, &part[..]);
+            assert_eq!(in_text.unwrap(), hits, "the text part answers {text} differently");
+        }
         if let Ok(plan) = query.plan() {
             let admitted = plan.admits(|term| self.index.terms.contains(term));
             assert!(admitted || hits.is_empty(), "the plan of {text} excludes a hit");

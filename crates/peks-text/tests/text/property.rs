@@ -2,7 +2,7 @@
 //! words and shares no code with the crate. [`Record::hits`] checks on the way that
 //! the plan admits each hit and that the header's verdict is right.
 
-use peks_text::{Date, Description, Format, Query, mail, mbox::Mbox};
+use peks_text::{Date, Description, Format, Query, index, mail, mbox::Mbox};
 use rand_chacha::ChaCha8Rng;
 use rand_core::{Rng, SeedableRng};
 
@@ -109,6 +109,41 @@ impl Dice {
         mail + "--b--\n"
     }
 
+    /// A MIME entity of any kind. Its text may be long enough to be read in several pieces.
+    fn entity(&mut self, depth: usize) -> String {
+        let mut text = String::new();
+        for _ in 0..self.below(4) {
+            let filler = self.pick(&[" ", "\n", "x ", "é", "<br>y"]);
+            text += &filler.repeat(self.pick(&[0, 1, 30, 1100, 8180, 16_370]));
+            text += &self.words(4).0;
+        }
+        let name = self.words(2).0;
+        match self.below(if depth == 0 { 5 } else { 9 }) {
+            0 => format!("\n{text}"),
+            1 => format!("Content-Type: text/html\n\n<p>{text}<style>ant</style>"),
+            2 => format!("Content-Type: text/plain; charset=latin1; name=\"{name}\"\n\n{text}"),
+            3 => format!("Content-Type: application/pdf; name=\"{name}\"\n\n{text}"),
+            4 => {
+                let wrapped = text.replace('t', "=\n=74");
+                format!("Content-Transfer-Encoding: quoted-printable\n\n{wrapped}")
+            }
+            5 => format!("Content-Type: message/rfc822\n\n{}", self.nested_mail(depth - 1)),
+            _ => {
+                let kind = self.pick(&["mixed", "alternative"]);
+                let mut entity = format!("Content-Type: multipart/{kind}; boundary=b{depth}\n");
+                for _ in 0..=self.below(3) {
+                    entity += &format!("\n--b{depth}\n{}", self.entity(depth - 1));
+                }
+                entity + &format!("\n--b{depth}--\n")
+            }
+        }
+    }
+
+    fn nested_mail(&mut self, depth: usize) -> String {
+        let [from, to, subject] = [(); 3].map(|()| self.words(3).0);
+        format!("From: {from}\nTo: {to}\nSubject: {subject}\n{}", self.entity(depth))
+    }
+
     fn query(&mut self, depth: usize) -> (String, Predicate) {
         let kind = if depth == 0 { 0 } else { self.below(6) };
         if kind < 2 {
@@ -174,6 +209,24 @@ fn every_step_agrees_with_a_naive_search() {
         }
     }
     assert!(hits > 5000 && misses > 5000, "the queries are lopsided: {hits}, {misses}");
+}
+
+#[test]
+fn a_text_part_gives_the_hits_of_its_mail() {
+    let mut dice = Dice(ChaCha8Rng::seed_from_u64(3));
+    let mut hits = 0;
+    for _ in 0..60 {
+        let record = Record::new(Format::Mail, dice.nested_mail(3));
+        assert!(record.text_part.is_some());
+        let plain = index(&record.description, &record.bytes[..]).unwrap();
+        assert!(plain.terms.iter().eq(record.index.terms.iter()));
+        assert_eq!(plain.facts, record.index.facts);
+        for _ in 0..15 {
+            // This compares the body's hits, snippets and highlights with the text part's.
+            hits += record.hits(&dice.query(2).0).len();
+        }
+    }
+    assert!((150..750).contains(&hits), "the queries are lopsided: {hits}");
 }
 
 #[test]

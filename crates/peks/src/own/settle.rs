@@ -37,7 +37,7 @@ impl Owner {
         let Some(query) = query else { return Ok(Opened::Hits(vec![whole(record)])) };
 
         let holds = |term: &peks_text::Term| header.holds(term.as_bytes());
-        let verdict = query.settle(record.description(), record.facts(), holds);
+        let verdict = query.decide(record.description(), record.facts(), holds);
         let format = record.description().format;
         let wants_text = text && format != Format::Binary;
         let candidate = Candidate { record, header, verdict, sealed_body: found.body };

@@ -2,7 +2,7 @@
 
 use super::matcher::Matcher;
 use super::{Expr, Phrase, Query, Test};
-use crate::read::{self, Place, Sink};
+use crate::read::{self, Section, Sink};
 use crate::term::{Field, WHOLE_LEN};
 use crate::words::fold;
 use crate::{Date, Description, Facts, Format, Term, Unindexed};
@@ -27,11 +27,11 @@ impl Verdict {
 }
 
 impl Query {
-    /// Settles the query for the record whose terms are those for which `has` holds.
+    /// Decides the query for the record whose terms are those for which `has` holds.
     ///
     /// Single words, dates, sources, labels and file names need no body, under any
     /// operators. Phrases need it only if all their words are present.
-    pub fn settle(
+    pub fn decide(
         &self,
         description: &Description,
         facts: &Facts,
@@ -39,9 +39,10 @@ impl Query {
     ) -> Verdict {
         let mut matcher = Matcher::new(&self.phrases);
         read::description(description, &mut matcher);
-        for (place, header) in [(Place::From, &facts.from), (Place::Subject, &facts.subject)] {
+        for (section, header) in [(Section::From, &facts.from), (Section::Subject, &facts.subject)]
+        {
             if let Some(text) = header.as_ref().filter(|text| text.len() < Facts::HEADER_LEN) {
-                matcher.passage(place, text);
+                matcher.passage(section, text);
             }
         }
         // What holds of a log as a whole may be false of any one line.
@@ -68,7 +69,7 @@ fn in_body(
         Field::Text => description.format != Format::Binary,
         Field::Name => facts.attachments > 0,
         Field::Label => false,
-        _ => matches!(description.format, Format::Mail | Format::Mbox),
+        _ => description.is_mail(),
     };
     if !body_has_field {
         return Verdict::No;

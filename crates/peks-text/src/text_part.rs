@@ -1,0 +1,169 @@
+//! The text part: a document's passages, written down as they were indexed.
+//!
+//! It is a version byte and then entries. An entry is a byte for its kind, a length of four
+//! bytes (little-endian), and that many bytes of content. `docs/formats.md` lists the kinds.
+//!
+//! A passage keeps the pieces in which it was read, because a snippet depends on where they end.
+
+use std::io::{self, ErrorKind, Read};
+
+use zeroize::Zeroizing;
+
+use crate::read::{Section, Sink};
+
+/// The most bytes in a text part.
+pub const MAX_TEXT_LEN: usize = 48 << 20;
+
+const VERSION: u8 = 1;
+
+/// The last entry, which is empty. Without it, a text that was cut short would look whole.
+const END: u8 = 0;
+/// Begins a passage, and holds the code of its section.
+const PASSAGE: u8 = 1;
+/// Continues the passage, and holds UTF-8.
+const PIECE: u8 = 2;
+/// From this kind on, an entry changes no hit, so a reader that does not know it skips it.
+const FIRST_OPTIONAL: u8 = 0x80;
+
+const ENTRY_HEADER_LEN: usize = 5;
+/// Bounds a reader's memory. The longest piece of a mail is a header of 1 MiB, decoded.
+const MAX_CONTENT_LEN: usize = 4 << 20;
+/// Bounds a reader's time, as even an empty entry costs some. A mail has under a third as many.
+const MAX_ENTRIES: usize = 1 << 20;
+
+/// The sections of a body. A section's code is its position here.
+const SECTIONS: [Section; 6] = [
+    Section::Body,
+    Section::Subject,
+    Section::From,
+    Section::To,
+    Section::Attachment,
+    Section::Other,
+];
+
+/// Encodes the passages that it is given.
+pub(crate) struct Writer {
+    /// `None` once the text has passed a limit.
+    bytes: Option<Zeroizing<Vec<u8>>>,
+    entries: usize,
+    in_passage: bool,
+}
+
+impl Writer {
+    pub(crate) fn new() -> Self {
+        Self { bytes: Some(Zeroizing::new(vec![VERSION])), entries: 0, in_passage: false }
+    }
+
+    /// The text part, unless it is more than a reader accepts.
+    pub(crate) fn finish(mut self) -> Option<Zeroizing<Vec<u8>>> {
+        self.entry(END, &[]);
+        self.bytes
+    }
+
+    fn begin_passage(&mut self, section: Section) {
+        if !self.in_passage {
+            let code = SECTIONS.iter().position(|known| *known == section);
+            let code = code.expect("labels and file names are in the description, not the body");
+            self.entry(PASSAGE, &[code as u8]);
+            self.in_passage = true;
+        }
+    }
+
+    fn entry(&mut self, kind: u8, content: &[u8]) {
+        let Some(bytes) = &mut self.bytes else { return };
+        self.entries += 1;
+        if !is_within_limits(self.entries, bytes.len(), content.len()) {
+            self.bytes = None;
+            return;
+        }
+        bytes.push(kind);
+        bytes.extend_from_slice(&(content.len() as u32).to_le_bytes());
+        bytes.extend_from_slice(content);
+    }
+}
+
+impl Sink for Writer {
+    fn piece(&mut self, section: Section, text: &str) {
+        self.begin_passage(section);
+        self.entry(PIECE, text.as_bytes());
+    }
+
+    fn end(&mut self, section: Section) {
+        // A passage may have had no piece.
+        self.begin_passage(section);
+        self.in_passage = false;
+    }
+}
+
+/// Gives `sink` what the [`Writer`] of `text` was given. It reads `text` to its end.
+pub(crate) fn read(mut text: impl Read, sink: &mut impl Sink) -> io::Result<()> {
+    let mut buffer = Zeroizing::new(Vec::new());
+    match take(&mut text, 1, &mut buffer)?[0] {
+        0 => return Err(malformed("it has no version")),
+        VERSION => {}
+        newer => return Err(unsupported(&format!("version {newer}"))),
+    }
+    let mut offset = 1;
+    let mut open_passage = None;
+    for count in 1.. {
+        let header = take(&mut text, ENTRY_HEADER_LEN, &mut buffer)?;
+        let kind = header[0];
+        let len = u32::from_le_bytes([header[1], header[2], header[3], header[4]]) as usize;
+        if !is_within_limits(count, offset, len) {
+            return Err(malformed("it is larger than the format allows"));
+        }
+        offset += ENTRY_HEADER_LEN + len;
+        let content = take(&mut text, len, &mut buffer)?;
+
+        if matches!(kind, PASSAGE | END)
+            && let Some(section) = open_passage.take()
+        {
+            sink.end(section);
+        }
+        match (kind, content) {
+            (END, []) => break,
+            (PASSAGE, &[code]) => {
+                let section = SECTIONS.get(usize::from(code));
+                let unknown = || unsupported(&format!("a passage in section {code}"));
+                open_passage = Some(*section.ok_or_else(unknown)?);
+            }
+            (END | PASSAGE, _) => return Err(malformed("an entry has the wrong length")),
+            (PIECE, _) => {
+                let section = open_passage.ok_or_else(|| malformed("text precedes its passage"))?;
+                let piece = str::from_utf8(content).map_err(|_| malformed("it is not UTF-8"))?;
+                sink.piece(section, piece);
+            }
+            (FIRST_OPTIONAL.., _) => {}
+            _ => return Err(unsupported(&format!("an entry of kind {kind}"))),
+        }
+    }
+    if io::copy(&mut text.take(1), &mut io::sink())? > 0 {
+        return Err(malformed("bytes follow its end"));
+    }
+    Ok(())
+}
+
+/// Whether the `count`th entry may start at `offset` and hold `len` bytes.
+fn is_within_limits(count: usize, offset: usize, len: usize) -> bool {
+    count <= MAX_ENTRIES
+        && len <= MAX_CONTENT_LEN
+        && offset + ENTRY_HEADER_LEN + len <= MAX_TEXT_LEN
+}
+
+/// The next `len` bytes. Unlike `read_exact`, it keeps a short text apart from a failing reader.
+fn take<'a>(text: &mut impl Read, len: usize, buffer: &'a mut Vec<u8>) -> io::Result<&'a [u8]> {
+    buffer.clear();
+    if text.take(len as u64).read_to_end(buffer)? < len {
+        return Err(malformed("it ends early"));
+    }
+    Ok(buffer)
+}
+
+pub(crate) fn malformed(why: &str) -> io::Error {
+    io::Error::new(ErrorKind::InvalidData, format!("the record's text part is malformed: {why}"))
+}
+
+fn unsupported(what: &str) -> io::Error {
+    let message = format!("the record's text part has {what}, which is too new; upgrade peks");
+    io::Error::new(ErrorKind::Unsupported, message)
+}
