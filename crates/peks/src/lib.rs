@@ -22,6 +22,7 @@ mod mark;
 mod metadata;
 mod own;
 mod place;
+mod retry;
 mod send;
 
 pub use error::Error;

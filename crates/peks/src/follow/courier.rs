@@ -2,12 +2,14 @@
 //!
 //! Sending a record twice is harmless, since its id is the same.
 
+use std::cell::Cell;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use backon::BlockingRetryable;
 use peks_store::Presence;
 
 use super::entry::Entry;
@@ -16,12 +18,10 @@ use super::ship::Shipment;
 use super::spool::Spool;
 use super::{resend, strays};
 use crate::mark::Mark;
-use crate::{Error, Report, Sender};
+use crate::{Error, Report, Sender, retry};
 
 /// How many entries go out in one call.
 pub(super) const BATCH: usize = 8;
-const FIRST_RETRY: Duration = Duration::from_millis(50);
-const SLOWEST_RETRY: Duration = Duration::from_secs(5);
 
 /// An entry that waits.
 pub(super) struct Parcel {
@@ -72,7 +72,7 @@ impl<'a> Courier<'a> {
 
             let is_drained = self.waiting_len.load(Ordering::Relaxed) == 0;
             if is_drained && self.shipment.spool.is_unverified() {
-                let resent = self.persevere(|courier| resend::missing(courier.shipment))?;
+                let resent = self.retry(|courier| resend::missing(courier.shipment))?;
                 self.report = std::mem::take(&mut self.report).merge(resent.report);
                 self.last_sent = self.last_sent.or(resent.latest);
             }
@@ -92,7 +92,7 @@ impl<'a> Courier<'a> {
     fn deliver(&mut self, batch: &[Parcel]) -> Result<(), Error> {
         let Shipment { sender, spool, watched, notify, .. } = *self.shipment;
         let paths: Vec<PathBuf> = batch.iter().map(|parcel| parcel.path.clone()).collect();
-        let entries = self.persevere(|courier| {
+        let entries = self.retry(|courier| {
             let entries = send(sender, &paths)?;
             // Asking afterwards leaves no moment at which a restore would go unnoticed.
             courier.verify()?;
@@ -103,9 +103,9 @@ impl<'a> Courier<'a> {
         })?;
         for (parcel, entry) in batch.iter().zip(entries) {
             if entry.has_lost_record() {
-                notify(Notice::Damaged(&self.persevere(|_| spool.set_aside(&parcel.path))?));
+                notify(Notice::Damaged(&self.retry(|_| spool.set_aside(&parcel.path))?));
             } else {
-                self.persevere(|_| spool.mark_sent(&parcel.path))?;
+                self.retry(|_| spool.mark_sent(&parcel.path))?;
             }
             if watched.is_some() && entry.record.is_some() {
                 let last = entry.head.and_then(|head| head.checkpoint.chain.last());
@@ -128,31 +128,37 @@ impl<'a> Courier<'a> {
     }
 
     /// Tries until it works. Even a refusal may pass: a token is renewed, or a clock is set.
-    fn persevere<T>(
+    fn retry<T>(
         &mut self,
         mut attempt: impl FnMut(&mut Self) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let notify = self.shipment.notify;
-        let mut delay = FIRST_RETRY;
+        let is_closing = self.is_closing;
+        let is_last_try = Cell::new(false);
+        let try_once = || {
+            // Read before the attempt, so that a whole attempt follows the request to close.
+            is_last_try.set(is_closing.load(Ordering::Relaxed));
+            attempt(self)
+        };
+        // Whether the failure that was last reported was a temporary one.
         let mut reported = None;
-        loop {
-            let is_last_try = self.is_closing.load(Ordering::Relaxed);
-            match attempt(self) {
-                Ok(value) => {
-                    reported.inspect(|_| notify(Notice::Back));
-                    return Ok(value);
-                }
-                Err(error) if is_last_try => return Err(error),
+        let value = try_once
+            .retry(retry::backoff())
+            // Closing unparks this thread, which cuts the wait short.
+            .sleep(thread::park_timeout)
+            .when(|_| !is_last_try.get())
+            .notify(|error, _| {
                 // A store that comes back and then refuses is news.
-                Err(error) if reported != Some(error.is_temporary()) => {
+                if reported != Some(error.is_temporary()) {
                     reported = Some(error.is_temporary());
-                    notify(Notice::Away(&error));
+                    notify(Notice::Away(error));
                 }
-                Err(_) => {}
-            }
-            thread::park_timeout(delay);
-            delay = SLOWEST_RETRY.min(2 * delay);
+            })
+            .call()?;
+        if reported.is_some() {
+            notify(Notice::Back);
         }
+        Ok(value)
     }
 }
 

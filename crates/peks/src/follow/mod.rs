@@ -32,7 +32,7 @@ pub(crate) use self::followed::Followers;
 pub use self::options::{FollowOptions, Notice};
 use self::pipe::Pipe;
 use self::rotations::Watched;
-use self::ship::{Shipment, patiently};
+use self::ship::{Shipment, retry_until_stopped};
 use self::spool::{Label, Spool};
 use self::start::Start;
 use self::tail::Tail;
@@ -57,7 +57,7 @@ impl Sender {
     ) -> Result<Report, Error> {
         let name = path.to_string_lossy();
         let options = &PutOptions { format: Some(Format::Log), ..options.clone() };
-        let started = patiently(follow, &notify, may_pass, || {
+        let started = retry_until_stopped(follow, &notify, may_pass, || {
             let watched = watch(path, follow).map_err(Error::file(path))?;
             let spool = Spool::of_file(&follow.spool, self.key.inbox(), &watched.live);
             let busy = || io::Error::other("another process is following it; stop that first");
@@ -120,7 +120,7 @@ impl Sender {
         }
 
         let (spool, _lock) =
-            patiently(follow, &notify, may_pass, || self.spool_for_pipe(name, follow))?;
+            retry_until_stopped(follow, &notify, may_pass, || self.spool_for_pipe(name, follow))?;
         let shipment = Shipment {
             sender: self,
             spool: &spool,

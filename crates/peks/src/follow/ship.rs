@@ -5,6 +5,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
+use backon::BlockingRetryable;
 use peks_text::{Date, Description};
 
 use super::courier::{Courier, Parcel};
@@ -18,7 +19,7 @@ use crate::log::chain::lines_in;
 use crate::log::file::{is_unset, moment};
 use crate::send::input::local_date;
 use crate::send::seal::seal;
-use crate::{Error, Report, Sender};
+use crate::{Error, Report, Sender, retry};
 
 /// All that stays the same while one log is shipped.
 pub(super) struct Shipment<'a> {
@@ -73,38 +74,38 @@ impl Shipment<'_> {
     }
 
     /// Tries until it works, or the follower is stopped. Its lines are safe meanwhile.
-    fn patiently<T>(&self, mut attempt: impl FnMut() -> Result<T, Error>) -> Result<T, Error> {
+    fn retry<T>(&self, mut attempt: impl FnMut() -> Result<T, Error>) -> Result<T, Error> {
         if !self.is_patient {
             return attempt();
         }
-        patiently(self.follow, self.notify, |_| true, attempt)
+        retry_until_stopped(self.follow, self.notify, |_| true, attempt)
     }
 }
 
 /// Tries again for as long as the failure `may_pass`, and the follower is not stopped.
-pub(super) fn patiently<T>(
+pub(super) fn retry_until_stopped<T>(
     follow: &FollowOptions,
     notify: Notify<'_>,
     may_pass: impl Fn(&Error) -> bool,
-    mut attempt: impl FnMut() -> Result<T, Error>,
+    attempt: impl FnMut() -> Result<T, Error>,
 ) -> Result<T, Error> {
+    // Nothing wakes this thread, so its waits stay short enough to notice a stop soon.
+    let backoff = retry::backoff().with_max_delay(2 * follow.interval());
     let mut has_waited = false;
-    loop {
-        match attempt() {
-            Err(error) if may_pass(&error) && !follow.is_stopping() => {
-                if !has_waited {
-                    notify(Notice::Waiting(&error));
-                }
-                has_waited = true;
-                thread::sleep(2 * follow.interval());
+    let value = attempt
+        .retry(backoff)
+        .when(|error| may_pass(error) && !follow.is_stopping())
+        .notify(|error, _| {
+            if !has_waited {
+                notify(Notice::Waiting(error));
             }
-            Ok(value) if has_waited => {
-                notify(Notice::Resumed);
-                return Ok(value);
-            }
-            outcome => return outcome,
-        }
+            has_waited = true;
+        })
+        .call()?;
+    if has_waited {
+        notify(Notice::Resumed);
     }
+    Ok(value)
 }
 
 impl Packer<'_> {
@@ -134,7 +135,7 @@ impl Packer<'_> {
                 thread::sleep(follow.interval());
                 Flow::Open
             } else if watched.is_some() {
-                self.shipment.patiently(read)?
+                self.shipment.retry(read)?
             } else {
                 read()?
             };
@@ -195,7 +196,7 @@ impl Packer<'_> {
         let has_record = !record.is_empty();
         let head = Head { checkpoint: self.checkpoint.clone(), piece, has_record };
         let Shipment { sender, spool, watched, .. } = *self.shipment;
-        let pushed = self.shipment.patiently(|| match spool.push(&head, record) {
+        let pushed = self.shipment.retry(|| match spool.push(&head, record) {
             // A pipe's lines are nowhere else, and it has no place to keep.
             Err(error) if watched.is_none() => {
                 sender.store.put(&mut &*record, peks_store::IfDeleted::Skip).map_err(|_| error)?;

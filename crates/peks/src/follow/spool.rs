@@ -6,9 +6,9 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::thread;
 use std::time::Duration;
 
+use backon::BlockingRetryable;
 use borsh::{BorshDeserialize, BorshSerialize};
 use peks_file::{Access, Output};
 use peks_record::InboxId;
@@ -18,7 +18,7 @@ use super::journal::Journal;
 use crate::log::file::{if_readable, name_of};
 use crate::log::sighting::StoredPath;
 use crate::mark::Mark;
-use crate::{Error, checked};
+use crate::{Error, checked, retry};
 
 const SENT: &str = "sent";
 const SPARE: &str = "checkpoint";
@@ -28,7 +28,8 @@ const UNVERIFIED: &str = "unverified";
 /// How many digits of its inbox a spool's name begins with.
 const INBOX_DIGITS: usize = 16;
 /// Another process may hold a lock for a moment, to tidy a spool that is not its own.
-const LOCK_TRIES: usize = 20;
+const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
+const LOCK_INTERVAL: Duration = Duration::from_millis(50);
 
 /// What a spool is for, so that other runs can tell.
 #[derive(PartialEq, BorshSerialize, BorshDeserialize)]
@@ -75,27 +76,31 @@ impl Spool {
 
     /// The lock, which lasts until it is dropped, or `None` if another process has it.
     pub(super) fn try_lock(&self) -> Result<Option<File>, Error> {
-        let lock = || {
-            fs::create_dir_all(&self.folder)?;
-            let lock = File::create(self.folder.join("lock"))?;
-            match lock.try_lock() {
-                Ok(()) => Ok(Some(lock)),
-                Err(TryLockError::WouldBlock) => Ok(None),
-                Err(TryLockError::Error(error)) => Err(error),
-            }
-        };
-        lock().map_err(Error::file(&self.folder))
+        self.unless_busy(self.acquire_lock())
     }
 
     /// Like [`try_lock`](Self::try_lock), but it outwaits a process that only tidies.
     pub(super) fn lock(&self) -> Result<Option<File>, Error> {
-        for _ in 0..LOCK_TRIES {
-            if let Some(lock) = self.try_lock()? {
-                return Ok(Some(lock));
-            }
-            thread::sleep(Duration::from_millis(50));
+        let backoff =
+            retry::backoff().with_max_delay(LOCK_INTERVAL).with_total_delay(Some(LOCK_TIMEOUT));
+        let acquire = || self.acquire_lock();
+        let is_busy = |error: &TryLockError| matches!(error, TryLockError::WouldBlock);
+        self.unless_busy(acquire.retry(backoff).when(is_busy).call())
+    }
+
+    fn acquire_lock(&self) -> Result<File, TryLockError> {
+        fs::create_dir_all(&self.folder).map_err(TryLockError::Error)?;
+        let lock = File::create(self.folder.join("lock")).map_err(TryLockError::Error)?;
+        lock.try_lock()?;
+        Ok(lock)
+    }
+
+    fn unless_busy(&self, lock: Result<File, TryLockError>) -> Result<Option<File>, Error> {
+        match lock {
+            Ok(lock) => Ok(Some(lock)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(Error::file(&self.folder)(error)),
         }
-        Ok(None)
     }
 
     /// Makes it ready for its lock's holder, after whatever ended the last run.
