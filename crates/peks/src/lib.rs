@@ -9,6 +9,11 @@
 //!
 //! Every call blocks, and all randomness comes from the operating system. To bring your own
 //! keywords, storage or generator, use the `peks-record` crate alone.
+//!
+//! # Features
+//!
+//! `local`, which is on by default, gives `Place::folder` and links SQLite. A program that only
+//! talks to a server builds faster without it.
 
 #![forbid(unsafe_code)]
 

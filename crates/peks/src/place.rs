@@ -1,9 +1,11 @@
 //! Where inboxes are kept.
 
+#[cfg(feature = "local")]
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use peks_client::{Client, Options};
+#[cfg(feature = "local")]
 use peks_local::LocalStore;
 use peks_record::SecretKey;
 use peks_store::Store;
@@ -15,6 +17,7 @@ use crate::Error;
 #[non_exhaustive]
 pub enum Place {
     /// A store in this folder. The first sender creates it.
+    #[cfg(feature = "local")]
     Folder(PathBuf),
     /// A `peks-server` at this URL.
     Server(String, Options),
@@ -22,6 +25,7 @@ pub enum Place {
 
 impl Place {
     /// A store in a local folder.
+    #[cfg(feature = "local")]
     pub fn folder(path: impl Into<PathBuf>) -> Self {
         Self::Folder(path.into())
     }
@@ -33,6 +37,7 @@ impl Place {
 
     pub(crate) fn open_for_sender(&self) -> Result<Connection, Error> {
         Ok(match self {
+            #[cfg(feature = "local")]
             Self::Folder(path) => Connection::Local(Arc::new(LocalStore::open(path)?)),
             Self::Server(url, options) => Connection::remote(url, options.clone())?,
         })
@@ -40,6 +45,7 @@ impl Place {
 
     pub(crate) fn open_for_owner(&self, key: &SecretKey) -> Result<Connection, Error> {
         Ok(match self {
+            #[cfg(feature = "local")]
             Self::Folder(path) => Connection::Local(Arc::new(LocalStore::open_existing(path)?)),
             Self::Server(url, options) => {
                 Connection::remote(url, options.clone().with_owner(Some(key)).with_token(None))?
@@ -51,6 +57,7 @@ impl Place {
 /// An opened [`Place`].
 #[derive(Clone)]
 pub(crate) enum Connection {
+    #[cfg(feature = "local")]
     Local(Arc<LocalStore>),
     Remote(Arc<Client>),
 }
@@ -66,6 +73,7 @@ impl std::ops::Deref for Connection {
 
     fn deref(&self) -> &Self::Target {
         match self {
+            #[cfg(feature = "local")]
             Self::Local(store) => &**store,
             Self::Remote(client) => &**client,
         }

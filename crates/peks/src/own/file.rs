@@ -9,7 +9,6 @@ use peks_record::RecordId;
 use super::chunks::Chunks;
 use super::{Owner, Record};
 use crate::Error;
-use crate::place::Connection;
 
 /// A mail, a file or a whole log.
 #[derive(Clone, Debug)]
@@ -140,7 +139,8 @@ impl Owner {
         for ids in records.chunks(1024) {
             self.store.delete(self.key.inbox(), ids)?;
         }
-        if let Connection::Local(store) = &self.store {
+        #[cfg(feature = "local")]
+        if let crate::place::Connection::Local(store) = &self.store {
             store.compact()?;
         }
         match chunks.omissions.ids.iter().find(|id| !records.contains(id)) {

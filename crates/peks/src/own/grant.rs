@@ -71,6 +71,7 @@ impl Owner {
     fn client(&self) -> Result<&Client, Error> {
         match &self.store {
             Connection::Remote(client) => Ok(client),
+            #[cfg(feature = "local")]
             Connection::Local(_) => Err(Error::NeedsServer),
         }
     }

@@ -65,10 +65,12 @@ impl Sender {
     pub fn new(place: &Place, key: PublicKey) -> Result<Self, Error> {
         let store = place.open_for_sender()?;
         let folder = match place {
+            #[cfg(feature = "local")]
             Place::Folder(path) => Some(path.canonicalize().map_err(Error::file(path))?),
             Place::Server(..) => None,
         };
         let place = match &store {
+            #[cfg(feature = "local")]
             Connection::Local(_) => {
                 folder.as_deref().unwrap_or(Path::new("")).display().to_string()
             }
