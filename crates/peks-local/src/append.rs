@@ -21,6 +21,7 @@ pub(crate) struct Contents {
     pub(crate) keywords: Keywords,
     pub(crate) envelope: Vec<u8>,
     pub(crate) body: Vec<u8>,
+    pub(crate) text: Vec<u8>,
 }
 
 pub(crate) enum Keywords {
@@ -45,7 +46,7 @@ impl Contents {
             Keywords::Whole(bytes) => bytes.len(),
             Keywords::Shared(ciphertexts) => ciphertexts.iter().map(|one| one.bytes.len()).sum(),
         };
-        keywords + self.envelope.len() + self.body.len()
+        keywords + self.envelope.len() + self.body.len() + self.text.len()
     }
 }
 
@@ -103,11 +104,14 @@ impl Appender {
             Keywords::Whole(bytes) => {
                 Span { offset: self.write(Part::Keywords, bytes)?, ..entry.keywords }
             }
-            Keywords::Shared(ciphertexts) => self.write_shared(entry.kind.suite, ciphertexts)?,
+            Keywords::Shared(ciphertexts) => self.write_shared(entry.class.suite, ciphertexts)?,
         };
         entry.envelope.offset = self.write(Part::Payload, &contents.envelope)?;
         if !entry.has_body_file() {
             entry.body.offset = self.write(Part::Payload, &contents.body)?;
+        }
+        if entry.has_text() {
+            entry.text.offset = self.write(Part::Payload, &contents.text)?;
         }
         entry.segment = self.segment.number;
 

@@ -8,7 +8,7 @@ use peks_store::Error;
 
 use crate::catalogue::{Tx, new_identity};
 use crate::fault::{At, Result};
-use crate::folder::{Folder, Name, Part, if_found};
+use crate::folder::{BodyName, Folder, Name, Part, if_found};
 use crate::lock::Lock;
 use crate::{Check, LocalStore};
 
@@ -63,8 +63,8 @@ fn copy_committed(tx: &Tx<'_>, from: &Folder, to: &Folder) -> Result<()> {
             copy_file(&source, segment.len(part), to, target)?;
         }
         for entry in tx.entries_of(&segment)?.iter().filter(|entry| entry.has_body_file()) {
-            let [source, target] = [from, to].map(|folder| folder.body(segment.inbox, entry.seq));
-            copy_file(&source, entry.body.len, to, target)?;
+            let name = BodyName::of(segment.inbox, entry);
+            copy_file(&from.body(name), entry.body.len, to, to.body(name))?;
         }
     }
     to.remove(&to.tombstones())?;
@@ -77,7 +77,7 @@ fn copy_every_file(from: &Folder, to: &Folder) -> Result<()> {
         for (source, name) in Folder::files_in(&subfolder)? {
             let target = match name {
                 Name::Segment(number, part) => to.segment(number, part),
-                Name::Body { inbox, seq } => to.body(inbox, seq),
+                Name::Body(name) => to.body(name),
                 Name::Staged => continue,
             };
             copy_file(&source, u64::MAX, to, target)?;

@@ -90,10 +90,10 @@ impl LocalStore {
     fn check_labels(&self, segment: &Segment) -> Result<()> {
         let labels = self.0.folder.committed_labels(segment)?;
         let labelled: HashSet<_> =
-            labels.iter().flatten().map(|label| (label.entry.seq, label.entry.id)).collect();
+            labels.iter().flatten().map(|label| (label.entry.revision, label.entry.id)).collect();
         let live = self.0.catalogue.read(|tx| tx.entries_of(segment))?;
         if labels.iter().all(Option::is_some)
-            && live.iter().all(|entry| labelled.contains(&(entry.seq, entry.id)))
+            && live.iter().all(|entry| labelled.contains(&(entry.revision, entry.id)))
         {
             return Ok(());
         }
@@ -142,17 +142,28 @@ fn damaged(path: &Path) -> Fault {
     Error::Broken(format!("the store's file {} is damaged; {REPAIR}", path.display())).into()
 }
 
-/// Verifies that each of an inbox's entries is found by its id, and that they add up to its tallies.
+/// Verifies that each of an inbox's entries is found by its id, that its notes are listed, and
+/// that its documents add up to its tallies.
 fn verify_agreement(tx: &Tx<'_>, inbox: u64) -> Result<()> {
     let mut tallies = BTreeMap::<_, Tally>::new();
+    let mut notes = Vec::new();
     for entry in tx.walk(inbox, 0, u64::MAX) {
         let entry = entry?;
         if tx.standing(inbox, entry.id)? != Some(Standing::Stored(entry.seq)) {
             return Err(Fault::Corrupt);
         }
-        let tally = tallies.entry(entry.kind).or_default();
+        if entry.may_be_note() {
+            notes.push(entry.seq);
+        }
+        if entry.kind.is_note() {
+            continue;
+        }
+        let tally = tallies.entry((entry.class, entry.rules)).or_default();
         tally.records += 1;
         tally.download_len += entry.download_len();
     }
-    if tallies.into_iter().eq(tx.kinds(inbox)?) { Ok(()) } else { Err(Fault::Corrupt) }
+    let listed = tx.notes(inbox, 0, u64::MAX, usize::MAX)?;
+    let are_listed = listed.iter().map(|entry| entry.seq).eq(notes);
+    let add_up = tallies.into_iter().eq(tx.tallies(inbox)?);
+    if are_listed && add_up { Ok(()) } else { Err(Fault::Corrupt) }
 }

@@ -5,27 +5,32 @@ use std::thread;
 
 use jiff::Timestamp;
 use peks_record::InboxId;
-use peks_store::{Error, Presence};
+use peks_store::{Error, IfDeleted, Presence};
 
 use crate::append::{Appender, Keywords};
-use crate::catalogue::{Inbox, Standing, Tx};
+use crate::catalogue::{Inbox, Segment, Standing, Tx};
 use crate::disk::Output;
 use crate::entry::{Ciphertext, Entry, Span, nanoseconds};
 use crate::fault::{At, Result};
 use crate::files::Files;
-use crate::folder::Part;
+use crate::folder::{BodyName, Part};
 use crate::upload::Upload;
 use crate::{LocalStore, Shared};
 
 /// How many segments are synced side by side, which lets the file system merge their flushes.
 const PARALLEL_SYNCS: usize = 16;
 
+/// A batch of one call's records.
+pub(crate) struct Put {
+    pub(crate) uploads: Vec<Upload>,
+    pub(crate) if_deleted: IfDeleted,
+}
+
 /// One transaction that adds records.
-struct Commit<'a> {
+pub(crate) struct Commit<'a> {
     store: &'a Shared,
-    tx: &'a Tx<'a>,
+    pub(crate) tx: &'a Tx<'a>,
     number: u64,
-    arrived: i64,
     /// The bytes of its uploads, until it has made sure of room for them.
     unchecked_len: Option<u64>,
     unsynced: Vec<Appender>,
@@ -35,80 +40,123 @@ struct Commit<'a> {
 
 impl LocalStore {
     /// Stores a batch together with those of other threads, and gives each record's presence.
-    pub(crate) fn commit(&self, batch: Vec<Upload>) -> Result<Vec<Presence>> {
-        let outcome = self.0.commits.submit(batch, |batches| {
-            let lens: Vec<usize> = batches.iter().map(Vec::len).collect();
-            match self.store_all(batches.into_iter().flatten().collect()) {
-                Ok(presences) => {
-                    let mut presences = presences.into_iter();
-                    lens.iter().map(|&len| Ok(presences.by_ref().take(len).collect())).collect()
-                }
-                Err(fault) => vec![Err(Error::from(fault)); lens.len()],
-            }
+    pub(crate) fn commit(&self, put: Put) -> Result<Vec<Presence>> {
+        let outcome = self.0.commits.submit(put, |mut puts| match self.store_all(&mut puts) {
+            Ok(presences) => presences.into_iter().map(Ok).collect(),
+            Err(fault) => vec![Err(Error::from(fault)); puts.len()],
         });
         let interrupted =
             || Error::Unavailable("the store's commit was interrupted; try again".into());
         Ok(outcome.ok_or_else(interrupted)??)
     }
 
-    fn store_all(&self, mut uploads: Vec<Upload>) -> Result<Vec<Presence>> {
-        let len = uploads.iter().map(|upload| upload.contents.len() as u64).sum();
-        // A replica must take what its log holds, or it never reaches the deletions that follow.
-        let unchecked_len = uploads.iter().any(|upload| upload.logged.is_none()).then_some(len);
-        let mut presences = vec![Presence::Absent; uploads.len()];
+    fn store_all(&self, puts: &mut [Put]) -> Result<Vec<Vec<Presence>>> {
+        let len = puts.iter().map(|put| len_of(&put.uploads)).sum();
+        let mut presences =
+            Vec::from_iter(puts.iter().map(|put| vec![Presence::Absent; put.uploads.len()]));
         let mut by_inbox = BTreeMap::<InboxId, Vec<_>>::new();
-        for (upload, presence) in uploads.iter_mut().zip(&mut presences) {
-            by_inbox.entry(upload.inbox).or_default().push((upload, presence));
+        for (put, presences) in puts.iter_mut().zip(&mut presences) {
+            for (upload, presence) in put.uploads.iter_mut().zip(presences) {
+                by_inbox.entry(upload.inbox).or_default().push((upload, put.if_deleted, presence));
+            }
         }
-        self.0.write(|tx| {
-            let mut commit = Commit {
-                store: &self.0,
-                tx,
-                number: tx.next_commit()?,
-                arrived: nanoseconds(Timestamp::now()),
-                unchecked_len,
-                unsynced: Vec::new(),
-                new_segments: false,
-                new_bodies: false,
-            };
-            by_inbox.into_iter().try_for_each(|(inbox, uploads)| commit.add(inbox, uploads))?;
-            commit.sync()
+        self.0.add_records(Some(len), |commit| {
+            let arrived = nanoseconds(Timestamp::now());
+            by_inbox
+                .into_iter()
+                .try_for_each(|(inbox, uploads)| commit.put(inbox, uploads, arrived))
         })?;
         Ok(presences)
     }
 }
 
+/// The bytes that uploads add to their segments.
+pub(crate) fn len_of(uploads: &[Upload]) -> u64 {
+    uploads.iter().map(|upload| upload.contents.len() as u64).sum()
+}
+
+impl Shared {
+    /// Commits the records that `add` appends. Given their length, it refuses them if they would
+    /// leave too little room on the disk.
+    pub(crate) fn add_records<T>(
+        &self,
+        len: Option<u64>,
+        add: impl FnOnce(&mut Commit<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.write(|tx| {
+            let mut commit = Commit {
+                store: self,
+                tx,
+                number: tx.next_commit()?,
+                unchecked_len: len,
+                unsynced: Vec::new(),
+                new_segments: false,
+                new_bodies: false,
+            };
+            let value = add(&mut commit)?;
+            commit.sync()?;
+            Ok(value)
+        })
+    }
+}
+
 impl Commit<'_> {
-    fn add(&mut self, id: InboxId, uploads: Vec<(&mut Upload, &mut Presence)>) -> Result<()> {
+    /// Adds those of an inbox's uploads that it lacks, and notes each one's presence before.
+    fn put(
+        &mut self,
+        id: InboxId,
+        uploads: Vec<(&mut Upload, IfDeleted, &mut Presence)>,
+        arrived: i64,
+    ) -> Result<()> {
         let mut inbox = self.tx.inbox_or_create(id)?;
-        let mut open = None;
-        let mut entries = Vec::new();
-        for (upload, presence) in uploads {
+        let mut accepted = Vec::new();
+        for (upload, if_deleted, presence) in uploads {
             *presence = self.tx.presence(inbox.number, upload.entry.id)?;
-            if !presence.is_stored_by_put(upload.if_deleted) {
-                continue;
+            if presence.is_stored_by_put(if_deleted) {
+                inbox.last_seq += 1;
+                let seq = inbox.last_seq;
+                upload.entry = Entry { seq, revision: seq, arrived, ..upload.entry };
+                // This is set at once, since the same id may come again in this commit.
+                self.tx.set_standing(inbox.number, upload.entry.id, Standing::Stored(seq))?;
+                accepted.push(upload);
             }
-            if let Some(len) = self.unchecked_len.take() {
-                self.store.require_headroom(self.tx, len)?;
+        }
+        self.append_all(&mut inbox, accepted)
+    }
+
+    /// Writes an inbox's uploads, which are all new records or all replacements. The caller has
+    /// given each its `seq`, revision, arrival and standing.
+    pub(crate) fn append_all(
+        &mut self,
+        inbox: &mut Inbox,
+        uploads: Vec<&mut Upload>,
+    ) -> Result<()> {
+        let Some(first) = uploads.first() else { return Ok(()) };
+        if let Some(len) = self.unchecked_len.take() {
+            self.store.require_headroom(self.tx, len)?;
+            self.store.restore_reserve()?;
+        }
+        let mut appender = self.resume_or_create(*inbox, inbox.open_segment(&first.entry))?;
+        let mut entries = Vec::new();
+        for upload in uploads {
+            if self.is_full(&appender.segment) {
+                self.close(appender)?;
+                appender = self.create(*inbox)?;
             }
-            let (seq, arrived) = upload.logged.unwrap_or((inbox.last_seq + 1, self.arrived));
-            let mut entry = Entry { seq, arrived, ..upload.entry };
-            let appender = self.appender(open.take(), inbox)?;
-            self.append(open.insert(appender), &mut entry, upload)?;
-            inbox.last_seq = seq;
-            inbox.last_segment = entry.segment;
+            let mut entry = upload.entry;
+            self.append(&mut appender, &mut entry, upload)?;
+            inbox.advance(&entry);
             entries.push(entry);
         }
-        let Some(appender) = open else { return Ok(()) };
         self.close(appender)?;
         self.tx.add_entries(inbox.number, &entries)?;
-        self.tx.save_inbox(inbox)
+        self.tx.save_inbox(*inbox)
     }
 
     fn append(&mut self, to: &mut Appender, entry: &mut Entry, upload: &mut Upload) -> Result<()> {
         let inbox = to.segment.inbox;
         if let Keywords::Shared(ciphertexts) = &upload.contents.keywords {
-            self.find_shared(to, entry.kind.suite, ciphertexts)?;
+            self.find_shared(to, entry.class.suite, ciphertexts)?;
         }
         to.append(entry, &mut upload.contents)?;
         if let Keywords::Shared(ciphertexts) = &upload.contents.keywords {
@@ -116,11 +164,11 @@ impl Commit<'_> {
         }
         if let Some(staged) = upload.staged_body() {
             // The store is settled, so any file of this name is the torn rest of a crash.
-            let path = self.store.folder.body(inbox, entry.seq);
+            let path = self.store.folder.body(BodyName::of(inbox, entry));
             self.store.folder.disk.rename(staged, &path).at(&path)?;
             self.new_bodies = true;
         }
-        self.tx.set_standing(inbox, entry.id, Standing::Stored(entry.seq))
+        Ok(())
     }
 
     /// Tells an appender which of these ciphertexts earlier commits left intact in its segment.
@@ -141,24 +189,24 @@ impl Commit<'_> {
         Ok(())
     }
 
-    /// The segment that takes an inbox's next record: the open one, its last, or a new one.
-    fn appender(&mut self, open: Option<Appender>, inbox: Inbox) -> Result<Appender> {
-        let folder = &self.store.folder;
-        let segment_len = self.store.limits.segment_len;
-        match open {
-            Some(open) if open.segment.total_len() < segment_len => return Ok(open),
-            Some(full) => self.close(full)?,
-            None => {
-                if let Some(last) = self.tx.segment(inbox.last_segment)?
-                    && last.total_len() < segment_len
-                    && let Some(appender) = Appender::resume(folder, last, inbox, self.number)?
-                {
-                    return Ok(appender);
-                }
-            }
+    /// Continues the segment of that number if it can take more, and otherwise begins a new one.
+    fn resume_or_create(&mut self, inbox: Inbox, number: u64) -> Result<Appender> {
+        if let Some(open) = self.tx.segment(number)?
+            && !self.is_full(&open)
+            && let Some(appender) = Appender::resume(&self.store.folder, open, inbox, self.number)?
+        {
+            return Ok(appender);
         }
+        self.create(inbox)
+    }
+
+    fn create(&mut self, inbox: Inbox) -> Result<Appender> {
         self.new_segments = true;
-        Appender::create(folder, self.tx.new_segment(inbox)?, inbox, self.number)
+        Appender::create(&self.store.folder, self.tx.new_segment(inbox)?, inbox, self.number)
+    }
+
+    fn is_full(&self, segment: &Segment) -> bool {
+        segment.total_len() >= self.store.limits.segment_len
     }
 
     fn close(&mut self, appender: Appender) -> Result<()> {

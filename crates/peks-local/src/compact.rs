@@ -10,7 +10,7 @@ use peks_store::Error;
 use crate::catalogue::Segment;
 use crate::entry::nanoseconds;
 use crate::fault::Result;
-use crate::folder::{Folder, Name, len_of};
+use crate::folder::{BodyName, Folder, Name, len_of};
 use crate::lock::Lock;
 use crate::settle::Unfinished;
 use crate::{LocalStore, Shared};
@@ -128,8 +128,8 @@ impl Shared {
         Ok(freed)
     }
 
-    /// Removes the bodies at a `seq` that is committed, and has no record with such a body. No
-    /// writer can come to use those, since a `seq` is never given out again.
+    /// Removes the bodies of revisions that were committed, and that no record has any longer. No
+    /// writer can come to use those, since a number is never given out again.
     fn remove_dead_bodies(&self) -> Result<u64> {
         let bodies = Folder::files_in(&self.folder.bodies())?;
         let dead = self.catalogue.read(|tx| {
@@ -137,9 +137,9 @@ impl Shared {
                 tx.inboxes()?.iter().map(|inbox| (inbox.number, inbox.last_seq)).collect();
             let mut dead = Vec::new();
             for (path, name) in bodies {
-                if let Name::Body { inbox, seq } = name
-                    && last_seqs.get(&inbox).is_some_and(|&last_seq| seq <= last_seq)
-                    && !tx.entry(inbox, seq)?.is_some_and(|entry| entry.may_have_body_file())
+                if let Name::Body(BodyName { inbox, seq, revision }) = name
+                    && last_seqs.get(&inbox).is_some_and(|&last_seq| revision <= last_seq)
+                    && !tx.entry(inbox, seq)?.is_some_and(|entry| entry.may_own_body_file(revision))
                 {
                     dead.push(path);
                 }

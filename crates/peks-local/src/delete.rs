@@ -1,11 +1,11 @@
-//! Deleting records, for their owner or for their age. Their bytes stay until compaction.
+//! Deleting records, for their owner or for their age, and withdrawing ids. Their bytes stay until compaction.
 
 use std::io::Write;
 use std::ops::Range;
 
 use jiff::Timestamp;
-use peks_record::{InboxId, RecordId};
-use peks_store::{Error, Presence};
+use peks_record::{InboxId, RecordId, RecordKind};
+use peks_store::{Error, Presence, Removal, Store};
 
 use crate::catalogue::{Fate, Inbox, Standing, Tx};
 use crate::entry::{Entry, nanoseconds};
@@ -31,6 +31,7 @@ pub(crate) struct Deletion<'a> {
 
 impl LocalStore {
     /// Deletes for their age the records that arrived within a time, and says how many there were.
+    /// Notes of the kind [`RecordKind::State`] stay.
     ///
     /// Their bytes stay until [`compact`](Self::compact) or [`compact_due`](Self::compact_due).
     pub fn expire(&self, arrived: Range<Timestamp>) -> Result<u64, Error> {
@@ -51,7 +52,7 @@ impl LocalStore {
         Ok(expired)
     }
 
-    /// Whether the store has any record that arrived within a time.
+    /// Whether the store has any record that arrived within a time, and that can expire.
     pub fn has_arrivals(&self, arrived: Range<Timestamp>) -> Result<bool, Error> {
         let time = nanoseconds(arrived.start)..nanoseconds(arrived.end);
         Ok(self.0.catalogue.read(|tx| {
@@ -65,17 +66,60 @@ impl LocalStore {
     }
 
     pub(crate) fn delete_ids(&self, inbox: InboxId, ids: &[RecordId]) -> Result<Vec<Presence>> {
+        self.remove_each(inbox, ids, |deletion, inbox, id| {
+            match deletion.tx.standing(inbox.number, id)? {
+                Some(Standing::Stored(seq)) => deletion.add(*inbox, id, seq, Fate::Deleted),
+                _ => Ok(()),
+            }
+        })
+    }
+
+    pub(crate) fn withdraw_ids(
+        &self,
+        inbox: InboxId,
+        ids: &[RecordId],
+        reason: Removal,
+    ) -> Result<Vec<Presence>> {
+        // Retiring an unused id frees nothing, so it must not take the room kept for deletions.
+        if self.presence(inbox, ids)?.contains(&Presence::Absent) {
+            let len = (ids.len() * Tombstone::LEN) as u64;
+            self.0.catalogue.read(|tx| self.0.require_headroom(tx, len))?;
+        }
+        let fate = match reason {
+            Removal::Deleted => Fate::Deleted,
+            Removal::Expired => Fate::Expired,
+        };
+        self.remove_each(inbox, ids, |deletion, inbox, id| {
+            let tx = deletion.tx;
+            if tx.standing(inbox.number, id)?.is_none() {
+                *inbox = tx.inbox_or_create(inbox.id)?;
+                return deletion.add(*inbox, id, 0, fate);
+            }
+            match tx.entry_of(inbox.number, id)? {
+                Some(entry) if entry.kind == RecordKind::State => {
+                    deletion.add(*inbox, id, entry.seq, fate)
+                }
+                _ => Ok(()),
+            }
+        })
+    }
+
+    /// Hands each id to `remove`, many in a commit, and gives its presence before that.
+    fn remove_each(
+        &self,
+        inbox: InboxId,
+        ids: &[RecordId],
+        remove: impl Fn(&mut Deletion<'_>, &mut Inbox, RecordId) -> Result<()>,
+    ) -> Result<Vec<Presence>> {
         let mut presences = Vec::with_capacity(ids.len());
         while presences.len() < ids.len() {
             let left = &ids[presences.len()..];
             presences.extend(self.0.delete_some(|deletion| {
-                let inbox = deletion.tx.inbox(inbox)?;
+                let mut inbox = deletion.tx.inbox(inbox)?;
                 let mut presences = Vec::new();
                 for &id in left.iter().take(deletion.limit) {
                     presences.push(deletion.tx.presence(inbox.number, id)?);
-                    if let Some(Standing::Stored(seq)) = deletion.tx.standing(inbox.number, id)? {
-                        deletion.add(inbox, id, seq, Fate::Deleted)?;
-                    }
+                    remove(deletion, &mut inbox, id)?;
                 }
                 Ok(presences)
             })?);
@@ -135,17 +179,29 @@ impl Deletion<'_> {
 pub(crate) fn bury(tx: &Tx<'_>, files: &mut Files<'_>, tombstone: &Tombstone) -> Result<()> {
     let Tombstone { inbox, id, seq, fate, .. } = *tombstone;
     if let Some(entry) = tx.entry_of(inbox, id)? {
-        if entry.kind.index().is_some() {
-            let ciphertexts = if_intact(files.ciphertexts(&entry))?;
-            let tags = ciphertexts.map(|all| all.iter().filter_map(|one| one.tag).collect());
-            tx.remove_tags(inbox, &entry, tags)?;
-        }
-        tx.remove_entry(inbox, &entry)?;
-        if !entry.is_lost() {
-            add_garbage(tx, &entry, fate)?;
-        }
+        // A note of state never expires, so whatever its id counts as, someone took it away.
+        let urgency = if entry.expires() { fate } else { Fate::Deleted };
+        discard(tx, files, inbox, &entry, urgency)?;
     }
     tx.set_standing(inbox, id, Standing::Gone(seq, fate))
+}
+
+/// Takes a record out of every table but that of ids. Its bytes become garbage, which leaves the
+/// disk as soon as that of a record with this fate must.
+pub(crate) fn discard(
+    tx: &Tx<'_>,
+    files: &mut Files<'_>,
+    inbox: u64,
+    entry: &Entry,
+    fate: Fate,
+) -> Result<()> {
+    if entry.class.index().is_some() {
+        let ciphertexts = if_intact(files.ciphertexts(entry))?;
+        let tags = ciphertexts.map(|all| all.iter().filter_map(|one| one.tag).collect());
+        tx.remove_tags(inbox, entry, tags)?;
+    }
+    tx.remove_entry(inbox, entry)?;
+    if entry.is_lost() { Ok(()) } else { add_garbage(tx, entry, fate) }
 }
 
 fn add_garbage(tx: &Tx<'_>, entry: &Entry, fate: Fate) -> Result<()> {

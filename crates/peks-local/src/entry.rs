@@ -1,34 +1,47 @@
 //! What the store knows of a record: where its parts are, and their checksums.
 
+use std::io::{self, ErrorKind, Read, Write};
+
 use borsh::{BorshDeserialize, BorshSerialize};
 use jiff::Timestamp;
-use peks_record::{Index, Month, RecordId, Suite};
+use peks_record::{Index, Month, RecordId, RecordKind, Suite};
 
 use crate::folder::Part;
 
 /// A sealed body of more bytes than this is a file of its own.
 pub(crate) const MAX_INLINE_BODY: u64 = 160 << 10;
 
+/// The length of the fields that an entry of format version 1 has too. They come first.
+pub(crate) const BASE_LEN: usize = 91;
+
 /// A record's place in its inbox and on the disk.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Entry {
     /// Its position in the inbox, from 1. A number is never used again.
     pub(crate) seq: u64,
+    /// When these bytes were written, counted as `seq` is. It equals `seq` unless the record is a
+    /// replacement, which keeps the old one's `seq` and takes the inbox's next number for this.
+    pub(crate) revision: u64,
     pub(crate) id: RecordId,
     /// In nanoseconds since 1970.
     pub(crate) arrived: i64,
-    pub(crate) kind: Kind,
+    pub(crate) kind: RecordKind,
+    pub(crate) class: Class,
+    /// The version of the rules by which its keywords were chosen.
+    pub(crate) rules: u8,
     /// The number of its segment, from 1.
     pub(crate) segment: u64,
     /// If its suite has an index, this is the [list](Ciphertext::list) of its ciphertexts.
     pub(crate) keywords: Span,
     pub(crate) envelope: Span,
     pub(crate) body: Span,
+    /// It is empty, and at the offset 0, if the record has no text part.
+    pub(crate) text: Span,
 }
 
 /// What decides which trapdoors can test a record: the numbers of its suite and month.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
-pub(crate) struct Kind {
+pub(crate) struct Class {
     pub(crate) suite: u8,
     pub(crate) month: u16,
 }
@@ -58,8 +71,61 @@ pub(crate) struct Ciphertext {
 impl Entry {
     /// Stands for a record whose place is not known, so that it can be named and deleted.
     pub(crate) fn lost(seq: u64, id: RecordId) -> Self {
-        let [keywords, envelope, body] = [Span::default(); 3];
-        Self { seq, id, arrived: 0, kind: Kind::UNSEARCHABLE, segment: 0, keywords, envelope, body }
+        Self {
+            seq,
+            revision: seq,
+            id,
+            arrived: 0,
+            kind: RecordKind::Document,
+            class: Class::UNSEARCHABLE,
+            rules: 0,
+            segment: 0,
+            keywords: Span::default(),
+            envelope: Span::default(),
+            body: Span::default(),
+            text: Span::default(),
+        }
+    }
+
+    /// Reads the fields that version 1 has, and gives the others the values of that version.
+    #[inline]
+    pub(crate) fn from_base(bytes: &[u8; BASE_LEN]) -> Self {
+        fn take<const N: usize>(bytes: &mut &[u8]) -> [u8; N] {
+            let field = bytes.split_off(..N).and_then(|field| field.try_into().ok());
+            field.expect("an entry is as long as its fields")
+        }
+        let bytes = &mut &bytes[..];
+        let seq = u64::from_le_bytes(take(bytes));
+        let id = RecordId::from_bytes(take(bytes));
+        let arrived = i64::from_le_bytes(take(bytes));
+        let suite = u8::from_le_bytes(take(bytes));
+        let month = u16::from_le_bytes(take(bytes));
+        let segment = u64::from_le_bytes(take(bytes));
+        let [keywords, envelope, body] = std::array::from_fn(|_| Span {
+            offset: u32::from_le_bytes(take(bytes)),
+            len: u64::from_le_bytes(take(bytes)),
+            sum: u32::from_le_bytes(take(bytes)),
+        });
+        let class = Class { suite, month };
+        Self { arrived, class, rules: 1, segment, keywords, envelope, body, ..Self::lost(seq, id) }
+    }
+
+    pub(crate) fn is_replacement(&self) -> bool {
+        self.revision != self.seq
+    }
+
+    /// Whether a search for notes must look at it. Nothing says what a lost record was.
+    pub(crate) fn may_be_note(&self) -> bool {
+        self.kind.is_note() || self.is_lost()
+    }
+
+    /// Whether retention removes it once it is old.
+    pub(crate) fn expires(&self) -> bool {
+        self.kind != RecordKind::State
+    }
+
+    pub(crate) fn has_text(&self) -> bool {
+        self.text.len > 0
     }
 
     pub(crate) fn is_lost(&self) -> bool {
@@ -70,13 +136,13 @@ impl Entry {
         self.body.len > MAX_INLINE_BODY
     }
 
-    /// Whether a body file at its `seq` is, or may be, its own.
-    pub(crate) fn may_have_body_file(&self) -> bool {
-        self.is_lost() || self.has_body_file()
+    /// Whether the body file of some revision at its `seq` is, or may be, its own.
+    pub(crate) fn may_own_body_file(&self, revision: u64) -> bool {
+        self.revision == revision && (self.is_lost() || self.has_body_file())
     }
 
     pub(crate) fn is_searchable(&self) -> bool {
-        self.kind != Kind::UNSEARCHABLE
+        self.class != Class::UNSEARCHABLE
     }
 
     /// What its segment holds of its body.
@@ -85,16 +151,22 @@ impl Entry {
     }
 
     /// Its spans within its segment.
-    pub(crate) fn spans(&self) -> [(Part, Span); 3] {
+    pub(crate) fn spans(&self) -> [(Part, Span); 4] {
         [
             (Part::Keywords, self.keywords),
             (Part::Payload, self.envelope),
             (Part::Payload, self.inline_span()),
+            (Part::Payload, self.text),
         ]
     }
 
+    /// The length of what its owner reads to decide a hit: its text part, or else its body.
+    pub(crate) fn content_len(&self) -> u64 {
+        if self.has_text() { self.text.len } else { self.body.len }
+    }
+
     pub(crate) fn download_len(&self) -> u64 {
-        self.envelope.len + self.body.len
+        self.envelope.len + self.content_len()
     }
 
     pub(crate) fn arrival(&self) -> Timestamp {
@@ -102,32 +174,34 @@ impl Entry {
     }
 }
 
-/// A scan decodes an entry for every record, so its bytes are taken at once and not field by field.
-impl BorshDeserialize for Entry {
-    #[inline]
-    fn deserialize_reader<R: std::io::Read>(reader: &mut R) -> std::io::Result<Self> {
-        fn take<const N: usize>(bytes: &mut &[u8]) -> [u8; N] {
-            let field = bytes.split_off(..N).and_then(|field| field.try_into().ok());
-            field.expect("an entry is as long as its fields")
-        }
-        let mut bytes = [0; 91];
-        reader.read_exact(&mut bytes)?;
-        let bytes = &mut &bytes[..];
-        let (seq, id) = (u64::from_le_bytes(take(bytes)), RecordId::from_bytes(take(bytes)));
-        let arrived = i64::from_le_bytes(take(bytes));
-        let kind =
-            Kind { suite: u8::from_le_bytes(take(bytes)), month: u16::from_le_bytes(take(bytes)) };
-        let segment = u64::from_le_bytes(take(bytes));
-        let [keywords, envelope, body] = std::array::from_fn(|_| Span {
-            offset: u32::from_le_bytes(take(bytes)),
-            len: u64::from_le_bytes(take(bytes)),
-            sum: u32::from_le_bytes(take(bytes)),
-        });
-        Ok(Self { seq, id, arrived, kind, segment, keywords, envelope, body })
+impl BorshSerialize for Entry {
+    fn serialize<W: Write>(&self, writer: &mut W) -> io::Result<()> {
+        (self.seq, self.id, self.arrived, self.class, self.segment).serialize(writer)?;
+        [self.keywords, self.envelope, self.body].serialize(writer)?;
+        (self.kind as u8, self.rules).serialize(writer)?;
+        // Few records need these, and a scan reads the entry of every record.
+        let is_needed = self.is_replacement() || self.has_text();
+        is_needed.then_some((self.revision, self.text)).serialize(writer)
     }
 }
 
-impl Kind {
+/// A scan decodes an entry for every record, so its bytes are taken at once and not field by field.
+impl BorshDeserialize for Entry {
+    #[inline]
+    fn deserialize_reader<R: Read>(reader: &mut R) -> io::Result<Self> {
+        let mut bytes = [0; BASE_LEN + 3];
+        reader.read_exact(&mut bytes)?;
+        let [base @ .., kind, rules, has_more] = &bytes;
+        let kind = RecordKind::from_number(*kind).ok_or(ErrorKind::InvalidData)?;
+        let mut entry = Self { kind, rules: *rules, ..Self::from_base(base) };
+        if *has_more != 0 {
+            (entry.revision, entry.text) = BorshDeserialize::deserialize_reader(reader)?;
+        }
+        Ok(entry)
+    }
+}
+
+impl Class {
     /// Of a record whose keywords are lost. No suite has the number 0.
     pub(crate) const UNSEARCHABLE: Self = Self { suite: 0, month: 0 };
 

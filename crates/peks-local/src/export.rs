@@ -22,8 +22,11 @@ pub struct StoredRecord {
 
 impl StoredRecord {
     pub(crate) fn read(reader: &mut Reader<'_>, entry: &Entry) -> Result<Self> {
-        let (envelope, keywords) = (reader.envelope(entry)?, reader.keywords(entry)?);
-        let searchable = Searchable { envelope, text: Vec::new(), keywords };
+        let searchable = Searchable {
+            envelope: reader.envelope(entry)?,
+            text: reader.text(entry)?,
+            keywords: reader.keywords(entry)?,
+        };
         Ok(Self { searchable, body: reader.body(entry)?, arrived: entry.arrival() })
     }
 

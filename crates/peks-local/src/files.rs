@@ -11,7 +11,7 @@ use peks_store::Error;
 use crate::append::{Contents, Keywords};
 use crate::entry::{Ciphertext, Entry, Span};
 use crate::fault::{At, Fault, Result, if_intact, is_absence};
-use crate::folder::{Folder, Part};
+use crate::folder::{BodyName, Folder, Part};
 
 /// Reads the files of segments, keeping the latest open.
 pub(crate) struct Files<'a> {
@@ -43,7 +43,7 @@ impl<'a> Files<'a> {
         if !entry.is_searchable() {
             return Err(Fault::Damaged(entry.id));
         }
-        if entry.kind.index().is_some() {
+        if entry.class.index().is_some() {
             return Ok(Ciphertext::concat(&self.ciphertexts(entry)?));
         }
         self.verified(entry, Part::Keywords, entry.keywords)
@@ -63,6 +63,11 @@ impl<'a> Files<'a> {
             .transpose()
     }
 
+    /// It is empty if the record has none.
+    pub(crate) fn text(&mut self, entry: &Entry) -> Result<Vec<u8>> {
+        self.verified(entry, Part::Payload, entry.text)
+    }
+
     pub(crate) fn body(&mut self, inbox: u64, entry: &Entry) -> Result<Box<dyn Read + Send>> {
         Ok(match self.inline_body(entry)? {
             Some(body) => Box::new(io::Cursor::new(body)),
@@ -75,6 +80,7 @@ impl<'a> Files<'a> {
         let mut read = || {
             self.envelope(entry)?;
             self.keywords(entry)?;
+            self.text(entry)?;
             if self.inline_body(entry)?.is_none() {
                 let mut body = self.body_file(inbox, entry)?;
                 let mut buffer = vec![0; 64 << 10];
@@ -96,7 +102,8 @@ impl<'a> Files<'a> {
         };
         let envelope = self.or_zeros(entry.segment, Part::Payload, entry.envelope)?;
         let body = self.or_zeros(entry.segment, Part::Payload, entry.inline_span())?;
-        Ok(Contents { keywords, envelope, body })
+        let text = self.or_zeros(entry.segment, Part::Payload, entry.text)?;
+        Ok(Contents { keywords, envelope, body, text })
     }
 
     /// Every range of its segment that a record uses.
@@ -116,14 +123,14 @@ impl<'a> Files<'a> {
 
     /// Fails as damage does if the record's suite has no index, and so the record no list.
     fn listed_spans(&mut self, entry: &Entry) -> Result<Vec<Span>> {
-        let index = entry.kind.index().ok_or(Fault::Damaged(entry.id))?;
+        let index = entry.class.index().ok_or(Fault::Damaged(entry.id))?;
         let list = self.verified(entry, Part::Keywords, entry.keywords)?;
         Ok(Ciphertext::spans_in(&list, index))
     }
 
     /// Those that are damaged have no tag.
     fn listed_ciphertexts(&mut self, entry: &Entry) -> Result<Vec<Ciphertext>> {
-        let index = entry.kind.index().ok_or(Fault::Damaged(entry.id))?;
+        let index = entry.class.index().ok_or(Fault::Damaged(entry.id))?;
         let mut ciphertexts = Vec::new();
         for span in self.listed_spans(entry)? {
             let bytes = self.or_zeros(entry.segment, Part::Keywords, span)?;
@@ -135,7 +142,7 @@ impl<'a> Files<'a> {
 
     fn body_file(&self, inbox: u64, entry: &Entry) -> Result<BodyFile> {
         let id = entry.id;
-        let path = self.folder.body(inbox, entry.seq);
+        let path = self.folder.body(BodyName::of(inbox, entry));
         let file = File::open(&path).map_err(|error| Fault::reading(id, &path, error))?;
         let Span { len: left, sum: expected, .. } = entry.body;
         Ok(BodyFile { id, path, file, left, expected, sum: crc32fast::Hasher::new() })

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use peks_record::{os_rng, rand_core::Rng};
 
 use crate::disk::{Disk, Output};
+use crate::entry::Entry;
 use crate::fault::{At, Result};
 use crate::lock::{try_lock, wait};
 
@@ -28,7 +29,7 @@ pub(crate) struct Folder {
 pub(crate) enum Part {
     /// The keyword ciphertexts, which a search scans.
     Keywords,
-    /// The envelopes and small bodies, which it reads only for hits.
+    /// The envelopes, small bodies and text parts, which it reads only for hits.
     Payload,
     /// A label for each record, from which the catalogue can be rebuilt.
     Labels,
@@ -38,8 +39,32 @@ pub(crate) enum Part {
 #[derive(Clone, Copy)]
 pub(crate) enum Name {
     Segment(u64, Part),
-    Body { inbox: u64, seq: u64 },
+    Body(BodyName),
     Staged,
+}
+
+/// Whose body a file holds. A replacement's has a name of its own, since the old one must outlast
+/// the commit.
+#[derive(Clone, Copy)]
+pub(crate) struct BodyName {
+    pub(crate) inbox: u64,
+    pub(crate) seq: u64,
+    pub(crate) revision: u64,
+}
+
+impl BodyName {
+    pub(crate) fn of(inbox: u64, entry: &Entry) -> Self {
+        Self { inbox, seq: entry.seq, revision: entry.revision }
+    }
+
+    fn parse(stem: &str) -> Option<Self> {
+        let numbers: Vec<u64> = stem.split('-').map(str::parse).collect::<Result<_, _>>().ok()?;
+        match numbers[..] {
+            [inbox, seq] => Some(Self { inbox, seq, revision: seq }),
+            [inbox, seq, revision] => Some(Self { inbox, seq, revision }),
+            _ => None,
+        }
+    }
 }
 
 impl Part {
@@ -72,10 +97,7 @@ impl Name {
     fn parse(path: &Path) -> Option<Self> {
         match path.file_name()?.to_str()?.split_once('.')? {
             (_, STAGED) => Some(Self::Staged),
-            (stem, "body") => {
-                let (inbox, seq) = stem.split_once('-')?;
-                Some(Self::Body { inbox: inbox.parse().ok()?, seq: seq.parse().ok()? })
-            }
+            (stem, "body") => BodyName::parse(stem).map(Self::Body),
             (stem, extension) => {
                 let part = Part::ALL.into_iter().find(|part| part.extension() == extension)?;
                 Some(Self::Segment(stem.parse().ok()?, part))
@@ -105,8 +127,12 @@ impl Folder {
         self.segments().join(format!("{number:08}.{}", part.extension()))
     }
 
-    pub(crate) fn body(&self, inbox: u64, seq: u64) -> PathBuf {
-        self.bodies().join(format!("{inbox}-{seq}.body"))
+    pub(crate) fn body(&self, BodyName { inbox, seq, revision }: BodyName) -> PathBuf {
+        if revision == seq {
+            self.bodies().join(format!("{inbox}-{seq}.body"))
+        } else {
+            self.bodies().join(format!("{inbox}-{seq}-{revision}.body"))
+        }
     }
 
     /// The catalogue and its journal.

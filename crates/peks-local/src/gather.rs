@@ -103,16 +103,24 @@ impl Gathered {
         Ok(())
     }
 
-    /// Of two copies of a record it keeps the first, unless only the second is intact.
+    /// Keeps the latest revision of a record. Of two copies of that it keeps the first, unless
+    /// only the second is intact.
     fn add_entry(&mut self, files: &mut Files<'_>, inbox: u64, entry: Entry) -> Result<()> {
         let holdings = self.inventory.inboxes.get_mut(&inbox).expect("its inbox was added");
-        holdings.last_seq = holdings.last_seq.max(entry.seq);
+        holdings.last_seq = holdings.last_seq.max(entry.revision);
         let kept = holdings.entries.entry(entry.seq).or_insert(entry);
-        if kept.segment == entry.segment || kept.id != entry.id {
+        let is_same_copy = kept.segment == entry.segment && kept.revision == entry.revision;
+        if is_same_copy || kept.id != entry.id {
             return Ok(());
         }
+        let is_better = if kept.revision == entry.revision {
+            !files.is_intact(inbox, kept)? && files.is_intact(inbox, &entry)?
+        } else {
+            // Even a damaged replacement wins, or the old record would be back without a word.
+            entry.revision > kept.revision
+        };
         let mut spare = entry;
-        if !files.is_intact(inbox, kept)? && files.is_intact(inbox, &entry)? {
+        if is_better {
             std::mem::swap(kept, &mut spare);
         }
         self.explain(files, &spare)

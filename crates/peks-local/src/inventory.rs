@@ -6,7 +6,7 @@ use std::ops::Range;
 use peks_record::{InboxId, RecordId};
 
 use crate::catalogue::{Fate, Identity, Inbox, Segment, Standing, Tx};
-use crate::entry::{Ciphertext, Entry, Kind};
+use crate::entry::{Ciphertext, Class, Entry};
 use crate::fault::{Result, if_intact};
 use crate::folder::Part;
 use crate::ledger::{Frame, REWRITTEN, Tombstone};
@@ -35,8 +35,9 @@ impl Holdings {
     }
 
     pub(crate) fn inbox(&self, number: u64) -> Inbox {
-        let last_segment = self.entries.values().next_back().map_or(0, |entry| entry.segment);
-        Inbox { id: self.id, number, last_seq: self.last_seq, last_segment }
+        let mut inbox = Inbox { last_seq: self.last_seq, ..Inbox::new(self.id, number) };
+        self.entries.values().for_each(|entry| inbox.advance(entry));
+        inbox
     }
 }
 
@@ -74,11 +75,11 @@ impl Inventory {
             let mut entries = Vec::from_iter(holdings.entries.values().copied());
             for entry in &mut entries {
                 tx.set_standing(inbox, entry.id, Standing::Stored(entry.seq))?;
-                if entry.kind.index().is_some() {
+                if entry.class.index().is_some() {
                     match if_intact(ciphertexts(inbox, entry))? {
                         Some(ciphertexts) => tx.add_tags(inbox, entry, &ciphertexts)?,
                         // The index cannot find it, so every search must name it.
-                        None => entry.kind = Kind::UNSEARCHABLE,
+                        None => entry.class = Class::UNSEARCHABLE,
                     }
                 }
             }

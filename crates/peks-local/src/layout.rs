@@ -8,7 +8,7 @@ use crate::catalogue::{Inbox, Segment};
 use crate::entry::Span;
 use crate::fault::Result;
 use crate::files::Files;
-use crate::folder::{Folder, Name, Part, len_of};
+use crate::folder::{BodyName, Folder, Name, Part, len_of};
 use crate::gaps::gaps;
 use crate::garbage::Garbage;
 use crate::inventory::Inventory;
@@ -33,8 +33,9 @@ impl Layout {
         let mut by_segment: BTreeMap<_, _> =
             folder.segment_numbers()?.into_iter().map(|number| (number, Vec::new())).collect();
         for (&number, holdings) in &inventory.inboxes {
+            let inbox = holdings.inbox(number);
             for entry in holdings.entries.values().filter(|entry| !entry.is_lost()) {
-                let label = Label::new(REWRITTEN, holdings.inbox(number), *entry);
+                let label = Label::new(REWRITTEN, inbox, *entry);
                 by_segment.entry(entry.segment).or_default().push(label);
             }
         }
@@ -50,9 +51,14 @@ impl Layout {
             layout.add_segment(folder, number, labels, explained)?;
         }
         for (path, name) in Folder::files_in(&folder.bodies())? {
-            let Name::Body { inbox, seq } = name else { continue };
+            let Name::Body(BodyName { inbox, seq, revision }) = name else { continue };
             let entry = inventory.inboxes.get(&inbox).and_then(|held| held.entries.get(&seq));
-            if entry.is_none() && !is_dead(inbox, seq) {
+            let is_explained = match entry {
+                // It is that record's body, or the body of one that it replaced.
+                Some(entry) => revision <= entry.revision,
+                None => is_dead(inbox, seq),
+            };
+            if !is_explained {
                 layout.unexplained_bodies.push(path);
             }
         }

@@ -19,21 +19,26 @@ use crate::folder::{Folder, Part, if_found};
 /// The commit of a frame that compaction, migration or repair wrote. No real commit has it.
 pub(crate) const REWRITTEN: u64 = 0;
 
-/// A value of fixed length, followed by its CRC-32.
+/// A value, padded with zeros to a fixed length and followed by its CRC-32.
 pub(crate) trait Frame: BorshSerialize + BorshDeserialize {
     /// With the checksum.
     const LEN: usize;
 
     fn encode(&self) -> Vec<u8> {
         let mut bytes = borsh::to_vec(self).expect("writing to memory cannot fail");
+        let padded_len = Self::LEN - size_of::<u32>();
+        assert!(bytes.len() <= padded_len, "a frame has room for its longest value");
+        bytes.resize(padded_len, 0);
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        debug_assert_eq!(bytes.len(), Self::LEN);
         bytes
     }
 
     fn decode(bytes: &[u8]) -> Option<Self> {
         let (value, sum) = bytes.split_last_chunk()?;
-        (crc32fast::hash(value).to_le_bytes() == *sum).then(|| borsh::from_slice(value).ok())?
+        if bytes.len() != Self::LEN || crc32fast::hash(value).to_le_bytes() != *sum {
+            return None;
+        }
+        Self::deserialize(&mut &value[..]).ok()
     }
 
     /// Decodes a frame in which one bit may be flipped. At these lengths two valid frames differ in
@@ -58,7 +63,8 @@ pub(crate) struct Label {
     pub(crate) entry: Entry,
 }
 
-/// Says that every record of an inbox that had an id, up to a `seq`, is gone.
+/// Says that every record of an inbox that had an id, up to a `seq`, is gone. With the `seq`
+/// 0 it retires an id that the inbox never had.
 #[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Tombstone {
     pub(crate) commit: u64,
@@ -70,7 +76,7 @@ pub(crate) struct Tombstone {
 }
 
 impl Frame for Label {
-    const LEN: usize = 143;
+    const LEN: usize = 170;
 }
 
 impl Frame for Tombstone {

@@ -60,6 +60,7 @@ mod pages;
 mod query;
 mod read;
 mod repair;
+mod replace;
 mod replica;
 mod rewrite;
 mod room;
@@ -81,20 +82,20 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use peks_record::{Envelope, InboxId, Month, RecordId};
-use peks_store::{Error, IfDeleted, Pages, Presence, Search, Store, Summary};
+use peks_store::{Error, IfDeleted, Pages, Presence, Removal, Replacement, Search, Store, Summary};
 
 use self::catalogue::Catalogue;
+use self::commit::Put;
 use self::folder::Folder;
 use self::group::Group;
 use self::maps::Maps;
 use self::pages::cursor;
 use self::read::Reader;
-use self::upload::Upload;
 
 pub use self::check::{Check, Damage};
 pub use self::compact::Compaction;
 pub use self::export::StoredRecord;
-pub use self::pages::Stretch;
+pub use self::pages::PositionedPage;
 pub use self::repair::Repair;
 pub use self::replica::{Prepared, Replica};
 
@@ -111,7 +112,7 @@ struct Shared {
     catalogue: Catalogue,
     limits: Limits,
     maps: Maps,
-    commits: Group<Vec<Upload>, Result<Vec<Presence>, Error>>,
+    commits: Group<Put, Result<Vec<Presence>, Error>>,
     /// Whether the files were seen to hold just what the catalogue names.
     is_settled: AtomicBool,
     /// Whether a compaction has run to its end since the store was opened, and none has failed since.
@@ -155,11 +156,12 @@ impl Store for LocalStore {
     fn summary(&self, id: InboxId) -> Result<Summary, Error> {
         Ok(self.0.catalogue.read(|tx| {
             let inbox = tx.inbox(id)?;
-            let kinds = tx.kinds(inbox.number)?;
-            let months = kinds.iter().filter_map(|(kind, _)| Month::from_number(kind.month));
+            let tallies = tx.tallies(inbox.number)?;
+            let months =
+                tallies.iter().filter_map(|((class, _), _)| Month::from_number(class.month));
             let months = BTreeSet::from_iter(months).into_iter().collect();
-            let records = kinds.iter().map(|(_, tally)| tally.records).sum();
-            let download_len = kinds.iter().map(|(_, tally)| tally.download_len).sum();
+            let records = tallies.iter().map(|(_, tally)| tally.records).sum();
+            let download_len = tallies.iter().map(|(_, tally)| tally.download_len).sum();
             let end = cursor(tx.totals()?.identity, id, inbox.last_seq);
             Ok(Summary::new(records, download_len, months, end))
         })?)
@@ -176,7 +178,7 @@ impl Store for LocalStore {
     ) -> Result<Vec<Envelope>, Error> {
         let (inbox, entries) = self.0.catalogue.read(|tx| {
             let inbox = tx.inbox(inbox)?.number;
-            Ok((inbox, tx.entries_in(inbox, ids, MAX_LOCATED)?))
+            Ok((inbox, tx.documents_in(inbox, ids, MAX_LOCATED)?))
         })?;
         let mut reader = Reader::new(self, inbox);
         let read = |entry| reader.current(entry, Reader::envelope).map_err(Error::from).transpose();
@@ -184,15 +186,33 @@ impl Store for LocalStore {
     }
 
     fn body(&self, inbox: InboxId, id: RecordId) -> Result<Box<dyn Read + Send>, Error> {
-        let (inbox, entry) = self.0.catalogue.read(|tx| {
-            let inbox = tx.inbox(inbox)?.number;
-            Ok((inbox, tx.entry_of(inbox, id)?.ok_or(Error::NotFound(id))?))
-        })?;
-        Reader::new(self, inbox).current(entry, Reader::body)?.ok_or(Error::NotFound(id))
+        Ok(self.read_by_id(inbox, id, |reader, entry| reader.body(entry))?)
+    }
+
+    fn text(&self, inbox: InboxId, id: RecordId) -> Result<Vec<u8>, Error> {
+        Ok(self.read_by_id(inbox, id, |reader, entry| reader.text(entry))?)
     }
 
     fn delete(&self, inbox: InboxId, ids: &[RecordId]) -> Result<Vec<Presence>, Error> {
         Ok(self.delete_ids(inbox, ids)?)
+    }
+
+    fn replace(
+        &self,
+        inbox: InboxId,
+        expected: &[[u8; 32]],
+        records: &mut (dyn Read + Send),
+    ) -> Result<Vec<Replacement>, Error> {
+        Ok(self.replace_records(inbox, expected, records)?)
+    }
+
+    fn withdraw(
+        &self,
+        inbox: InboxId,
+        ids: &[RecordId],
+        reason: Removal,
+    ) -> Result<Vec<Presence>, Error> {
+        Ok(self.withdraw_ids(inbox, ids, reason)?)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Meeting a need from the index, by leaping along the lists of records of its tags.
+//! Meeting a condition from the index, by leaping along the lists of records of its tags.
 
 use peks_store::Condition;
 
@@ -8,7 +8,7 @@ use crate::fault::Result;
 /// Stands for the end of a list.
 pub(crate) const NEVER: u64 = u64::MAX;
 
-/// The lists of one kind's tags, each read up to some record.
+/// The lists of one class's tags, each read up to some record.
 pub(crate) struct Lookup {
     lists: Vec<List>,
 }
@@ -28,7 +28,7 @@ impl Lookup {
         Ok(Self { lists: tags.iter().copied().map(list).collect::<Result<_>>()? })
     }
 
-    /// Gives `seq` itself if that record meets the need. Otherwise it gives a later one, before
+    /// Gives `seq` itself if that record meets the condition. Otherwise it gives a later one, before
     /// which none does. From call to call, `seq` must not go back.
     pub(crate) fn leap(&mut self, tx: &Tx<'_>, condition: &Condition, seq: u64) -> Result<u64> {
         match condition {

@@ -6,7 +6,7 @@
 use crate::Shared;
 use crate::append::{Appender, Keywords};
 use crate::catalogue::{Segment, Tx, new_identity};
-use crate::entry::Kind;
+use crate::entry::Class;
 use crate::fault::{Fault, Result, if_intact};
 use crate::files::Files;
 use crate::folder::Part;
@@ -81,10 +81,10 @@ impl Shared {
         for (&number, holdings) in &mut inventory.inboxes {
             let inbox = holdings.inbox(number);
             let mut open: Option<Appender> = None;
-            for entry in holdings.entries.values_mut().filter(|entry| entry.kind.index().is_some())
+            for entry in holdings.entries.values_mut().filter(|entry| entry.class.index().is_some())
             {
                 let Some(ciphertexts) = if_intact(tx.v1_ciphertexts(number, entry))? else {
-                    entry.kind = Kind::UNSEARCHABLE;
+                    entry.class = Class::UNSEARCHABLE;
                     continue;
                 };
                 let is_full =

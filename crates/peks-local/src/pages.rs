@@ -8,7 +8,7 @@ use peks_record::{InboxId, RecordId};
 use peks_store::{Cursor, Error, Hit, Page, Pages, Search};
 
 use crate::LocalStore;
-use crate::batch::{Batch, Scope};
+use crate::batch::{Batch, Budget, Scope};
 use crate::catalogue::Identity;
 use crate::entry::{Entry, MAX_INLINE_BODY, nanoseconds};
 use crate::fault::{Fault, Result};
@@ -33,7 +33,7 @@ const _: () = assert!(MAX_INLINE_BODY == Hit::MAX_BODY_LEN as u64, "hits carry i
 /// A [`Page`] that gives positions in place of a cursor.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Stretch {
+pub struct PositionedPage {
     /// The hits in order, each after its position.
     pub hits: Vec<(u64, Hit)>,
     /// Records that are damaged, so that the search cannot say whether they are hits.
@@ -44,7 +44,6 @@ pub struct Stretch {
 
 pub(crate) struct LocalPages {
     store: LocalStore,
-    inbox: InboxId,
     query: Query,
     bodies: bool,
     follow: bool,
@@ -71,12 +70,12 @@ impl LocalStore {
             Some(after) => Ok((seq_of(after, identity, inbox, last)?, last)),
             None => Ok((0, last)),
         };
-        let page = move |Stretch { hits, damaged, reached }| {
+        let page = move |PositionedPage { hits, damaged, reached }| {
             let hits = hits.into_iter().map(|(_, hit)| hit).collect();
             Page::new(hits, damaged, cursor(identity, inbox, reached))
         };
-        let stretches = LocalPages::start(self, search, span, search.follow)?;
-        Ok(Box::new(stretches.map(move |stretch| stretch.map(page))))
+        let pages = LocalPages::start(self, search, span, search.follow)?;
+        Ok(Box::new(pages.map(move |positioned| positioned.map(page))))
     }
 }
 
@@ -106,8 +105,10 @@ impl LocalPages {
             let inbox = tx.inbox(search.inbox)?;
             let (after, last) = span(inbox.last_seq)?;
             let since = search.since.map_or(i64::MIN, nanoseconds);
-            let mut scope = Scope { inbox: inbox.number, after, last, since };
-            if search.since.is_some() && after == 0 {
+            let mut scope =
+                Scope { inbox_id: search.inbox, inbox: inbox.number, after, last, since };
+            // The table of arrivals lacks the notes that never expire.
+            if search.since.is_some() && after == 0 && !search.notes {
                 let first = tx.first_since(scope.inbox, since)?;
                 scope.after = first.map_or(last, |seq| last.min(seq.saturating_sub(1)));
             }
@@ -115,7 +116,6 @@ impl LocalPages {
         })?;
         Ok(Self {
             store: store.clone(),
-            inbox: search.inbox,
             query,
             bodies: search.bodies,
             follow,
@@ -126,7 +126,7 @@ impl LocalPages {
         })
     }
 
-    fn next_page(&mut self) -> Result<Option<Stretch>> {
+    fn next_page(&mut self) -> Result<Option<PositionedPage>> {
         if self.found.is_empty() && self.is_at_end() && self.state != State::New {
             if !self.follow {
                 return Ok(None);
@@ -147,17 +147,20 @@ impl LocalPages {
         let deadline = Instant::now() + HEARTBEAT - POLL;
         while self.is_at_end() && Instant::now() < deadline {
             thread::sleep(POLL);
-            let inbox = self.store.0.catalogue.read(|tx| tx.inbox(self.inbox))?;
-            (self.scope.inbox, self.scope.last) = (inbox.number, inbox.last_seq);
+            let inbox = self.store.0.catalogue.read(|tx| tx.inbox(self.scope.inbox_id))?;
+            // An inbox has no number until it has a record.
+            self.scope.inbox = inbox.number;
+            self.scope.last = inbox.last_seq;
         }
         Ok(())
     }
 
     fn scan_batch(&mut self) -> Result<()> {
         let shared = &self.store.0;
-        let batch =
-            shared.catalogue.read(|tx| Batch::next(tx, &self.query, self.scope, self.scan_len))?;
-        let verdicts = scan(shared, &self.query, &batch.candidates)?;
+        let segment_len = shared.limits.segment_len;
+        let budget = Budget { enough: segment_len / 16, most: self.scan_len.min(segment_len) };
+        let batch = shared.catalogue.read(|tx| Batch::next(tx, &self.query, self.scope, budget))?;
+        let verdicts = scan(shared, &self.query, &batch)?;
         let judged = batch.candidates.into_iter().zip(verdicts);
         self.found.extend(judged.filter(|(_, verdict)| *verdict != Some(false)));
         self.scope.after = batch.reached;
@@ -165,9 +168,11 @@ impl LocalPages {
         Ok(())
     }
 
-    fn fill_page(&mut self) -> Result<Stretch> {
+    fn fill_page(&mut self) -> Result<PositionedPage> {
         let mut reader = Reader::new(&self.store, self.scope.inbox);
-        let (mut hits, mut damaged, mut len) = (Vec::new(), Vec::new(), 0);
+        let mut hits = Vec::new();
+        let mut damaged = Vec::new();
+        let mut len = 0;
         while len < PAGE_LEN
             && let Some((entry, verdict)) = self.found.pop_front()
         {
@@ -176,11 +181,14 @@ impl LocalPages {
                 Err(Fault::Damaged(id)) => damaged.push(id),
                 Err(fault) => return Err(fault),
             }
-            let with_body = self.bodies && !entry.has_body_file();
-            len += if with_body { entry.download_len() } else { entry.envelope.len };
+            len += if self.carries_content(&entry) {
+                entry.download_len()
+            } else {
+                entry.envelope.len
+            };
         }
         let reached = self.found.front().map_or(self.scope.after, |(entry, _)| entry.seq - 1);
-        Ok(Stretch { hits, damaged, reached })
+        Ok(PositionedPage { hits, damaged, reached })
     }
 
     /// Reads a hit. A record that the scan could not judge is first read and judged again.
@@ -196,13 +204,25 @@ impl LocalPages {
                 return Ok(None);
             }
         }
-        let body = if self.bodies { reader.files.inline_body(entry)? } else { None };
-        Ok(Some(Hit::new(reader.envelope(entry)?, entry.arrival(), body)))
+        let mut hit = Hit::new(reader.envelope(entry)?, entry.arrival(), None);
+        if self.carries_content(entry) {
+            if entry.has_text() {
+                hit.text = Some(reader.text(entry)?);
+            } else {
+                hit.body = reader.files.inline_body(entry)?;
+            }
+        }
+        Ok(Some(hit))
+    }
+
+    /// Whether a record's hit carries its text part, or else its body.
+    fn carries_content(&self, entry: &Entry) -> bool {
+        self.bodies && entry.content_len() <= Hit::MAX_BODY_LEN as u64
     }
 }
 
 impl Iterator for LocalPages {
-    type Item = Result<Stretch, Error>;
+    type Item = Result<PositionedPage, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
         if self.state == State::Failed {

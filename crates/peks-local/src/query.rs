@@ -1,24 +1,28 @@
-//! A search's need and trapdoors, checked and made ready.
+//! A search's condition and trapdoors, checked and made ready.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use peks_record::{InboxId, Matches, Scanner, Trapdoor};
 use peks_store::{Condition, Error, Search};
 
-use crate::entry::Kind;
+use crate::entry::{Class, Entry};
 
-/// The most terms and operators in a need, and how deep they may nest.
+/// The most terms and operators in a condition, and how deep they may nest.
 const MAX_TERMS: usize = 4096;
 const MAX_DEPTH: usize = 256;
 
 pub(crate) struct Query {
     pub(crate) condition: Condition,
-    tests: BTreeMap<Kind, Test>,
-    /// For the kinds that have no list of trapdoors.
+    /// Whether it is for notes, and not for documents.
+    pub(crate) notes: bool,
+    rules: RangeInclusive<u8>,
+    tests: BTreeMap<Class, Test>,
+    /// For the classes that have no list of trapdoors.
     otherwise: Test,
 }
 
-/// How the records of one kind are judged.
+/// How the records of one class are judged.
 pub(crate) enum Test {
     /// All alike, unread.
     Constant(bool),
@@ -42,25 +46,36 @@ impl Query {
             } else {
                 test
             };
-            if tests.insert(Kind::new(first.suite(), first.month()), test).is_some() {
+            if tests.insert(Class::new(first.suite(), first.month()), test).is_some() {
                 return Err(invalid("it has two lists of trapdoors for one suite and month"));
             }
         }
         Ok(Self {
             condition: search.condition.clone(),
+            notes: search.notes,
+            rules: search.rules.clone(),
             tests,
             otherwise: Test::Constant(search.untested),
         })
     }
 
-    pub(crate) fn test(&self, kind: Kind) -> &Test {
-        self.tests.get(&kind).unwrap_or(&self.otherwise)
+    /// How a record is judged, if it is of the kind that the search is for.
+    pub(crate) fn test(&self, entry: &Entry) -> &Test {
+        if self.notes { &Test::Constant(true) } else { self.test_for(entry.class, entry.rules) }
     }
 
-    /// The kinds that are looked up, each with its tags.
-    pub(crate) fn lookups(&self) -> impl Iterator<Item = (Kind, &[[u8; 32]])> {
-        self.tests.iter().filter_map(|(kind, test)| match test {
-            Test::Lookup(tags) => Some((*kind, &tags[..])),
+    /// How the documents of a class are judged that follow some version of the keyword rules.
+    pub(crate) fn test_for(&self, class: Class, rules: u8) -> &Test {
+        if !self.rules.contains(&rules) {
+            return &Test::Constant(true);
+        }
+        self.tests.get(&class).unwrap_or(&self.otherwise)
+    }
+
+    /// The classes that are looked up, each with its tags.
+    pub(crate) fn lookups(&self) -> impl Iterator<Item = (Class, &[[u8; 32]])> {
+        self.tests.iter().filter_map(|(class, test)| match test {
+            Test::Lookup(tags) => Some((*class, &tags[..])),
             _ => None,
         })
     }
@@ -81,7 +96,7 @@ impl Test {
     }
 }
 
-/// How many trapdoors a list needs. It refuses a need too large to evaluate for every record.
+/// How many trapdoors a list needs. It refuses a condition too large to evaluate for every record.
 fn keywords_named(condition: &Condition) -> Result<usize, Error> {
     let (mut terms, mut keywords) = (1, 0);
     let mut unvisited = vec![(condition, 1)];

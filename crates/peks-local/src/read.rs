@@ -2,7 +2,8 @@
 
 use std::io::Read;
 
-use peks_record::Envelope;
+use peks_record::{Envelope, InboxId, RecordId};
+use peks_store::Error;
 
 use crate::LocalStore;
 use crate::entry::{Ciphertext, Entry};
@@ -15,12 +16,29 @@ pub(crate) struct Reader<'a> {
     pub(crate) files: Files<'a>,
 }
 
+impl LocalStore {
+    /// Reads something of the record that has an id.
+    pub(crate) fn read_by_id<T>(
+        &self,
+        inbox: InboxId,
+        id: RecordId,
+        read: impl FnMut(&mut Reader<'_>, &Entry) -> Result<T>,
+    ) -> Result<T> {
+        let (inbox, entry) = self.0.catalogue.read(|tx| {
+            let inbox = tx.inbox(inbox)?.number;
+            Ok((inbox, tx.entry_of(inbox, id)?.ok_or(Error::NotFound(id))?))
+        })?;
+        Ok(Reader::new(self, inbox).current(entry, read)?.ok_or(Error::NotFound(id))?)
+    }
+}
+
 impl<'a> Reader<'a> {
     pub(crate) fn new(store: &'a LocalStore, inbox: u64) -> Self {
         Self { store, inbox, files: Files::new(&store.0.folder) }
     }
 
-    /// Reads a record wherever it now is, or gives `None` if it has since been deleted.
+    /// Reads a record wherever it now is, or gives `None` if it has since been deleted. If it
+    /// has been replaced, this reads the old one or the new one, and never parts of both.
     ///
     /// An entry goes stale when compaction removes its file. That looks like damage, so the
     /// catalogue is asked again before any is reported.
@@ -47,7 +65,7 @@ impl<'a> Reader<'a> {
 
     pub(crate) fn keywords(&mut self, entry: &Entry) -> Result<Vec<u8>> {
         // In format version 1, the ciphertexts of a suite with an index are in the catalogue.
-        if entry.kind.index().is_some() && entry.keywords.len == 0 {
+        if entry.class.index().is_some() && entry.keywords.len == 0 {
             return self.store.0.catalogue.read_file(|tx| {
                 if tx.version()? == 1 {
                     return Ok(Ciphertext::concat(&tx.v1_ciphertexts(self.inbox, entry)?));
@@ -58,6 +76,10 @@ impl<'a> Reader<'a> {
             });
         }
         self.files.keywords(entry)
+    }
+
+    pub(crate) fn text(&mut self, entry: &Entry) -> Result<Vec<u8>> {
+        self.files.text(entry)
     }
 
     pub(crate) fn body(&mut self, entry: &Entry) -> Result<Box<dyn Read + Send>> {

@@ -1,5 +1,6 @@
 //! A store that follows a log kept elsewhere, as each node of a cluster does.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::File;
 use std::io::Read;
@@ -9,18 +10,20 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use peks_record::{InboxId, RecordId};
-use peks_store::{Error, IfDeleted, Search};
+use peks_store::{Error, Search};
 
-use crate::catalogue::{Fate, Inbox, Standing};
+use crate::catalogue::{Fate, Inbox, Standing, Tx};
+use crate::delete::discard;
 use crate::disk::RealDisk;
 use crate::entry::{Entry, nanoseconds};
 use crate::fault::{At, Fault};
+use crate::files::Files;
 use crate::folder::Folder;
-use crate::pages::{LocalPages, Stretch};
-use crate::upload::Upload;
+use crate::pages::{LocalPages, PositionedPage};
+use crate::upload::{Upload, distinct_len};
 use crate::{LocalStore, open};
 
-/// A copy of a log of records and deletions. Each has a position in the log, from 1, and they must
+/// A copy of a log of records, replacements and deletions. Each has a position in the log, from 1, and they must
 /// be applied in that order. Every replica of a log then agrees on what a position means.
 #[derive(Clone, Debug)]
 pub struct Replica(LocalStore);
@@ -69,16 +72,70 @@ impl Replica {
         arrived: Timestamp,
         record: impl Read,
     ) -> Result<Prepared, Error> {
-        let upload = Upload::next(&self.0.0.folder, record, IfDeleted::Restore)?;
+        let upload = Upload::next(&self.0.0.folder, record)?;
         let mut upload = upload.ok_or_else(|| Error::Invalid("a record is empty".into()))?;
-        upload.logged = Some((position, nanoseconds(arrived)));
+        let arrived = nanoseconds(arrived);
+        upload.entry = Entry { seq: position, revision: position, arrived, ..upload.entry };
         Ok(Prepared(upload))
     }
 
-    /// Adds records in one commit.
+    /// Adds records, given in order, in as few commits as it can. The log has the last word, so
+    /// each takes the place of any earlier record with its id.
     pub fn add(&self, records: Vec<Prepared>) -> Result<(), Error> {
-        self.0.commit(records.into_iter().map(|record| record.0).collect())?;
+        let mut uploads = Vec::from_iter(records.into_iter().map(|record| record.0));
+        let mut left = &mut uploads[..];
+        while !left.is_empty() {
+            let (uploads, rest) = left.split_at_mut(distinct_len(left));
+            self.add_distinct(uploads)?;
+            left = rest;
+        }
         Ok(())
+    }
+
+    fn add_distinct(&self, uploads: &mut [Upload]) -> Result<(), Fault> {
+        let mut by_inbox = BTreeMap::<InboxId, Vec<_>>::new();
+        for upload in uploads {
+            by_inbox.entry(upload.inbox).or_default().push(upload);
+        }
+        // A replica must take what its log holds, however little room that leaves, or it never
+        // reaches the deletions that follow.
+        self.0.0.add_records(None, |commit| {
+            for (inbox, uploads) in by_inbox {
+                let mut inbox = commit.tx.inbox_or_create(inbox)?;
+                let mut accepted = Vec::new();
+                for upload in uploads {
+                    if self.claim_id(commit.tx, inbox.number, &upload.entry)? {
+                        accepted.push(upload);
+                    }
+                }
+                let (replacements, others) =
+                    accepted.into_iter().partition(|upload| upload.entry.is_replacement());
+                commit.append_all(&mut inbox, others)?;
+                commit.append_all(&mut inbox, replacements)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Gives an entry its id, and discards the record that had it. It does nothing, and says so,
+    /// if this position or a later one was already applied to that record.
+    fn claim_id(&self, tx: &Tx<'_>, inbox: u64, entry: &Entry) -> Result<bool, Fault> {
+        if let Some(old) = tx.entry_of(inbox, entry.id)? {
+            if old.revision >= entry.revision {
+                return Ok(false);
+            }
+            discard(tx, &mut Files::new(&self.0.0.folder), inbox, &old, Fate::Deleted)?;
+        }
+        // Writing a replacement over another record's entry would lose that record.
+        if entry.is_replacement() && tx.entry(inbox, entry.seq)?.is_some() {
+            let problem = format!(
+                "the log gives record {} the position of another; restore the log from a backup",
+                entry.id
+            );
+            return Err(Error::Broken(problem).into());
+        }
+        tx.set_standing(inbox, entry.id, Standing::Stored(entry.seq))?;
+        Ok(true)
     }
 
     /// Notes a record that the log names but cannot give. Searches report it as damaged.
@@ -89,11 +146,24 @@ impl Replica {
         inbox: InboxId,
         id: RecordId,
     ) -> Result<(), Error> {
-        let entry = Entry { arrived: nanoseconds(arrived), ..Entry::lost(position, id) };
+        self.add_damaged_replacement(position, position, arrived, inbox, id)
+    }
+
+    /// The same for a replacement of the record that was first put at the position `original`.
+    /// The old record is discarded.
+    pub fn add_damaged_replacement(
+        &self,
+        position: u64,
+        original: u64,
+        arrived: Timestamp,
+        inbox: InboxId,
+        id: RecordId,
+    ) -> Result<(), Error> {
+        let arrived = nanoseconds(arrived);
+        let entry = Entry { revision: position, arrived, ..Entry::lost(original, id) };
         Ok(self.0.0.write(|tx| {
             let inbox = Inbox { last_seq: position, ..tx.inbox_or_create(inbox)? };
-            if tx.entry_of(inbox.number, id)?.is_none() {
-                tx.set_standing(inbox.number, id, Standing::Stored(position))?;
+            if self.claim_id(tx, inbox.number, &entry)? {
                 tx.add_entries(inbox.number, &[entry])?;
             }
             tx.save_inbox(inbox)
@@ -126,7 +196,8 @@ impl Replica {
         Ok(())
     }
 
-    /// Some of an inbox's records that arrived within a time, each with its position.
+    /// Some of an inbox's records that can expire and arrived within a time. Each comes with the
+    /// position of its latest change: its put, or its last replacement.
     pub fn arrived_within(
         &self,
         inbox: InboxId,
@@ -141,7 +212,7 @@ impl Replica {
                 limit,
             )
         })?;
-        Ok(entries.iter().map(|entry| (entry.seq, entry.id)).collect())
+        Ok(entries.iter().map(|entry| (entry.revision, entry.id)).collect())
     }
 
     /// Searches the records at some positions, whatever the search says of `after` and `follow`.
@@ -149,10 +220,20 @@ impl Replica {
         &self,
         search: &Search,
         positions: RangeInclusive<u64>,
-    ) -> Result<impl Iterator<Item = Result<Stretch, Error>> + use<>, Error> {
+    ) -> Result<impl Iterator<Item = Result<PositionedPage, Error>> + use<>, Error> {
         let span =
             |last: u64| Ok((positions.start().saturating_sub(1), last.min(*positions.end())));
         Ok(LocalPages::start(&self.0, search, span, false)?)
+    }
+}
+
+impl Prepared {
+    /// Makes it a replacement of the record that was first put at the position `original`, whose
+    /// arrival it must have been given. Searches find it at that position, also in a replica that
+    /// never saw the old record.
+    pub fn in_place_of(mut self, original: u64) -> Self {
+        self.0.entry.seq = original;
+        self
     }
 }
 

@@ -22,7 +22,7 @@ struct Rewrite<'a> {
     from: Files<'a>,
     /// The first record makes the files.
     to: Option<Appender>,
-    /// The entries in the new files, by `seq`.
+    /// The entries in the new files, by revision.
     copied: BTreeMap<u64, Entry>,
 }
 
@@ -86,10 +86,10 @@ impl Shared {
 /// A segment's live records, once a second table has confirmed that each of its others is gone.
 fn verified_live(tx: &Tx<'_>, folder: &Folder, segment: &Segment) -> Result<Vec<Entry>> {
     let live = tx.entries_of(segment)?;
-    let live_seqs: HashSet<_> = live.iter().map(|entry| entry.seq).collect();
+    let revisions: HashSet<_> = live.iter().map(|entry| entry.revision).collect();
     let mut files = Files::new(folder);
     for label in folder.committed_labels(segment)?.iter().flatten() {
-        if !live_seqs.contains(&label.entry.seq) && !is_superseded(tx, &mut files, label)? {
+        if !revisions.contains(&label.entry.revision) && !is_superseded(tx, &mut files, label)? {
             return Err(Fault::Corrupt);
         }
     }
@@ -101,7 +101,7 @@ impl Rewrite<'_> {
     fn copy(&mut self, live: &[Entry]) -> Result<()> {
         let copied_before = self.copied.len();
         for mut entry in live.iter().copied() {
-            if self.copied.contains_key(&entry.seq) {
+            if self.copied.contains_key(&entry.revision) {
                 continue;
             }
             let to = match &mut self.to {
@@ -110,7 +110,7 @@ impl Rewrite<'_> {
             };
             let mut contents = self.from.contents(&entry)?;
             to.append(&mut entry, &mut contents)?;
-            self.copied.insert(entry.seq, entry);
+            self.copied.insert(entry.revision, entry);
         }
         match &mut self.to {
             Some(to) if self.copied.len() > copied_before => to.sync(),
@@ -122,18 +122,21 @@ impl Rewrite<'_> {
     fn publish(self, tx: &Tx<'_>, old: &Segment, live: &[Entry]) -> Result<u64> {
         let Some(mut to) = self.to else { return Ok(0) };
         let number = tx.new_segment(self.inbox)?.number;
-        let moved = live.iter().map(|entry| Entry { segment: number, ..self.copied[&entry.seq] });
+        let moved =
+            live.iter().map(|entry| Entry { segment: number, ..self.copied[&entry.revision] });
         tx.place_entries(old.inbox, &Vec::from_iter(moved))?;
         to.segment.number = number;
-        // Some records were deleted after they were copied.
+        // Some records were deleted or replaced after they were copied.
         if self.copied.len() > live.len() {
             to.segment.garbage = Garbage::overdue(0);
         }
         tx.save_segment(&to.segment)?;
 
-        let inbox = tx.inbox(self.inbox.id)?;
-        if inbox.last_segment == old.number {
-            tx.save_inbox(Inbox { last_segment: number, ..inbox })?;
+        // If the old segment was still taking records, the new one takes them now.
+        let mut inbox = tx.inbox(self.inbox.id)?;
+        if let Some(open) = inbox.open_segments.iter_mut().find(|open| **open == old.number) {
+            *open = number;
+            tx.save_inbox(inbox)?;
             for (&(suite, tag), &offset) in &to.shared {
                 tx.move_tag((inbox.number, suite, tag), number, offset)?;
             }

@@ -24,7 +24,7 @@ impl Shared {
         if self.free_len()? < needed {
             return Err(Fault::Full);
         }
-        self.restore_reserve()
+        Ok(())
     }
 
     /// Makes the reserve again if it was given up, and there is room. The caller holds the writing

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use crate::Shared;
+use crate::batch::Batch;
 use crate::entry::Entry;
 use crate::fault::Result;
 use crate::folder::Part;
@@ -12,30 +13,21 @@ use crate::query::{Query, Test};
 const MIN_PARALLEL_LEN: u64 = 2 << 20;
 
 /// Whether each candidate of a batch is a hit, or `None` where its bytes are not as they should be.
-pub(crate) fn scan(
-    store: &Shared,
-    query: &Query,
-    candidates: &[Entry],
-) -> Result<Vec<Option<bool>>> {
-    let mut scanned =
-        candidates.iter().filter(|entry| matches!(query.test(entry.kind), Test::Scan(_)));
-    let (map, len) = match (scanned.next(), scanned.next_back()) {
-        (Some(first), last) => {
-            let range = first.keywords.offset.into()..last.unwrap_or(first).keywords.end();
-            let len = range.end.saturating_sub(range.start);
-            (store.maps.get(&store.folder, first.segment, range)?, len)
-        }
-        (None, _) => (None, 0),
-    };
-    let segment = map.as_ref().map_or(&[][..], |map| &map[..]);
+pub(crate) fn scan(store: &Shared, query: &Query, batch: &Batch) -> Result<Vec<Option<bool>>> {
+    let mut maps = Vec::new();
+    for (segment, extent) in &batch.extents {
+        let map = store.maps.get(&store.folder, *segment, extent.clone())?;
+        maps.extend(map.map(|map| (*segment, map)));
+    }
     let judge = |entry: &Entry| {
-        let bytes = segment.get(entry.keywords.offset as usize..entry.keywords.end() as usize);
-        judge(query, entry, bytes)
+        let range = entry.keywords.offset as usize..entry.keywords.end() as usize;
+        let map = maps.iter().find(|(segment, _)| *segment == entry.segment);
+        judge(query, entry, map.and_then(|(_, map)| map.get(range)))
     };
-    Ok(if len < MIN_PARALLEL_LEN {
-        candidates.iter().map(judge).collect()
+    Ok(if batch.scan_len < MIN_PARALLEL_LEN {
+        batch.candidates.iter().map(judge).collect()
     } else {
-        candidates.par_iter().map(judge).collect()
+        batch.candidates.par_iter().map(judge).collect()
     })
 }
 
@@ -44,7 +36,7 @@ pub(crate) fn judge(query: &Query, entry: &Entry, keywords: Option<&[u8]>) -> Op
     if !entry.is_searchable() {
         return None;
     }
-    let Test::Scan(scanner) = query.test(entry.kind) else { return Some(true) };
+    let Test::Scan(scanner) = query.test(entry) else { return Some(true) };
     // The checksum goes first. Its steady read keeps the processor's own prefetcher going, and the
     // scan then asks for the next records while it computes.
     let keywords =

@@ -7,11 +7,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::Ordering;
 
 use crate::Shared;
-use crate::catalogue::{Inbox, Segment, Standing, Tx};
-use crate::delete::bury;
+use crate::catalogue::{Fate, Inbox, Segment, Standing, Tx};
+use crate::delete::{bury, discard};
+use crate::entry::Entry;
 use crate::fault::{At, Fault, Result};
 use crate::files::Files;
-use crate::folder::{Folder, Name, Part, len_of};
+use crate::folder::{BodyName, Folder, Name, Part, len_of};
 use crate::ledger::{Frame, Label, Tombstone};
 use crate::lock::Lock;
 use crate::survey::Survey;
@@ -110,14 +111,14 @@ impl Shared {
         Ok(freed)
     }
 
-    /// Removes the bodies at a `seq` that their inbox has not reached.
+    /// Removes the bodies of revisions that their inbox has not reached.
     fn clear_uncommitted_bodies(&self) -> Result<u64> {
         let inboxes = self.catalogue.read(|tx| tx.inboxes())?;
         let last_seqs: HashMap<_, _> = inboxes.iter().map(|i| (i.number, i.last_seq)).collect();
         let mut freed = 0;
         for (path, name) in Folder::files_in(&self.folder.bodies())? {
-            if let Name::Body { inbox, seq } = name
-                && last_seqs.get(&inbox).is_none_or(|&last_seq| seq > last_seq)
+            if let Name::Body(BodyName { inbox, revision, .. }) = name
+                && last_seqs.get(&inbox).is_none_or(|&last_seq| revision > last_seq)
             {
                 freed += len_of(&path)?;
                 self.folder.remove(&path)?;
@@ -131,7 +132,7 @@ impl Shared {
 /// It fails if the catalogue already has part of one.
 fn adopt(tx: &Tx<'_>, folder: &Folder, mut survey: Survey) -> Result<()> {
     let mut files = Files::new(folder);
-    survey.labels.sort_by_key(|label| (label.inbox, label.entry.seq));
+    survey.labels.sort_by_key(|label| (label.inbox, label.entry.revision));
     let mut segments = BTreeSet::new();
     for labels in survey.labels.chunk_by(|a, b| a.inbox == b.inbox) {
         for label in labels {
@@ -142,9 +143,12 @@ fn adopt(tx: &Tx<'_>, folder: &Folder, mut survey: Survey) -> Result<()> {
         }
     }
     for tombstone in &survey.tombstones {
-        if tx.standing(tombstone.inbox, tombstone.id)? != Some(Standing::Stored(tombstone.seq)) {
+        let expected = (tombstone.seq > 0).then_some(Standing::Stored(tombstone.seq));
+        if tx.standing(tombstone.inbox, tombstone.id)? != expected {
             return Err(Fault::Corrupt);
         }
+        // Withdrawing an id can be the first that happens to an inbox.
+        tx.save_inbox(Inbox { number: tombstone.inbox, ..tx.inbox(tombstone.inbox_id)? })?;
         bury(tx, &mut files, tombstone)?;
         tx.edit_totals(|totals| totals.tombstones_len += Tombstone::LEN as u64)?;
     }
@@ -160,11 +164,15 @@ fn adopt(tx: &Tx<'_>, folder: &Folder, mut survey: Survey) -> Result<()> {
 /// Says whether the record is whole, and the next of its inbox.
 fn adopt_record(tx: &Tx<'_>, files: &mut Files<'_>, label: &Label) -> Result<bool> {
     let entry = label.entry;
-    let inbox = Inbox { number: label.inbox, ..tx.inbox(label.inbox_id)? };
-    if entry.seq != inbox.last_seq + 1 || !files.is_intact(inbox.number, &entry)? {
+    let mut inbox = Inbox { number: label.inbox, ..tx.inbox(label.inbox_id)? };
+    if entry.revision != inbox.last_seq + 1 || !files.is_intact(inbox.number, &entry)? {
         return Ok(false);
     }
-    if tx.entry(inbox.number, entry.seq)?.is_some()
+    if entry.is_replacement() {
+        let is_replaced = |old: &Entry| old.seq == entry.seq && old.revision < entry.revision;
+        let old = tx.entry_of(inbox.number, entry.id)?.filter(is_replaced).ok_or(Fault::Corrupt)?;
+        discard(tx, files, inbox.number, &old, Fate::Deleted)?;
+    } else if tx.entry(inbox.number, entry.seq)?.is_some()
         || matches!(tx.standing(inbox.number, entry.id)?, Some(Standing::Stored(_)))
     {
         return Err(Fault::Corrupt);
@@ -173,11 +181,12 @@ fn adopt_record(tx: &Tx<'_>, files: &mut Files<'_>, label: &Label) -> Result<boo
     let mut segment = tx.segment(entry.segment)?.unwrap_or(new);
     segment.cover(&entry);
     tx.save_segment(&segment)?;
-    if entry.kind.index().is_some() {
+    if entry.class.index().is_some() {
         tx.add_tags(inbox.number, &entry, &files.ciphertexts(&entry)?)?;
     }
     tx.set_standing(inbox.number, entry.id, Standing::Stored(entry.seq))?;
     tx.add_entries(inbox.number, &[entry])?;
-    tx.save_inbox(Inbox { last_seq: entry.seq, last_segment: entry.segment, ..inbox })?;
+    inbox.advance(&entry);
+    tx.save_inbox(inbox)?;
     Ok(true)
 }

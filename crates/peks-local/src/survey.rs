@@ -77,8 +77,8 @@ impl Survey {
     }
 }
 
-/// Whether nothing is lost with the bytes that a label describes: the record is known to be gone,
-/// or the catalogue names another copy that is no worse.
+/// Whether nothing is lost with the bytes that a label describes: the record is known to be gone
+/// or replaced, or the catalogue names another copy that is no worse.
 pub(crate) fn is_superseded(tx: &Tx<'_>, files: &mut Files<'_>, label: &Label) -> Result<bool> {
     if label.is_filler() {
         return Ok(true);
@@ -90,6 +90,9 @@ pub(crate) fn is_superseded(tx: &Tx<'_>, files: &mut Files<'_>, label: &Label) -
         Some(Standing::Stored(seq)) if seq != entry.seq => seq > entry.seq,
         Some(Standing::Stored(seq)) => {
             let current = tx.entry(*inbox, seq)?.ok_or(Fault::Corrupt)?;
+            if current.revision != entry.revision {
+                return Ok(current.revision > entry.revision);
+            }
             current.segment != entry.segment
                 && (files.is_intact(*inbox, &current)? || !files.is_intact(*inbox, entry)?)
         }

@@ -1,6 +1,7 @@
-//! Taking records in: all the work of a put that needs no lock.
+//! Taking records in: all the work of a put or a replacement that needs no lock.
 
-use std::io::{self, BufReader, Read, Write};
+use std::collections::HashSet;
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
 use peks_record::{InboxId, RecordReader};
@@ -8,12 +9,13 @@ use peks_store::{IfDeleted, Presence};
 
 use crate::LocalStore;
 use crate::append::{Contents, Keywords};
+use crate::commit::Put;
 use crate::disk::Output;
-use crate::entry::{Ciphertext, Entry, Kind, MAX_INLINE_BODY, Span};
+use crate::entry::{Ciphertext, Class, Entry, MAX_INLINE_BODY, Span};
 use crate::fault::{At, Fault, Result};
 use crate::folder::{Folder, Part};
 
-/// A put commits whenever it holds this many bytes in memory.
+/// A put or a replacement commits whenever it holds this many bytes in memory.
 const BATCH_LEN: u64 = 4 << 20;
 /// It also commits when it holds this many staged bodies, since each is an open file.
 const BATCH_FILES: usize = 8;
@@ -21,11 +23,8 @@ const BATCH_FILES: usize = 8;
 /// A record that was read and checked, and waits for its commit.
 pub(crate) struct Upload {
     pub(crate) inbox: InboxId,
-    pub(crate) if_deleted: IfDeleted,
     /// Its place is still to be filled in.
     pub(crate) entry: Entry,
-    /// The `seq` and arrival that a log gave it, if this store is a replica.
-    pub(crate) logged: Option<(u64, i64)>,
     pub(crate) contents: Contents,
     staged_body: Option<StagedBody>,
 }
@@ -44,58 +43,68 @@ impl LocalStore {
         input: &mut dyn Read,
         if_deleted: IfDeleted,
     ) -> Result<Vec<Presence>> {
-        let mut input = BufReader::with_capacity(64 << 10, input);
+        let mut input = buffered(input);
         let mut presences = Vec::new();
         loop {
-            // A batch is refused whole, so on a disk that is filling up it must be small.
-            let max_len = (self.0.free_len()? / 16).clamp(1, BATCH_LEN) as usize;
-            let mut batch = Vec::new();
-            let more = read_batch(&self.0.folder, &mut input, if_deleted, max_len, &mut batch);
-            if !batch.is_empty() {
-                presences.extend(self.commit(batch)?);
+            let mut uploads = Vec::new();
+            let more = self.read_batch(&mut input, &mut uploads);
+            // The records before one that is refused are stored.
+            if !uploads.is_empty() {
+                presences.extend(self.commit(Put { uploads, if_deleted })?);
             }
             if !more? {
                 return Ok(presences);
             }
         }
     }
+
+    /// Reads records until the batch is full, and says whether more may follow.
+    pub(crate) fn read_batch(
+        &self,
+        input: &mut impl Read,
+        batch: &mut Vec<Upload>,
+    ) -> Result<bool> {
+        // A batch is refused whole, so on a disk that is filling up it must be small.
+        let max_len = (self.0.free_len()? / 16).clamp(1, BATCH_LEN) as usize;
+        let mut len = 0;
+        let mut files = 0;
+        while len < max_len && files < BATCH_FILES {
+            let Some(upload) = Upload::next(&self.0.folder, &mut *input)? else { return Ok(false) };
+            len += upload.contents.len();
+            files += usize::from(upload.staged_body().is_some());
+            batch.push(upload);
+        }
+        Ok(true)
+    }
 }
 
-/// Reads records until the batch is full, and says whether more may follow.
-fn read_batch(
-    folder: &Folder,
-    input: &mut impl Read,
-    if_deleted: IfDeleted,
-    max_len: usize,
-    batch: &mut Vec<Upload>,
-) -> Result<bool> {
-    let (mut len, mut files) = (0, 0);
-    while len < max_len && files < BATCH_FILES {
-        let Some(upload) = Upload::next(folder, &mut *input, if_deleted)? else { return Ok(false) };
-        len += upload.contents.len();
-        files += usize::from(upload.staged_body().is_some());
-        batch.push(upload);
-    }
-    Ok(true)
+pub(crate) fn buffered(input: impl Read) -> impl BufRead {
+    BufReader::with_capacity(64 << 10, input)
+}
+
+/// How many of the first uploads all have different ids. A commit looks up the records that it
+/// replaces before it writes any, so it can take each id only once.
+pub(crate) fn distinct_len(uploads: &[Upload]) -> usize {
+    let mut seen = HashSet::new();
+    uploads.iter().take_while(|upload| seen.insert((upload.inbox, upload.entry.id))).count()
 }
 
 impl Upload {
     /// Reads a record, or gives `None` at the end of the input.
-    pub(crate) fn next(
-        folder: &Folder,
-        input: impl Read,
-        if_deleted: IfDeleted,
-    ) -> Result<Option<Self>> {
+    pub(crate) fn next(folder: &Folder, input: impl Read) -> Result<Option<Self>> {
         let Some(mut reader) = RecordReader::next(input).map_err(refused)? else { return Ok(None) };
         let (body, body_span) = Body::read(folder, &mut reader)?;
         let record = reader.finish().map_err(refused)?;
         let preamble = &record.envelope.preamble;
         let envelope = record.envelope.to_bytes();
         let entry = Entry {
-            kind: Kind::new(preamble.suite, preamble.month),
+            kind: preamble.kind,
+            class: Class::new(preamble.suite, preamble.month),
+            rules: preamble.rules,
             keywords: Span::of(Part::Keywords, &record.keywords),
             envelope: Span::of(Part::Payload, &envelope),
             body: body_span,
+            text: Span::of(Part::Payload, &record.text),
             ..Entry::lost(0, preamble.id)
         };
         let keywords = match preamble.suite.index() {
@@ -110,15 +119,8 @@ impl Upload {
             Body::Inline(body) => (body, None),
             Body::Staged(staged) => (Vec::new(), Some(staged)),
         };
-        let contents = Contents { keywords, envelope, body };
-        Ok(Some(Self {
-            inbox: preamble.inbox,
-            if_deleted,
-            entry,
-            logged: None,
-            contents,
-            staged_body,
-        }))
+        let contents = Contents { keywords, envelope, body, text: record.text };
+        Ok(Some(Self { inbox: preamble.inbox, entry, contents, staged_body }))
     }
 
     pub(crate) fn staged_body(&self) -> Option<&Path> {

@@ -61,11 +61,14 @@ impl Tx<'_> {
     }
 
     pub(crate) fn entry_of(&self, inbox: u64, id: RecordId) -> Result<Option<Entry>> {
-        Ok(self.entries_in(inbox, id..=id, 1)?.pop())
+        match self.standing(inbox, id)? {
+            Some(Standing::Stored(seq)) => self.stored_entry(inbox, seq, id).map(Some),
+            _ => Ok(None),
+        }
     }
 
-    /// The first few entries, by id, within a range of ids.
-    pub(crate) fn entries_in(
+    /// The first few documents, by id, within a range of ids.
+    pub(crate) fn documents_in(
         &self,
         inbox: u64,
         ids: RangeInclusive<RecordId>,
@@ -74,12 +77,19 @@ impl Tx<'_> {
         let mut entries = Vec::new();
         IDS.scan(self, keys(inbox, ids), |(_, id), standing| {
             if let Standing::Stored(seq) = standing {
-                let entry = self.entry(inbox, seq)?.filter(|entry| entry.id == id);
-                entries.push(entry.ok_or(Fault::Corrupt)?);
+                let entry = self.stored_entry(inbox, seq, id)?;
+                if !entry.kind.is_note() {
+                    entries.push(entry);
+                }
             }
             Ok(entries.len() < limit)
         })?;
         Ok(entries)
+    }
+
+    /// The entry that an id's standing points to.
+    fn stored_entry(&self, inbox: u64, seq: u64, id: RecordId) -> Result<Entry> {
+        self.entry(inbox, seq)?.filter(|entry| entry.id == id).ok_or(Fault::Corrupt)
     }
 }
 

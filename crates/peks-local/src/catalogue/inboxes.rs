@@ -1,11 +1,11 @@
-//! Inboxes, and how many records of each kind they have.
+//! Inboxes, and how many documents of each class they have.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use peks_record::InboxId;
 
 use super::Tx;
-use super::schema::{INBOXES, KINDS};
-use crate::entry::{Entry, Kind};
+use super::schema::{INBOXES, TALLIES};
+use crate::entry::{Class, Entry};
 use crate::fault::{Fault, Result};
 
 #[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
@@ -13,12 +13,16 @@ pub(crate) struct Inbox {
     pub(crate) id: InboxId,
     /// From 1. An inbox that never had a record has 0, under which no row is kept.
     pub(crate) number: u64,
+    /// The last number that it gave out, as a `seq` or as a revision.
     pub(crate) last_seq: u64,
-    /// The segment that takes its next record, if that still exists and has room.
-    pub(crate) last_segment: u64,
+    /// The revision of its latest replacement, or 0.
+    pub(crate) last_replacement: u64,
+    /// The segments that take its next new record and its next replacement, if they still exist
+    /// and have room. Keeping those apart keeps each segment in the order in which it is scanned.
+    pub(crate) open_segments: [u64; 2],
 }
 
-/// How much an inbox has of one kind.
+/// How much an inbox has of one class and one version of the rules.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Tally {
     pub(crate) records: u64,
@@ -27,7 +31,21 @@ pub(crate) struct Tally {
 
 impl Inbox {
     pub(crate) fn new(id: InboxId, number: u64) -> Self {
-        Self { id, number, last_seq: 0, last_segment: 0 }
+        Self { id, number, last_seq: 0, last_replacement: 0, open_segments: [0; 2] }
+    }
+
+    /// The segment to which a record should be appended.
+    pub(crate) fn open_segment(&self, entry: &Entry) -> u64 {
+        self.open_segments[usize::from(entry.is_replacement())]
+    }
+
+    /// Takes note of a record that was written.
+    pub(crate) fn advance(&mut self, entry: &Entry) {
+        self.last_seq = self.last_seq.max(entry.revision);
+        if entry.is_replacement() {
+            self.last_replacement = self.last_replacement.max(entry.revision);
+        }
+        self.open_segments[usize::from(entry.is_replacement())] = entry.segment;
     }
 
     /// Stands in where bytes belong to no known inbox.
@@ -64,30 +82,38 @@ impl Tx<'_> {
         INBOXES.set(self, inbox.id, &inbox)
     }
 
-    pub(crate) fn kinds(&self, inbox: u64) -> Result<Vec<(Kind, Tally)>> {
-        let rows = KINDS.all(self, (inbox, 0, 0)..=(inbox, u8::MAX, u16::MAX))?;
-        Ok(rows
-            .into_iter()
-            .map(|((_, suite, month), tally)| (Kind { suite, month }, tally))
-            .collect())
+    /// An inbox's documents, by class and by the version of their keyword rules.
+    pub(crate) fn tallies(&self, inbox: u64) -> Result<Vec<((Class, u8), Tally)>> {
+        let keys = (inbox, (0, 0), 0)..=(inbox, (u8::MAX, u16::MAX), u8::MAX);
+        let mut tallies = Vec::new();
+        for ((_, (suite, month), rules), tally) in TALLIES.all(self, keys)? {
+            tallies.push(((Class { suite, month }, rules), tally));
+        }
+        Ok(tallies)
     }
 
     pub(super) fn count_in(&self, inbox: u64, entries: &[Entry]) -> Result<()> {
-        for alike in entries.chunk_by(|a, b| a.kind == b.kind) {
-            let key = (inbox, alike[0].kind.suite, alike[0].kind.month);
-            let mut tally = KINDS.get(self, key)?.unwrap_or_default();
+        for alike in entries.chunk_by(|a, b| tally_key(inbox, a) == tally_key(inbox, b)) {
+            let Some(key) = tally_key(inbox, &alike[0]) else { continue };
+            let mut tally = TALLIES.get(self, key)?.unwrap_or_default();
             tally.records += alike.len() as u64;
             tally.download_len += alike.iter().map(Entry::download_len).sum::<u64>();
-            KINDS.set(self, key, &tally)?;
+            TALLIES.set(self, key, &tally)?;
         }
         Ok(())
     }
 
     pub(super) fn count_out(&self, inbox: u64, entry: &Entry) -> Result<()> {
-        let key = (inbox, entry.kind.suite, entry.kind.month);
-        let mut tally = KINDS.get(self, key)?.ok_or(Fault::Corrupt)?;
+        let Some(key) = tally_key(inbox, entry) else { return Ok(()) };
+        let mut tally = TALLIES.get(self, key)?.ok_or(Fault::Corrupt)?;
         tally.records -= 1;
         tally.download_len = tally.download_len.saturating_sub(entry.download_len());
-        if tally.records == 0 { KINDS.remove(self, key) } else { KINDS.set(self, key, &tally) }
+        if tally.records == 0 { TALLIES.remove(self, key) } else { TALLIES.set(self, key, &tally) }
     }
+}
+
+/// Where a record is counted. A note is not.
+fn tally_key(inbox: u64, entry: &Entry) -> Option<(u64, (u8, u16), u8)> {
+    let Class { suite, month } = entry.class;
+    (!entry.kind.is_note()).then_some((inbox, (suite, month), entry.rules))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::Tx;
-use super::schema::{ARRIVALS, RUN_LEN, RUNS};
+use super::schema::{ARRIVALS, NOTES, RUN_LEN, RUNS};
 use crate::entry::Entry;
 use crate::fault::Result;
 
@@ -44,7 +44,27 @@ impl Tx<'_> {
         Ok(entries.unwrap_or_default())
     }
 
-    /// Some of the entries that arrived within a time, the earliest first.
+    /// The first notes after one `seq` and up to another, in order. It reads only the runs that
+    /// have a note.
+    pub(crate) fn notes(
+        &self,
+        inbox: u64,
+        after: u64,
+        last: u64,
+        limit: usize,
+    ) -> Result<Vec<Entry>> {
+        let mut notes = Vec::new();
+        let is_wanted =
+            |entry: &Entry| entry.may_be_note() && after < entry.seq && entry.seq <= last;
+        NOTES.scan(self, (inbox, after / RUN_LEN)..=(inbox, last / RUN_LEN), |(_, run), ()| {
+            notes.extend(self.run(inbox, run)?.into_iter().filter(is_wanted));
+            Ok(notes.len() < limit)
+        })?;
+        notes.truncate(limit);
+        Ok(notes)
+    }
+
+    /// Some of the entries that can expire and arrived within a time, the earliest first.
     pub(crate) fn entries_within(
         &self,
         inbox: u64,
@@ -54,7 +74,7 @@ impl Tx<'_> {
         let mut entries = Vec::new();
         let keys = (inbox, time.start, 0)..=(inbox, time.end.saturating_sub(1), u64::MAX);
         ARRIVALS.scan(self, keys, |(_, arrived, run), ()| {
-            let run = self.run(inbox, run)?.into_iter();
+            let run = self.run(inbox, run)?.into_iter().filter(Entry::expires);
             entries.extend(run.filter(|entry| entry.arrived == arrived && time.contains(&arrived)));
             Ok(entries.len() < limit)
         })?;
@@ -62,7 +82,7 @@ impl Tx<'_> {
         Ok(entries)
     }
 
-    /// A `seq` before which nothing arrived at or after a moment, or `None` if nothing did at all.
+    /// A `seq` before which no document arrived at or after a moment, or `None` if none did at all.
     pub(crate) fn first_since(&self, inbox: u64, moment: i64) -> Result<Option<u64>> {
         let mut first = None;
         // The clock may have been set back, so a later arrival can lie in an earlier run.
@@ -77,17 +97,22 @@ impl Tx<'_> {
         Ok(first.map(|run| run * RUN_LEN))
     }
 
-    /// Adds entries, given in order. The transaction must also set each one's standing.
+    /// Adds entries, best given in order. The transaction must also set each one's standing.
     pub(crate) fn add_entries(&self, inbox: u64, entries: &[Entry]) -> Result<()> {
         let key = |entry: &Entry| (inbox, entry.arrived, entry.seq / RUN_LEN);
         for alike in entries.chunk_by(|a, b| key(a) == key(b)) {
-            ARRIVALS.set(self, key(&alike[0]), &())?;
+            if alike.iter().any(Entry::expires) {
+                ARRIVALS.set(self, key(&alike[0]), &())?;
+            }
+            if alike.iter().any(Entry::may_be_note) {
+                NOTES.set(self, (inbox, alike[0].seq / RUN_LEN), &())?;
+            }
         }
         self.count_in(inbox, entries)?;
         self.place_entries(inbox, entries)
     }
 
-    /// Writes entries, given in order, into their runs. They replace those of records that moved.
+    /// Writes entries into their runs. They replace those of records that moved.
     pub(crate) fn place_entries(&self, inbox: u64, entries: &[Entry]) -> Result<()> {
         for neighbours in entries.chunk_by(|a, b| a.seq / RUN_LEN == b.seq / RUN_LEN) {
             let number = neighbours[0].seq / RUN_LEN;
@@ -102,8 +127,11 @@ impl Tx<'_> {
         let number = entry.seq / RUN_LEN;
         let mut run = self.run(inbox, number)?;
         run.retain(|other| other.seq != entry.seq);
-        if run.iter().all(|other| other.arrived != entry.arrived) {
+        if !run.iter().any(|other| other.expires() && other.arrived == entry.arrived) {
             ARRIVALS.remove(self, (inbox, entry.arrived, number))?;
+        }
+        if entry.may_be_note() && !run.iter().any(Entry::may_be_note) {
+            NOTES.remove(self, (inbox, number))?;
         }
         if run.is_empty() {
             RUNS.remove(self, (inbox, number))?;

@@ -13,14 +13,16 @@ use crate::fault::{Fault, Result};
 /// One row, under the key 0.
 pub(super) const TOTALS: Table<u8, Totals> = Table::new("v2_totals");
 pub(super) const INBOXES: Table<InboxId, Inbox> = Table::new("v2_inboxes");
-/// By inbox, suite and month.
-pub(super) const KINDS: Table<(u64, u8, u16), Tally> = Table::new("v2_kinds");
+/// Of documents, by inbox, by suite and month, and by the version of their keyword rules.
+pub(super) const TALLIES: Table<(u64, (u8, u16), u8), Tally> = Table::new("v2_tallies");
 /// By inbox and id: every record that the inbox has or had.
 pub(super) const IDS: Table<(u64, RecordId), Standing> = Table::new("v2_ids");
 /// By inbox and run: the entries whose `seq`, divided by [`RUN_LEN`], is that run.
 pub(super) const RUNS: Table<(u64, u64), Vec<Entry>> = Table::with_long_values("v2_runs");
-/// Each inbox, arrival and run that some record has.
+/// Each inbox, arrival and run that some record has which can expire.
 pub(super) const ARRIVALS: Table<(u64, i64, u64), ()> = Table::new("v2_arrivals");
+/// Each inbox and run that has a note.
+pub(super) const NOTES: Table<(u64, u64), ()> = Table::new("v2_notes");
 /// By number.
 pub(super) const SEGMENTS: Table<u64, Segment> = Table::new("v2_segments");
 /// By inbox, suite and tag, for the suites that have an index.
@@ -28,13 +30,14 @@ pub(super) const TAGS: Table<(u64, u8, Tag), TagRow> = Table::new("v2_tags");
 /// By a tag's number and a run: a bit for each record of the run that holds the tag.
 pub(super) const POSTINGS: Table<(u64, u64), u64> = Table::new("v2_postings");
 
-const CHAINS: [Chain; 9] = [
+const CHAINS: [Chain; 10] = [
     TOTALS.chain,
     INBOXES.chain,
-    KINDS.chain,
+    TALLIES.chain,
     IDS.chain,
     RUNS.chain,
     ARRIVALS.chain,
+    NOTES.chain,
     SEGMENTS.chain,
     TAGS.chain,
     POSTINGS.chain,

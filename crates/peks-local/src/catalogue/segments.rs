@@ -11,7 +11,7 @@ use crate::folder::Part;
 use crate::garbage::Garbage;
 use crate::ledger::{Frame, Label};
 
-/// The files that hold an inbox's records from one `seq` to another.
+/// The files that hold some of an inbox's records, all between one `seq` and another.
 #[derive(Clone, Copy, Debug, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Segment {
     pub(crate) number: u64,
@@ -48,10 +48,11 @@ impl Segment {
 
     /// Grows to take in the next record and its label.
     pub(crate) fn cover(&mut self, entry: &Entry) {
-        if self.first_seq == 0 {
+        // Replacements come in any order.
+        if self.first_seq == 0 || entry.seq < self.first_seq {
             self.first_seq = entry.seq;
         }
-        self.last_seq = entry.seq;
+        self.last_seq = self.last_seq.max(entry.seq);
         for (part, span) in entry.spans() {
             self.lens[part as usize] = self.len(part).max(span.end());
         }

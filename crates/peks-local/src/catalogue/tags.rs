@@ -42,14 +42,14 @@ impl Tx<'_> {
     ) -> Result<()> {
         for ciphertext in ciphertexts {
             let Some(tag) = ciphertext.tag else { continue };
-            let known = self.tag(inbox, entry.kind.suite, tag)?;
+            let known = self.tag(inbox, entry.class.suite, tag)?;
             let number = match known {
                 Some(row) => row.number,
                 None => self.edit_totals(|totals| totals.tags += 1)?.tags,
             };
             let row = TagRow { number, segment: entry.segment, offset: ciphertext.offset };
             if known != Some(row) {
-                TAGS.set(self, (inbox, entry.kind.suite, tag), &row)?;
+                TAGS.set(self, (inbox, entry.class.suite, tag), &row)?;
             }
             let key = (number, entry.seq / RUN_LEN);
             let bits = POSTINGS.get(self, key)?.unwrap_or(0);
@@ -72,7 +72,7 @@ impl Tx<'_> {
         entry: &Entry,
         tags: Option<Vec<Tag>>,
     ) -> Result<()> {
-        let suite = entry.kind.suite;
+        let suite = entry.class.suite;
         let tags = match tags {
             Some(tags) => tags,
             None => {

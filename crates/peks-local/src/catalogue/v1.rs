@@ -12,7 +12,7 @@ use rusqlite::Row;
 
 use super::schema::RUN_LEN;
 use super::{Fate, Identity, Tx, new_identity};
-use crate::entry::{Ciphertext, Entry, nanoseconds};
+use crate::entry::{BASE_LEN, Ciphertext, Entry, nanoseconds};
 use crate::fault::{Fault, Result};
 use crate::files::Files;
 use crate::folder::{Folder, Part};
@@ -66,7 +66,7 @@ impl Tx<'_> {
     /// A record's keyword ciphertexts, which this version kept in the catalogue.
     pub(crate) fn v1_ciphertexts(&self, inbox: u64, entry: &Entry) -> Result<Vec<Ciphertext>> {
         let damaged = || Fault::Damaged(entry.id);
-        let index = entry.kind.index().ok_or_else(damaged)?;
+        let index = entry.class.index().ok_or_else(damaged)?;
         let key = [inbox, entry.seq];
         let sql = "SELECT tags FROM tag_lists WHERE inbox = ? AND seq = ?";
         let numbers = self.row(sql, key, |row| Ok(unguard::<Vec<u64>>(key, row, 0)))?;
@@ -98,9 +98,10 @@ impl Tx<'_> {
         let mut intact_runs = HashSet::new();
         let runs = self.rows("SELECT inbox, number, entries FROM runs", |row| {
             let Some(key) = key_of(row) else { return Ok(()) };
-            if let Some(run) = unguard::<Vec<Entry>>(key, row, 2) {
+            if let Some(run) = unguard::<Vec<[u8; BASE_LEN]>>(key, row, 2) {
+                let run = run.iter().map(Entry::from_base);
                 intact_runs.insert(key);
-                entries.entry(key[0]).or_default().extend(run.into_iter().map(|e| (e.seq, e)));
+                entries.entry(key[0]).or_default().extend(run.map(|entry| (entry.seq, entry)));
             }
             Ok(())
         });
@@ -108,7 +109,7 @@ impl Tx<'_> {
         let records = self.rows("SELECT inbox, seq, entry, id FROM records", |row| {
             let Some(key @ [inbox, seq]) = key_of(row) else { return Ok(()) };
             if let Some(entry) = unguard(key, row, 2) {
-                entries.entry(inbox).or_default().insert(seq, entry);
+                entries.entry(inbox).or_default().insert(seq, Entry::from_base(&entry));
             } else if !intact_runs.contains(&[inbox, seq / RUN_LEN]) {
                 unreadable.extend(row.get(3).map(|id| (inbox, seq, RecordId::from_bytes(id))));
             }

@@ -1,18 +1,19 @@
-//! Fails each step of a seeded history of puts, deletions and compactions, and compares what is
-//! left with a model. A commit of the catalogue counts as one step.
+//! Fails each step of a seeded history of puts, replacements, deletions, withdrawals and
+//! compactions, and compares what is left with a model. A commit of the catalogue counts as one step.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::sync::Arc;
 
 use peks_store::testing::{Owner, Sample, ids};
-use peks_store::{Error, IfDeleted, Presence, Search, Store};
+use peks_store::{Error, IfDeleted, Presence, Removal, Search, Store};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 use tempfile::TempDir;
 
 use super::faulty_disk::{Failure, FaultyDisk};
-use super::{LARGE, SMALL, copy, data_files, hits, scratch};
+use super::sender::{Sender, replace};
+use super::{LARGE, SMALL, copy, data_files, hits, lose_catalogue, scratch};
 use crate::LocalStore;
 use crate::folder::Folder;
 use crate::ledger::{Frame, Label};
@@ -21,14 +22,28 @@ use crate::ledger::{Frame, Label};
 #[derive(Debug)]
 enum Action {
     Put(Vec<usize>, IfDeleted),
+    /// Each pair is the old record and the new one.
+    Replace(Vec<(usize, usize)>),
     Delete(Vec<usize>),
+    /// These are notes of state, or ids that were never put.
+    Withdraw(Vec<usize>),
     Compact,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 struct Model {
     stored: Vec<usize>,
+    /// Each id is known by the first record that has it.
     deleted: BTreeSet<usize>,
+}
+
+/// The records from this position on replace those that [`REPLACED`] lists.
+const FIRST_REPLACEMENT: usize = 12;
+const REPLACED: [usize; 4] = [0, 6, 3, 3];
+
+/// The first record that has the id of record `n`.
+fn original(n: usize) -> usize {
+    n.checked_sub(FIRST_REPLACEMENT).map_or(n, |index| REPLACED[index])
 }
 
 struct Trial {
@@ -62,13 +77,23 @@ impl Trial {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         let owner = Owner::quick();
         let len = |n| if n % 4 == 2 { LARGE } else { rng.next_u32() as usize % 900 };
-        let records = (0..8).map(len).map(|len| owner.record(&["w"], len)).collect();
+        let mut records = Vec::from_iter((0..8).map(len).map(|len| owner.record(&["w"], len)));
+        let sender = Sender::to(&owner);
+        records.extend([sender.state(), sender.event(), sender.with_text(9, 700), sender.state()]);
+        for (old, len) in REPLACED.into_iter().zip([LARGE, LARGE, 9, 9]) {
+            records.push(sender.again(&records[old], &["w"], len));
+        }
         let history = vec![
+            Withdraw(vec![11]),
             Put(vec![0], Skip),
             Put(vec![1, 2, 0, 3, 4], Skip),
             Delete(vec![1, 2]),
             Compact,
-            Put(vec![1, 5, 6], Skip),
+            Put(vec![1, 5, 6, 8, 9, 10, 11], Skip),
+            Replace(vec![(6, 13), (0, 12), (3, 14)]),
+            Replace(vec![(14, 15)]),
+            Withdraw(vec![8, 7]),
+            Compact,
             Delete(vec![0, 4, 5, 6]),
             Put(vec![2, 7], Restore),
             Compact,
@@ -92,6 +117,11 @@ impl Trial {
         if matches!(self.history[n], Action::Compact) {
             assert_eq!(store.compact().unwrap().freed_bytes, 0, "deleted bytes came back");
         }
+        // The labels and tombstones alone say the same.
+        let rebuilt = copy(folder.path());
+        lose_catalogue(rebuilt.path());
+        assert!(LocalStore::repair(&rebuilt).unwrap().check.is_clean());
+        assert_eq!(self.observe(&open(&rebuilt, None).0), model, "{:?}", self.history[n]);
         self.stages.push((folder, model));
         disk.steps()
     }
@@ -148,6 +178,14 @@ impl Trial {
             Action::Delete(positions) => {
                 store.delete(self.owner.inbox(), &ids(chosen(positions))).map(drop)
             }
+            Action::Replace(pairs) => {
+                let pairs =
+                    pairs.iter().map(|&(old, new)| (&self.records[old], &self.records[new]));
+                replace(store, pairs).map(drop)
+            }
+            Action::Withdraw(positions) => store
+                .withdraw(self.owner.inbox(), &ids(chosen(positions)), Removal::Deleted)
+                .map(drop),
             Action::Compact => store.compact().map(drop),
         }
     }
@@ -160,12 +198,20 @@ impl Trial {
             record.unwrap().write_to(&mut bytes).unwrap();
             model.stored.push(self.records.iter().position(|known| known.bytes == bytes).unwrap());
         }
-        let stored = ids(model.stored.iter().map(|&n| &self.records[n]));
+        let all = model.stored.iter().map(|&n| &self.records[n]);
+        let (notes, documents): (Vec<_>, Vec<_>) =
+            all.partition(|record| record.searchable().envelope.preamble.kind.is_note());
+        let stored = ids(documents);
         assert_eq!(hits(store, self.search.clone()), stored);
+        assert_eq!(hits(store, Search::notes(self.owner.inbox())), ids(notes));
         assert_eq!(store.summary(self.owner.inbox()).unwrap().records, stored.len() as u64);
-        let presences = store.presence(self.owner.inbox(), &ids(&self.records)).unwrap();
+        let presences =
+            store.presence(self.owner.inbox(), &ids(&self.records[..FIRST_REPLACEMENT])).unwrap();
         for (n, presence) in presences.into_iter().enumerate() {
-            assert_eq!(presence == Presence::Stored, model.stored.contains(&n));
+            assert_eq!(
+                presence == Presence::Stored,
+                model.stored.iter().any(|&other| original(other) == n)
+            );
             model.deleted.extend((presence == Presence::Deleted).then_some(n));
         }
         model
@@ -181,6 +227,12 @@ impl Action {
             }
             Self::Delete(all) => {
                 (0..all.len()).map(|len| Self::Delete(all[..len].to_vec())).collect()
+            }
+            Self::Replace(all) => {
+                (0..all.len()).map(|len| Self::Replace(all[..len].to_vec())).collect()
+            }
+            Self::Withdraw(all) => {
+                (0..all.len()).map(|len| Self::Withdraw(all[..len].to_vec())).collect()
             }
             Self::Compact => Vec::new(),
         }
@@ -202,7 +254,17 @@ impl Model {
                 }
             }
             Action::Delete(positions) => {
-                deleted.extend(stored.extract_if(.., |n| positions.contains(n)))
+                let gone = stored.extract_if(.., |n| positions.contains(&original(*n)));
+                deleted.extend(gone.map(original));
+            }
+            Action::Replace(pairs) => {
+                for &(old, new) in pairs {
+                    *stored.iter_mut().find(|n| **n == old).unwrap() = new;
+                }
+            }
+            Action::Withdraw(positions) => {
+                stored.retain(|n| !positions.contains(n));
+                deleted.extend(positions);
             }
             Action::Compact => {}
         }

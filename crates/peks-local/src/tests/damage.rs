@@ -58,7 +58,7 @@ fn a_damaged_large_body_never_reads_to_its_end() {
     let (_folder, store) = new_store();
     let owner = Owner::quick();
     let id = fill(&store, &owner, &[LARGE])[0].id;
-    with_flip(&store.0.folder.body(1, 1), 1000, || {
+    with_flip(&store.0.folder.bodies().join("1-1.body"), 1000, || {
         let error = body(&store, owner.inbox(), id).unwrap_err();
         assert!(matches!(&error, Error::Broken(message) if message.contains(&id.to_string())));
         assert_eq!(named_by_check(&store), [id]);

@@ -11,6 +11,7 @@ use peks_store::{Error, Presence, Search, Store};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
+use super::sender::{Sender, replace};
 use super::{LARGE, copy, files, flip, names_repair, new_store, open_on, owners};
 use crate::LocalStore;
 use crate::disk::RealDisk;
@@ -35,6 +36,7 @@ struct Model<'a> {
     owner: &'a Owner,
     search: Search,
     records: Vec<Known>,
+    notes: Vec<RecordId>,
     /// A record that is still to be put.
     spare: Sample,
 }
@@ -59,6 +61,14 @@ fn after_any_flip_answers_are_right_or_errors_and_repair_recovers_all_that_is_in
             model.put(&store, sample).unwrap();
             if round == 1 || round == 5 {
                 model.delete(&store, round - 1).unwrap();
+            }
+            if round == 0 || round == 4 {
+                let note = Sender::to(model.owner).state();
+                put(&store, [&note]).unwrap();
+                model.notes.push(note.id);
+            }
+            if round == 1 || round == 6 {
+                model.replace(&store, if round == 1 { 1 } else { 2 });
             }
         }
         // What came before is in the catalogue's own file, and what follows in its journal.
@@ -116,7 +126,9 @@ fn after_any_flip_answers_are_right_or_errors_and_repair_recovers_all_that_is_in
 /// A byte, in a file of some kind, that is not amid unused space.
 fn choose_byte(folder: &Path, kind: &str, rng: &mut impl Rng) -> (PathBuf, usize) {
     let mut paths = files(folder);
-    paths.retain(|path| path.to_str().unwrap().ends_with(kind));
+    paths.retain(|path| {
+        path.to_str().unwrap().ends_with(kind) && path.metadata().unwrap().len() > 0
+    });
     let path = paths.swap_remove(rng.next_u32() as usize % paths.len());
     let bytes = fs::read(&path).unwrap();
     let mut places = std::iter::repeat_with(|| rng.next_u32() as usize % bytes.len());
@@ -145,7 +157,13 @@ fn go_on(store: &LocalStore, models: &mut [Model<'_>], case: &str) {
 
 impl<'a> Model<'a> {
     fn new(owner: &'a Owner) -> Self {
-        Self { owner, search: owner.word("w"), records: Vec::new(), spare: owner.record(&["w"], 9) }
+        Self {
+            owner,
+            search: owner.word("w"),
+            records: Vec::new(),
+            notes: Vec::new(),
+            spare: owner.record(&["w"], 9),
+        }
     }
 
     fn put(&mut self, store: &LocalStore, sample: Sample) -> Result<(), Error> {
@@ -159,6 +177,13 @@ impl<'a> Model<'a> {
         }
         self.records.push(Known { sample, arrived, presence: Presence::Stored });
         Ok(())
+    }
+
+    fn replace(&mut self, store: &LocalStore, n: usize) {
+        let old = &mut self.records[n].sample;
+        let new = Sender::to(self.owner).again(old, &["w"], old.sealed_body().len());
+        replace(store, [(&*old, &new)]).unwrap();
+        *old = new;
     }
 
     fn delete(&mut self, store: &LocalStore, n: usize) -> Result<(), Error> {
@@ -189,6 +214,13 @@ impl<'a> Model<'a> {
                 Err(error) => errors.push((None, error)),
             }
         }
+        match find(store, Search::notes(inbox)) {
+            Ok(found) => {
+                let intact = self.notes.iter().copied().filter(|id| !found.damaged.contains(id));
+                assert_eq!(found.ids(), Vec::from_iter(intact), "{case}");
+            }
+            Err(error) => errors.push((None, error)),
+        }
         for Known { sample, presence, .. } in &self.records {
             let id = sample.id;
             let is_stored = *presence == Presence::Stored;
@@ -198,6 +230,11 @@ impl<'a> Model<'a> {
             }
             match store.locate(inbox, id..=id) {
                 Ok(found) => assert_eq!(found.len(), usize::from(is_stored), "{case}"),
+                Err(error) => errors.push((Some(id), error)),
+            }
+            match store.text(inbox, id) {
+                Ok(text) => assert!(is_stored && text == sample.searchable().text, "{case}"),
+                Err(Error::NotFound(_)) => assert!(!is_stored, "{case}"),
                 Err(error) => errors.push((Some(id), error)),
             }
             match body(store, inbox, id) {

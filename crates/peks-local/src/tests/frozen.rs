@@ -1,4 +1,5 @@
-//! A store of format version 2, which every later version must open and repair.
+//! A store of format version 2, which every later version must open and repair. Each inbox has a
+//! text part, both kinds of note, a replacement and a withdrawn id.
 
 use std::path::Path;
 
@@ -26,7 +27,7 @@ fn digest(folder: &Path) -> Vec<(usize, usize, usize, u32)> {
 
 #[test]
 fn a_store_of_version_2_opens_and_is_repaired() {
-    let right = [(3, 1, 1, 3_400_283_988), (3, 1, 1, 2_698_077_153)];
+    let right = [(5, 2, 1, 4_284_471_897), (5, 2, 1, 2_758_053_038)];
     let folder = copy(Path::new("tests/frozen/v2/store"));
     assert_eq!(digest(folder.path()), right);
     lose_catalogue(folder.path());

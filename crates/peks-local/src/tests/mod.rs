@@ -8,8 +8,12 @@ mod flips;
 mod frozen;
 mod full_disk;
 mod migration;
+mod notes;
 mod repair;
+mod replace;
+mod sender;
 mod sharing;
+mod text;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -87,6 +91,11 @@ fn exported(store: &LocalStore, inbox: InboxId) -> Vec<(Vec<u8>, Timestamp)> {
         (bytes, arrived)
     };
     store.export(inbox).unwrap().map(read).collect()
+}
+
+/// The bytes of each of an inbox's records, in order.
+fn bytes_of(store: &LocalStore, inbox: InboxId) -> Vec<Vec<u8>> {
+    exported(store, inbox).into_iter().map(|(bytes, _)| bytes).collect()
 }
 
 fn names_repair(error: &Error) -> bool {
@@ -237,9 +246,9 @@ fn a_replica_keeps_the_positions_and_arrivals_of_its_log() {
     );
     let found = |positions| {
         let (mut hits, mut damaged) = (Vec::new(), Vec::new());
-        for stretch in replica.search(&owner.word("w"), positions).unwrap().map(Result::unwrap) {
-            hits.extend(stretch.hits.iter().map(|(position, hit)| (*position, hit.arrived)));
-            damaged.extend(stretch.damaged);
+        for page in replica.search(&owner.word("w"), positions).unwrap().map(Result::unwrap) {
+            hits.extend(page.hits.iter().map(|(position, hit)| (*position, hit.arrived)));
+            damaged.extend(page.damaged);
         }
         (hits, damaged)
     };
