@@ -18,6 +18,7 @@
 #![forbid(unsafe_code)]
 
 mod checked;
+mod device;
 mod error;
 mod follow;
 mod gateway;
@@ -25,11 +26,16 @@ mod keyfile;
 mod log;
 mod mark;
 mod metadata;
+mod newest;
 mod own;
+mod owners;
 mod place;
 mod retry;
 mod send;
+mod tee;
+mod watch;
 
+pub use device::Device;
 pub use error::Error;
 pub use follow::{FollowOptions, Notice};
 pub use gateway::Gateway;
@@ -38,9 +44,11 @@ pub use keyfile::{
     create_key_files, read_public_key, read_secret_key, read_trapdoor, rewrite_secret_key,
 };
 pub use mark::SenderSecret;
+pub use newest::NewestHits;
 pub use own::{
     Batches, Exporter, File, Files, Found, Grant, Hit, Owner, Record, SearchOptions, trapdoor,
 };
+pub use owners::Owners;
 pub use peks_client::{GrantPage, GrantPages, Match, Options as ServerOptions};
 pub use peks_record::{
     Error as RecordError, InboxId, KeyOptions, Month, PublicKey, RecordId, SecretKey, Suite,
@@ -51,5 +59,8 @@ pub use peks_text::{
     Date, Description, Encoding, Facts, Format, Inexact, ParseError, Query, Unindexed, mail,
 };
 pub use place::Place;
+pub use retry::with_retries;
 pub use send::{Event, PutOptions, Report, Sender, encrypt, put_sealed};
+pub use tee::tee;
+pub use watch::{Bookmark, Watch, WatchNotice};
 pub use zeroize::Zeroizing;

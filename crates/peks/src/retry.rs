@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use backon::ExponentialBuilder;
+use backon::{BlockingRetryable, ExponentialBuilder};
 
 const FIRST_DELAY: Duration = Duration::from_millis(50);
 /// After an outage of any length, work goes on within this time.
@@ -14,4 +14,15 @@ pub(crate) fn backoff() -> ExponentialBuilder {
         .with_min_delay(FIRST_DELAY)
         .with_max_delay(LONGEST_DELAY)
         .without_max_times()
+}
+
+/// Calls `attempt` until it succeeds, or fails with an error that is not temporary.
+///
+/// It waits between attempts as the library does during an outage: twice as long each time, up to
+/// five seconds.
+pub fn with_retries<T, E>(
+    attempt: impl FnMut() -> Result<T, E>,
+    is_temporary: impl FnMut(&E) -> bool,
+) -> Result<T, E> {
+    attempt.retry(backoff()).when(is_temporary).call()
 }

@@ -5,7 +5,7 @@ use std::{env, fs, io};
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
-use peks::{Encoding, Error, Format, Owner, Place, PutOptions, Query, ServerOptions};
+use peks::{Encoding, Error, Format, Owner, Owners, Place, PutOptions, Query, ServerOptions};
 use zeroize::Zeroizing;
 
 use crate::keys::SecretKeys;
@@ -62,7 +62,7 @@ pub(crate) struct Inboxes {
 }
 
 impl Inboxes {
-    pub(crate) fn open(&self) -> Result<Vec<Owner>> {
+    pub(crate) fn open(&self) -> Result<Owners> {
         let place = self.at.place(None)?;
         self.keys.read()?.into_iter().map(|key| Ok(Owner::new(&place, key)?)).collect()
     }

@@ -10,12 +10,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use console::style;
-use peks::{Event, Owner, Place, PutOptions, Query, SearchOptions, SecretKey, Sender, Suite};
+use peks::{
+    Event, NewestHits, Owner, Place, PutOptions, Query, SearchOptions, SecretKey, Sender, Suite,
+};
 
 use crate::args::{self, about};
 use crate::hits::Printer;
 use crate::put::Tally;
-use crate::search::arranged;
 use crate::status::{self, Status};
 use crate::terminal::{Stdout, counted, line};
 
@@ -134,7 +135,9 @@ fn search(owner: &Owner, query: &Query) -> Result<Status> {
     let found = owner.search_with(query, &options)?.all()?;
     let (count, took) = (found.hits.len(), since(start));
     let status = status::omissions(&found.unreadable, &found.damaged);
-    Printer::new(query, false).print(&arranged(found.hits, SHOWN))?;
+    let mut newest = NewestHits::new(SHOWN);
+    newest.add(found.hits);
+    Printer::new(query, false).print(&newest.into_sorted())?;
     let shown = if count > SHOWN { "; these are the newest" } else { "" };
     writeln!(Stdout, "{} found and decrypted in {took}{shown}.", counted(count as u64, "hit"))?;
     Ok(status)

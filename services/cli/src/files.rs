@@ -1,13 +1,13 @@
 //! The commands on whole files: `ls`, `rm`, `export`, `copy` and `sources`.
 
-use std::collections::BTreeMap;
 use std::io::Write;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use peks::{Error, File, Format, Owner, Place, PutOptions, Sender, ServerOptions};
-use serde_json::json;
+use peks::{Device, File, Owners, Place, PutOptions, Sender, ServerOptions};
+use serde_json::{Value, json};
 
 use crate::args::{self, Inboxes, Token};
 use crate::hits::{json_line, record_json, sender_and_subject};
@@ -28,7 +28,7 @@ struct Selection {
 
 impl Selection {
     /// The files of each owner.
-    fn files(&self, owners: &[Owner]) -> Result<(Vec<Vec<File>>, Status)> {
+    fn files(&self, owners: &Owners) -> Result<(Vec<Vec<File>>, Status)> {
         let query = (!self.query.is_empty()).then(|| args::query(&self.query)).transpose()?;
         let (mut lists, mut status) = (Vec::new(), Status::Success);
         for owner in owners {
@@ -100,17 +100,7 @@ pub(crate) struct Remove {
 
 impl Remove {
     pub(crate) fn run(self) -> Result<Status> {
-        let owners = self.inboxes.open()?;
-        let mut ids = vec![Vec::new(); owners.len()];
-        for id in &self.ids {
-            ids[if owners.len() == 1 { 0 } else { owner_of(&owners, id)?.0 }].push(id);
-        }
-        let mut deleted = Vec::new();
-        for (owner, ids) in owners.iter().zip(ids).filter(|(_, ids)| !ids.is_empty()) {
-            deleted.extend(owner.delete(&ids)?);
-        }
-        deleted.sort_unstable();
-        deleted.dedup();
+        let deleted = self.inboxes.open()?.delete(&self.ids)?;
         say(format_args!("Deleted {}.", counted(deleted.len() as u64, "file")));
         Ok(Status::Success)
     }
@@ -214,70 +204,51 @@ pub(crate) struct Sources {
 
 impl Sources {
     pub(crate) fn run(self) -> Result<Status> {
-        let (mut devices, mut status) = (BTreeMap::<_, Vec<File>>::new(), Status::Success);
+        let mut status = Status::Success;
+        let mut files = Vec::new();
         for owner in self.inboxes.open()? {
             let listing = owner.files()?;
             status = status.max(status::omissions(&listing.unreadable, &listing.damaged));
-            for file in listing.files {
-                devices.entry(file.last().description().source.clone()).or_default().push(file);
-            }
+            files.extend(listing.files);
         }
-        let mut rows =
-            vec![["SOURCE", "LAST WROTE", "LOGS", "OTHER", "SIZE", "GAPS"].map(String::from)];
-        for (source, files) in devices {
-            let last = files.iter().filter_map(|file| file.last().arrived()).max();
-            let logs =
-                files.iter().filter(|f| f.first().description().format == Format::Log).count();
-            let (other, size) = (files.len() - logs, total_size(&files));
-            let gaps = files.iter().flat_map(|file| {
-                file.gaps().into_iter().map(|gap| (&file.first().description().name, gap))
-            });
-            if self.json {
-                let gaps = gaps
-                    .map(|(name, gap)| json!({"name": name, "start": gap.start, "end": gap.end}));
-                let object = json!({
-                    "source": source,
-                    "last": last.map(|moment| moment.to_string()),
-                    "logs": logs,
-                    "other": other,
-                    "size": size,
-                    "gaps": gaps.collect::<Vec<_>>(),
-                });
-                writeln!(Stdout, "{}", json_line(&object))?;
-            } else {
-                let gaps = gaps.map(|(name, gap)| format!("{name} bytes {gap:?}"));
-                let gaps = gaps.reduce(|all, gap| all + ", " + &gap).unwrap_or("none".into());
-                let last = last.map(time::local).unwrap_or_default();
-                rows.push([source, last, logs.to_string(), other.to_string(), bytes(size), gaps]);
+        let devices = Device::group(files);
+        if self.json {
+            for device in &devices {
+                writeln!(Stdout, "{}", json_line(&device_json(device)))?;
             }
-        }
-        if !self.json {
+        } else {
+            let heads = ["SOURCE", "LAST WROTE", "LOGS", "OTHER", "SIZE", "GAPS"];
+            let mut rows = vec![heads.map(String::from)];
+            rows.extend(devices.iter().map(device_row));
             terminal::table(&rows)?;
         }
         Ok(status)
     }
 }
 
-/// Which of the owners has the record with this id, and its file if that opens.
-pub(crate) fn owner_of(owners: &[Owner], id: &str) -> Result<(usize, Result<File, Error>), Error> {
-    let mut found = None;
-    for (index, owner) in owners.iter().enumerate() {
-        match owner.file(id) {
-            Err(Error::UnknownId(_)) => {}
-            file @ (Ok(_)
-            | Err(
-                Error::Record { .. }
-                | Error::Incomplete(_)
-                | Error::Store(peks::StoreError::Broken(_)),
-            )) => {
-                if found.replace((index, file)).is_some() {
-                    return Err(Error::AmbiguousId(id.to_owned()));
-                }
-            }
-            Err(error) => return Err(error),
-        }
-    }
-    found.ok_or_else(|| Error::UnknownId(id.to_owned()))
+fn device_json(device: &Device) -> Value {
+    let gap_json =
+        |(name, gap): (&str, Range<u64>)| json!({"name": name, "start": gap.start, "end": gap.end});
+    json!({
+        "source": device.name,
+        "last": device.last_arrival().map(|moment| moment.to_string()),
+        "logs": device.log_count(),
+        "other": device.files.len() - device.log_count(),
+        "size": total_size(&device.files),
+        "gaps": device.gaps().map(gap_json).collect::<Vec<_>>(),
+    })
+}
+
+fn device_row(device: &Device) -> [String; 6] {
+    let gaps: Vec<_> = device.gaps().map(|(name, gap)| format!("{name} bytes {gap:?}")).collect();
+    [
+        device.name.clone(),
+        device.last_arrival().map(time::local).unwrap_or_default(),
+        device.log_count().to_string(),
+        (device.files.len() - device.log_count()).to_string(),
+        bytes(total_size(&device.files)),
+        if gaps.is_empty() { "none".to_owned() } else { gaps.join(", ") },
+    ]
 }
 
 /// Warns of the bytes that a log lacks. A command that was to give those bytes has failed.

@@ -77,10 +77,10 @@ pub(crate) struct Revoke {
 
 impl Revoke {
     pub(crate) fn run(self) -> Result<Status> {
-        let (owners, mut status) = (self.inboxes.open()?, Status::Success);
+        let owners = self.inboxes.open()?;
+        let mut status = Status::Success;
         for id in &self.ids {
-            let revoked = owners.iter().map(|owner| owner.revoke(id));
-            if revoked.collect::<Result<Vec<_>, _>>()?.contains(&true) {
+            if owners.revoke(id)? {
                 say(format_args!("Revoked {}.", line(id)));
             } else {
                 warn(format_args!("there is no grant {id}; `peks grants` lists them"));

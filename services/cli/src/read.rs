@@ -10,7 +10,7 @@ use peks::{File, Format, Owner, Place};
 use peks_file::Access;
 
 use crate::args::Inboxes;
-use crate::files::{owner_of, report_gaps};
+use crate::files::report_gaps;
 use crate::status::Status;
 use crate::terminal::{self, Stdout, bytes, line, lines};
 
@@ -31,8 +31,7 @@ pub(crate) struct Get {
 impl Get {
     pub(crate) fn run(self) -> Result<Status> {
         let owners = self.inboxes.open()?;
-        let (owner, file) = owner_of(&owners, &self.id)?;
-        let (owner, file) = (&owners[owner], file?);
+        let (owner, file) = owners.file(&self.id)?;
         let mut inputs = self.inboxes.keys.inputs();
         if let Place::Folder(store) = self.inboxes.at.place(None)? {
             inputs.push(store);
@@ -58,8 +57,7 @@ pub(crate) struct Show {
 impl Show {
     pub(crate) fn run(self) -> Result<Status> {
         let owners = self.inboxes.open()?;
-        let (owner, file) = owner_of(&owners, &self.id)?;
-        let (owner, file) = (&owners[owner], file?);
+        let (owner, file) = owners.file(&self.id)?;
         let description = file.first().description();
         match description.format {
             Format::Mail => show_mail(&Mail::read(description, &read_mail(owner, &file)?))?,

@@ -1,13 +1,11 @@
 //! `search`.
 
-use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::io::Write;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use jiff::Timestamp;
-use peks::{Hit, Owner, SearchOptions};
+use peks::{NewestHits, Owner, SearchOptions};
 
 use crate::args::{self, Inboxes};
 use crate::hits::Printer;
@@ -84,33 +82,34 @@ impl Search {
         let mut options = self.reach.options();
         options.text = !self.count && !self.json;
         let limit = self.limit.unwrap_or(usize::MAX);
-        let sorts = self.sort == Sort::Date && !self.count;
-        let mut printer = (!self.count).then(|| Printer::new(&query, self.json));
+        let mut printer = Printer::new(&query, self.json);
+        // Any hit may be the newest, so sorted ones are printed only when the search has ended.
+        let is_sorted = self.sort == Sort::Date && !self.count;
+        let mut newest = NewestHits::new(limit);
 
-        let (mut status, mut count, mut kept) = (Status::Success, 0, Vec::new());
-        'search: for owner in &owners {
-            for found in owner.search_with(&query, &options)? {
-                let mut found = found?;
-                status = status.max(status::omissions(&found.unreadable, &found.damaged));
-                if sorts {
-                    count += found.hits.len();
-                    kept.append(&mut found.hits);
-                    if kept.len() / 2 > limit {
-                        keep_newest(&mut kept, limit);
-                    }
-                    continue;
-                }
-                found.hits.truncate(limit - count);
+        let mut status = Status::Success;
+        let mut count = 0;
+        for found in owners.search_with(&query, &options) {
+            let mut found = found?;
+            status = status.max(status::omissions(&found.unreadable, &found.damaged));
+            if is_sorted {
                 count += found.hits.len();
-                printer.iter_mut().try_for_each(|printer| printer.print(&found.hits))?;
-                if count == limit {
-                    break 'search;
-                }
+                newest.add(found.hits);
+                continue;
+            }
+            found.hits.truncate(limit - count);
+            count += found.hits.len();
+            if !self.count {
+                printer.print(&found.hits)?;
+            }
+            if count == limit {
+                break;
             }
         }
-        match printer {
-            Some(mut printer) => printer.print(&arranged(kept, limit))?,
-            None => writeln!(Stdout, "{count}")?,
+        if self.count {
+            writeln!(Stdout, "{count}")?;
+        } else {
+            printer.print(&newest.into_sorted())?;
         }
         if count == 0 {
             owners.iter().try_for_each(warn_if_empty)?;
@@ -126,30 +125,4 @@ pub(crate) fn warn_if_empty(owner: &Owner) -> Result<()> {
         warn(format_args!("inbox {inbox:.12} is empty here; is this the right key and place?"));
     }
     Ok(())
-}
-
-/// Keeps their order. Among equal dates, what was stored later is newer.
-fn keep_newest(hits: &mut Vec<Hit>, limit: usize) {
-    if hits.len() > limit {
-        let mut ranks: Vec<_> = hits.iter().map(|hit| hit.date).zip(0..).collect();
-        let oldest_kept = *ranks.select_nth_unstable(hits.len() - limit).1;
-        let mut places = 0_usize..;
-        hits.retain(|hit| places.next().is_some_and(|place| (hit.date, place) >= oldest_kept));
-    }
-}
-
-/// The newest of hits that are in the order stored: documents by date, then logs line by line.
-pub(crate) fn arranged(mut hits: Vec<Hit>, limit: usize) -> Vec<Hit> {
-    keep_newest(&mut hits, limit);
-    let (mut documents, mut lines): (Vec<_>, Vec<_>) =
-        hits.into_iter().partition(|hit| hit.line.is_none());
-    documents.reverse();
-    documents.sort_by_key(|hit| Reverse(hit.date));
-    let mut logs = HashMap::new();
-    lines.sort_by_cached_key(|hit| {
-        let next = logs.len();
-        (*logs.entry(hit.record.log().unwrap_or(hit.record.id())).or_insert(next), hit.line)
-    });
-    documents.append(&mut lines);
-    documents
 }

@@ -1,6 +1,5 @@
 //! `put`: files, standard input, growing logs and sealed records.
 
-mod fan_out;
 mod tally;
 
 use std::io;
@@ -162,7 +161,7 @@ impl Put {
         let name =
             if is_dash(path) { self.indexing.name.clone() } else { path.display().to_string() };
         let copies = match args::open(path) {
-            Ok(content) => fan_out::copies(content, recipients.len()),
+            Ok(content) => peks::tee(content, recipients.len()),
             Err(error) => return status::report(error),
         };
         at_once(recipients.iter().zip(copies), |((sender, label), content)| {
