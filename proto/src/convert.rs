@@ -34,7 +34,10 @@ impl TryFrom<v1::SearchRequest> for Search {
     fn try_from(message: v1::SearchRequest) -> Result<Self, Error> {
         let lists: Vec<_> = message.lists.iter().map(trapdoors).collect::<Result<_, _>>()?;
         let condition = match message.need {
-            Some(need) => read_condition(&need, MAX_DEPTH, &mut { MAX_PARTS })?,
+            Some(need) => {
+                let mut parts_left = MAX_PARTS;
+                read_condition(&need, MAX_DEPTH, &mut parts_left)?
+            }
             None => {
                 let keywords = lists.first().map_or(0, Vec::len);
                 Condition::All((0..).take(keywords).map(Condition::Keyword).collect())
@@ -132,10 +135,8 @@ mod tests {
 
     fn nested(depth: u8) -> Condition {
         (0..depth).fold(Condition::Keyword(0), |inner, level| {
-            [Condition::All, Condition::Any][usize::from(level % 2)](vec![
-                Condition::Keyword(level),
-                inner,
-            ])
+            let parts = vec![Condition::Keyword(level), inner];
+            if level % 2 == 0 { Condition::All(parts) } else { Condition::Any(parts) }
         })
     }
 

@@ -3,6 +3,9 @@
 //! [`v1`] is generated from `proto/peks/v1`. Its messages convert to and from the types of
 //! `peks-store`: `From` to send one, and `TryFrom`, which checks it, to receive one.
 //!
+//! This crate is internal to lattice-peks, and its API may change in any release. Only the
+//! protocol itself is stable.
+//!
 //! ```
 //! use peks_proto::v1::SearchRequest;
 //! use peks_record::InboxId;

@@ -30,7 +30,8 @@ pub fn cut_page(page: Page) -> Vec<v1::SearchResponse> {
     let mut responses: Vec<_> = (page.damaged.chunks(MAX_IDS))
         .map(|ids| v1::SearchResponse { damaged: field::from_ids(ids), ..Default::default() })
         .collect();
-    let (mut hits, mut len) = (Vec::new(), 0);
+    let mut hits = Vec::new();
+    let mut len = 0;
     for mut hit in page.hits {
         for piece in cut_envelope(&hit.envelope) {
             if len >= CUT_LEN {

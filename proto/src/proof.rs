@@ -16,7 +16,8 @@ pub const LIFE: SignedDuration = SignedDuration::from_mins(10);
 /// Makes a proof for one server. The name must be the one that the caller dials, never one that a
 /// server suggests: that server could then pass the proof on to another.
 pub fn sign(owner: &Identity, server: &ServerName, expires: Timestamp) -> String {
-    let (server, expires) = (server.to_string(), expires.as_second());
+    let server = server.to_string();
+    let expires = expires.as_second();
     let signature = owner.sign(Purpose::Proof, statement(&server, expires).as_bytes());
     let verifying_key = owner.verifying_key().to_vec();
     BASE64_STANDARD.encode(OwnerProof { server, expires, verifying_key, signature }.encode_to_vec())

@@ -94,9 +94,12 @@ impl Client {
     pub(crate) fn as_owner<T>(&self, message: T) -> Request<T> {
         let now = Timestamp::now();
         let mut latest = self.0.proof.lock().unwrap_or_else(PoisonError::into_inner);
-        *latest = (latest.take())
-            .filter(|(signed, _)| now.duration_since(*signed).abs() < PROOF_REUSE)
-            .or_else(|| Some((now, sensitive(&self.owner_proof()?)?)));
+        // The clock may also have been set back since.
+        latest.take_if(|(signed, _)| now.duration_since(*signed).abs() >= PROOF_REUSE);
+        if latest.is_none() {
+            let proof = self.owner_proof().and_then(|proof| sensitive(&proof));
+            *latest = proof.map(|proof| (now, proof));
+        }
         let mut request = Request::new(message);
         if let Some((_, proof)) = &*latest {
             request.metadata_mut().insert(proof::KEY, proof.clone());

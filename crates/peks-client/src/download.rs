@@ -33,7 +33,8 @@ impl Results {
         while let Some(response) = self.client.wait(stream.message())? {
             if let Some(page) = joiner.push(response).map_err(|error| self.client.garbled(error))? {
                 self.rest.after = Some(page.cursor.clone());
-                (self.stream, self.advanced) = (Some(stream), true);
+                self.stream = Some(stream);
+                self.advanced = true;
                 return Ok(Some(page));
             }
         }

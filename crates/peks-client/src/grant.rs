@@ -37,7 +37,7 @@ pub struct GrantPage {
     pub matches: Vec<Match>,
     /// Records that are damaged, so that the search cannot say whether they match.
     pub damaged: Vec<RecordId>,
-    /// The place after this page.
+    /// The position after this page.
     pub cursor: Cursor,
 }
 

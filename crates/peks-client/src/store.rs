@@ -52,7 +52,8 @@ impl Store for Client {
             last: ids.end().as_bytes().to_vec(),
         });
         let mut stream = self.wait(self.store().locate(request))?.into_inner();
-        let (mut joiner, mut envelopes) = (EnvelopeJoiner::default(), Vec::new());
+        let mut joiner = EnvelopeJoiner::default();
+        let mut envelopes = Vec::new();
         while let Some(response) = self.wait(stream.message())? {
             envelopes.extend(joiner.push(response.envelope).map_err(|error| self.garbled(error))?);
             if envelopes.len() > MAX_LOCATED {
@@ -63,7 +64,8 @@ impl Store for Client {
     }
 
     fn body(&self, inbox: InboxId, id: RecordId) -> Result<Box<dyn Read + Send>, Error> {
-        let (inbox, id) = (inbox.as_bytes().to_vec(), id.as_bytes().to_vec());
+        let inbox = inbox.as_bytes().to_vec();
+        let id = id.as_bytes().to_vec();
         let request = self.as_owner(v1::GetBodyRequest { inbox, id });
         let stream = self.wait(self.store().get_body(request))?.into_inner();
         Ok(Box::new(Body::new(self.clone(), stream)))
@@ -87,7 +89,8 @@ impl Client {
         call: impl Fn(Vec<Vec<u8>>) -> Result<Vec<i32>, Error>,
     ) -> Result<Vec<Presence>, Error> {
         let mut presences = Vec::with_capacity(ids.len());
-        for batch in ids.chunks(MAX_IDS).chain(ids.is_empty().then_some(ids)) {
+        let batches = if ids.is_empty() { vec![ids] } else { ids.chunks(MAX_IDS).collect() };
+        for batch in batches {
             let answers = call(field::from_ids(batch))?;
             if answers.len() != batch.len() {
                 return Err(self.garbled("the wrong number of answers"));

@@ -55,7 +55,8 @@ impl Cluster {
             let client = options.connect().await?;
             let mut context = jetstream::new(client.clone());
             context.set_timeout(ATTEMPT);
-            let (name, replicas) = ("the key-value store", options.replicas.unwrap_or(3));
+            let name = "the key-value store";
+            let replicas = options.replicas.unwrap_or(3);
             let bucket =
                 kv::Config { bucket: "peks".into(), num_replicas: replicas, ..Default::default() };
             persist(name, || async {
@@ -106,7 +107,8 @@ impl Cluster {
         key: &str,
         change: impl Fn(Option<&[u8]>) -> Result<Option<Vec<u8>>, Error>,
     ) -> Result<(), Error> {
-        let (table, subject) = (&self.0.table, format!("{KEYS}{key}"));
+        let table = &self.0.table;
+        let subject = format!("{KEYS}{key}");
         let mut last = self.wait(table.last(&subject))?;
         loop {
             let old =
@@ -156,7 +158,8 @@ async fn settle<T>(table: &Log, key: &str, proposal: T) -> Result<T, Error>
 where
     T: borsh::BorshSerialize + borsh::BorshDeserialize,
 {
-    let (subject, mut expected) = (format!("{KEYS}{key}"), 0);
+    let subject = format!("{KEYS}{key}");
+    let mut expected = 0;
     while let Swap::Lost(last) = table.swap(&subject, expected, &encode(&proposal)).await? {
         match last {
             Some(message) if !message.payload.is_empty() => return decode(&message.payload),

@@ -39,10 +39,11 @@ pub(crate) async fn serve(
     subject: String,
     answer: impl Fn(&[u8]) -> Bytes + Send + Sync + 'static,
 ) -> Result<(), Error> {
-    let (answer, mut requests) =
-        (Arc::new(answer), client.queue_subscribe(subject, "nodes".into()).await?);
+    let answer = Arc::new(answer);
+    let mut requests = client.queue_subscribe(subject, "nodes".into()).await?;
     while let Some(Message { payload: mut request, reply, .. }) = requests.next().await {
-        let (client, answer) = (client.clone(), answer.clone());
+        let client = client.clone();
+        let answer = answer.clone();
         // If this fails, the asker tries again.
         tokio::spawn(async move {
             let reply = reply.ok_or("no reply is wanted")?;

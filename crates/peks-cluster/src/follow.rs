@@ -59,8 +59,8 @@ impl Follower {
     pub(crate) fn open(cluster: &Cluster, number: usize, caches: &Path) -> Result<Self, Error> {
         let folder = caches.join(format!("{:016x}-{number}", cluster.0.identity));
         let replica = Replica::open(&folder)?;
-        let (applied, wanted) =
-            (replica.position()?, cluster.wait(cluster.0.shards[number].barrier())?);
+        let applied = replica.position()?;
+        let wanted = cluster.wait(cluster.0.shards[number].barrier())?;
         if applied >= wanted {
             return Err(Error::Broken(format!(
                 "{} is ahead of shard {number}; if NATS was restored, delete the key `identity` of \
@@ -140,7 +140,8 @@ impl Follower {
     fn apply_some(&self, after: u64) -> Result<u64, Error> {
         // A batch that failed may have committed its beginning.
         let mut after = after.max(self.replica.position()?);
-        let (mut pending, mut len) = (Pending::default(), 0);
+        let mut pending = Pending::default();
+        let mut len = 0;
         for _ in 0..BATCH_MESSAGES {
             let Some(message) = self.cluster.wait(self.shard().next(after))? else { break };
             after = message.sequence;
@@ -168,7 +169,8 @@ impl Follower {
             }
             Change::Put { arrived, pieces, tail } => {
                 let cost = if pieces.is_empty() { tail.len() } else { LARGE_COST };
-                let (at, arrived) = (message.sequence, moment(arrived));
+                let at = message.sequence;
+                let arrived = moment(arrived);
                 match self.replica.prepare(at, arrived, self.cluster.read(id, pieces, tail)) {
                     Ok(record) => pending.records.push(record),
                     // Unless another node has just erased it, the stream has lost some of it.

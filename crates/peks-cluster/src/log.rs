@@ -99,7 +99,8 @@ impl Log {
     ) -> Result<Swap, Error> {
         let message = PublishMessage::build().payload(payload.clone());
         let message = message.expected_last_subject_sequence(expected);
-        let (retry, mut in_doubt) = (Retry::new(&self.name), false);
+        let retry = Retry::new(&self.name);
+        let mut in_doubt = false;
         loop {
             let Err(failure) = self.publish(subject, message.clone()).await else {
                 return Ok(Swap::Done);

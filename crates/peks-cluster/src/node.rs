@@ -36,7 +36,8 @@ impl Node {
     /// Follows some shards, or all, into caches in a folder. It answers for each once it has
     /// caught up.
     pub fn start(cluster: Cluster, folder: &Path, follow: Option<&[u8]>) -> Result<Self, Error> {
-        let (count, identity) = (cluster.0.shards.len(), cluster.0.identity);
+        let count = cluster.0.shards.len();
+        let identity = cluster.0.identity;
         let numbers: BTreeSet<usize> = match follow {
             Some(numbers) => numbers.iter().map(|&number| number.into()).collect(),
             None => (0..count).collect(),
@@ -50,7 +51,8 @@ impl Node {
             node.followers.push(follower.clone());
             let cluster = node.cluster.clone();
             node.threads.push(thread::Builder::new().spawn(move || {
-                let (asked, subject) = (follower.clone(), question::subject(follower.shard()));
+                let asked = follower.clone();
+                let subject = question::subject(follower.shard());
                 let answer = move |request: &[u8]| question::answer(&asked, identity, request);
                 let serve = exchange::serve(cluster.0.client.clone(), subject, answer);
                 let mut serving = None;
@@ -169,7 +171,8 @@ impl Store for Node {
         inbox: InboxId,
         ids: RangeInclusive<RecordId>,
     ) -> Result<Vec<Envelope>, Error> {
-        let (cluster, mut envelopes) = (&self.cluster, Vec::new());
+        let cluster = &self.cluster;
+        let mut envelopes = Vec::new();
         let question = Question::Locate(*ids.start().as_bytes(), *ids.end().as_bytes());
         for number in cluster.shard_of(*ids.start()).number..=cluster.shard_of(*ids.end()).number {
             let found: Vec<Vec<u8>> =

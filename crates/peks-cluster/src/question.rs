@@ -137,7 +137,8 @@ fn consult(replica: &Replica, inbox: InboxId, question: Question) -> Result<Byte
             encode(&field::from_presences(&store.presence(inbox, &ids)?, true))
         }
         Question::Summary => {
-            let (end, summary) = (replica.position_of(inbox)?, store.summary(inbox)?);
+            let end = replica.position_of(inbox)?;
+            let summary = store.summary(inbox)?;
             let months = summary.months.iter().map(|month| month.number()).collect();
             encode(&Tally {
                 records: summary.records,
@@ -160,12 +161,15 @@ fn consult(replica: &Replica, inbox: InboxId, question: Question) -> Result<Byte
 }
 
 fn search_some(replica: &Replica, search: &Search, after: u64, until: u64) -> Result<Found, Error> {
-    let (start, end) = (Instant::now(), until.min(replica.position_of(search.inbox)?));
-    let (mut found, mut len) = (Found::default(), 0);
+    let start = Instant::now();
+    let end = until.min(replica.position_of(search.inbox)?);
+    let mut found = Found::default();
+    let mut len = 0;
     for stretch in replica.search(search, after + 1..=end)? {
         let stretch = stretch?;
         for (position, hit) in stretch.hits {
-            let (arrived, envelope) = (hit.arrived.as_nanosecond() as i64, hit.envelope.to_bytes());
+            let arrived = hit.arrived.as_nanosecond() as i64;
+            let envelope = hit.envelope.to_bytes();
             let candidate = Candidate { position, arrived, envelope, body: hit.body };
             len += candidate.len();
             found.hits.push(candidate);

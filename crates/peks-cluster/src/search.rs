@@ -82,7 +82,8 @@ impl Merge {
 
     fn page(&mut self) -> Result<Page, Error> {
         let damaged = self.ask_shards()?;
-        let (mut hits, mut len) = (Vec::new(), 0);
+        let mut hits = Vec::new();
+        let mut len = 0;
         // A hit can go out only when no shard may still find an earlier one.
         while len < FOUND_LEN
             && self.parts.iter().all(|part| part.is_complete || !part.hits.is_empty())
@@ -101,7 +102,9 @@ impl Merge {
 
     /// Asks, all at once, each shard that has more to say and room to say it.
     fn ask_shards(&mut self) -> Result<Vec<RecordId>, Error> {
-        let (cluster, inbox, search) = (&self.cluster, self.inbox, &self.search);
+        let cluster = &self.cluster;
+        let inbox = self.inbox;
+        let search = &self.search;
         let has_room =
             |part: &Part| part.hits.iter().map(Candidate::len).sum::<usize>() < FOUND_LEN;
         let wanted = self.parts.iter_mut().zip(&cluster.0.shards);
@@ -113,7 +116,8 @@ impl Merge {
                     until: part.until,
                 };
                 let found: Found = cluster.ask(shard, (inbox, part.barrier), &question).await?;
-                (part.reached, part.is_complete) = (found.reached, found.is_complete);
+                part.reached = found.reached;
+                part.is_complete = found.is_complete;
                 part.hits.extend(found.hits);
                 Ok::<_, Error>(found.damaged)
             },
@@ -138,7 +142,8 @@ impl Iterator for Merge {
         if is_drained {
             thread::sleep(POLL);
             for part in &mut self.parts {
-                (part.until, part.is_complete) = (u64::MAX, false);
+                part.until = u64::MAX;
+                part.is_complete = false;
             }
         }
         Some(self.page().inspect_err(|_| self.failed = true))

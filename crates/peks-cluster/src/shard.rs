@@ -85,10 +85,13 @@ impl Shard {
         put: Change,
         if_deleted: IfDeleted,
     ) -> Result<Presence, Error> {
-        let (subject, payload) = (self.subject(name), encode(&put));
-        let (mut expected, mut before) = (0, Presence::Absent);
+        let subject = self.subject(name);
+        let payload = encode(&put);
+        let mut expected = 0;
+        let mut before = Presence::Absent;
         while let Swap::Lost(last) = self.log.swap(&subject, expected, &payload).await? {
-            (expected, before) = (position(&last), presence(&last)?);
+            expected = position(&last);
+            before = presence(&last)?;
             if !before.is_stored_by_put(if_deleted) {
                 if let Change::Put { pieces, .. } = put {
                     self.erase(&pieces).await?;

@@ -64,8 +64,8 @@ impl Cluster {
         input: &mut dyn Read,
         if_deleted: IfDeleted,
     ) -> Result<Vec<Presence>, Error> {
-        let (mut input, mut batch) =
-            (BufReader::with_capacity(64 << 10, input), Batch::new(self, if_deleted));
+        let mut input = BufReader::with_capacity(64 << 10, input);
+        let mut batch = Batch::new(self, if_deleted);
         loop {
             match self.take_record(&mut input) {
                 Ok(Some((name, put))) => batch.add(name, put)?,
@@ -172,8 +172,8 @@ impl Write for Spill<'_> {
                 return Err(Error::Invalid(limit).into());
             }
             let _permit = self.cluster.admit(PIECE_LEN)?;
-            let (piece, place) =
-                (mem::take(&mut self.tail).into(), (self.upload, self.pieces.len()));
+            let piece = mem::take(&mut self.tail).into();
+            let place = (self.upload, self.pieces.len());
             let added = self.cluster.shard_of(self.name.1).add_piece(self.name, place, piece);
             self.pieces.push(self.cluster.wait(added)?);
         }

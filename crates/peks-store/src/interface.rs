@@ -37,7 +37,7 @@ pub trait Store: Send + Sync {
     fn locate(&self, inbox: InboxId, ids: RangeInclusive<RecordId>)
     -> Result<Vec<Envelope>, Error>;
 
-    /// Streams the sealed body of a record. An [`Error`] that follows travels in the `io::Error`.
+    /// Streams the sealed body of a record. An [`Error`] that comes later travels in the `io::Error`.
     fn body(&self, inbox: InboxId, id: RecordId) -> Result<Box<dyn Read + Send>, Error>;
 
     /// The sealed text part of a record. It is empty if the record has none.
@@ -145,7 +145,7 @@ pub struct Summary {
     pub download_len: u64,
     /// The months to which its records are bound, ascending.
     pub months: Vec<Month>,
-    /// The place after its last record.
+    /// The position after its last record.
     pub end: Cursor,
 }
 

@@ -20,12 +20,12 @@ pub struct Search {
     /// Whether records for which there is no list are hits, for the owner to decide.
     pub untested: bool,
     /// The versions of the keyword [rules](peks_record::Preamble::rules) for which the trapdoors
-    /// were chosen. A record that follows other rules is a hit, untested.
+    /// were chosen. A record of another version is a hit, untested.
     pub rules: RangeInclusive<u8>,
     /// Whether to return the inbox's notes, all of them, and no documents. Otherwise no note is
     /// returned.
     pub notes: bool,
-    /// Skips the records up to this place.
+    /// Skips the records up to this cursor.
     pub after: Option<Cursor>,
     /// Skips, without scanning them, the records that arrived before this moment.
     pub since: Option<Timestamp>,
@@ -99,7 +99,7 @@ pub struct Page {
     pub hits: Vec<Hit>,
     /// Records that are damaged, so that the search cannot say whether they are hits.
     pub damaged: Vec<RecordId>,
-    /// The place after this page.
+    /// The position after this page.
     pub cursor: Cursor,
 }
 
@@ -134,6 +134,6 @@ impl Hit {
     }
 }
 
-/// A place in an inbox, which only the store that gave it out can interpret.
+/// A position in an inbox, which only the store that gave it out can interpret.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cursor(pub Vec<u8>);

@@ -30,9 +30,9 @@ mod duration;
 mod engine;
 mod listen;
 mod metrics;
+mod permits;
 mod rpc;
 mod server;
-mod share;
 mod tls;
 mod upkeep;
 

@@ -44,7 +44,7 @@ pub(crate) async fn serve(listener: TcpListener, state: Arc<State>, routes: Rout
                 continue;
             }
         };
-        let Some(place) = state.connections.take(holder(peer.ip(), state.behind_proxy)) else {
+        let Some(permit) = state.connections.take(holder(peer.ip(), state.behind_proxy)) else {
             state.metrics.refused_connections.inc();
             continue;
         };
@@ -52,7 +52,7 @@ pub(crate) async fn serve(listener: TcpListener, state: Arc<State>, routes: Rout
         let guard = Guard::new(state.clone(), routes.clone(), peer, traffic.clone());
         let state = state.clone();
         tasks.spawn(async move {
-            let _place = place;
+            let _permit = permit;
             stream.set_nodelay(true).ok()?;
             let socket = Socket::new(stream, traffic.clone());
             let tls = state.tls.borrow().clone();
@@ -91,6 +91,7 @@ async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, state: &State, gu
             .serve_connection(TokioIo::new(Receipts::new(stream, traffic.clone())), service)
     );
     let unused = async {
+        // Each open call holds a reference to the guard, in its pass.
         let mut was_busy = true;
         while was_busy {
             was_busy = Arc::strong_count(&guard) > without_calls;

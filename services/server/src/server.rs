@@ -20,7 +20,7 @@ use tonic_health::ServingStatus;
 use crate::access::{Access, grant::Grants, meter::Meters};
 use crate::engine::Engine;
 use crate::metrics::{self, Metrics};
-use crate::share::Places;
+use crate::permits::Permits;
 use crate::{Config, Data, Error, Limits, Tls, Tokens, listen, rpc, upkeep};
 
 const STREAMS_OF_A_GRANT: usize = 8;
@@ -40,12 +40,12 @@ pub(crate) struct State {
     pub(crate) tls: watch::Sender<Option<TlsAcceptor>>,
     pub(crate) behind_proxy: bool,
     pub(crate) limits: Limits,
-    pub(crate) connections: Arc<Places<IpAddr>>,
-    pub(crate) uploads: Arc<Places<String>>,
-    pub(crate) searches: Arc<Places<String>>,
-    pub(crate) watches: Arc<Places<String>>,
+    pub(crate) connections: Arc<Permits<IpAddr>>,
+    pub(crate) uploads: Arc<Permits<String>>,
+    pub(crate) searches: Arc<Permits<String>>,
+    pub(crate) watches: Arc<Permits<String>>,
     /// The watches of gateways again, by grant.
-    pub(crate) followers: Arc<Places<String>>,
+    pub(crate) grant_streams: Arc<Permits<String>>,
     pub(crate) credential_checks: Arc<Semaphore>,
     pub(crate) metrics: Metrics,
     pub(crate) stop: CancellationToken,
@@ -93,11 +93,11 @@ pub fn start(config: &Config) -> Result<Handle, Error> {
         tls: watch::Sender::new(None),
         behind_proxy: config.tls == Tls::Proxy,
         limits: limits.clone(),
-        connections: Places::new(limits.connections, 10),
-        uploads: Places::new(limits.uploads, 2),
-        searches: Places::new(limits.searches, 2),
-        watches: Places::new(limits.watches, 2),
-        followers: Places::new(limits.watches, limits.watches.div_ceil(STREAMS_OF_A_GRANT)),
+        connections: Permits::new(limits.connections, 10),
+        uploads: Permits::new(limits.uploads, 2),
+        searches: Permits::new(limits.searches, 2),
+        watches: Permits::new(limits.watches, 2),
+        grant_streams: Permits::new(limits.watches, limits.watches.div_ceil(STREAMS_OF_A_GRANT)),
         credential_checks: Semaphore::new(CREDENTIAL_CHECKS).into(),
         metrics: Metrics::new(),
         stop: CancellationToken::new(),
@@ -158,11 +158,11 @@ fn start_upkeep(state: &Arc<State>, config: &Config, certificate: Option<Data>) 
 fn run(runtime: Runtime, listener: TcpListener, state: Arc<State>) {
     runtime.block_on(async {
         let (routes, health) = rpc::routes(&state).await;
-        let withdraw = async {
+        let report_stopping = async {
             state.stop.cancelled().await;
             health.set_service_status("", ServingStatus::NotServing).await;
         };
-        tokio::join!(listen::serve(listener, state.clone(), routes), withdraw);
+        tokio::join!(listen::serve(listener, state.clone(), routes), report_stopping);
     });
     // A compaction may still be running. It is safe to leave, as it is safe to crash.
     runtime.shutdown_timeout(Duration::from_secs(10));
@@ -189,7 +189,8 @@ fn cannot_start(error: std::io::Error) -> Error {
 impl State {
     /// Starts a search, which tells the operator of the damage that it meets.
     pub(crate) fn search(self: &Arc<Self>, search: Search) -> Result<Pages, Error> {
-        let (state, inbox) = (self.clone(), search.inbox);
+        let state = self.clone();
+        let inbox = search.inbox;
         Ok(Box::new(self.store.search(search)?.inspect(move |page| {
             let records = page.as_ref().map_or(0, |page| page.damaged.len() as u64);
             if records > 0 {

@@ -140,7 +140,9 @@ pub fn put<'a>(
 
 /// Runs a search to its end.
 pub fn find(store: &dyn Store, search: Search) -> Result<Found, Error> {
-    let (mut hits, mut damaged, mut end) = (Vec::new(), Vec::new(), None);
+    let mut hits = Vec::new();
+    let mut damaged = Vec::new();
+    let mut end = None;
     for page in store.search(search)? {
         let page = page?;
         hits.extend(page.hits);

@@ -45,7 +45,8 @@ impl Grants {
         expires: Timestamp,
         note: Vec<u8>,
     ) -> Result<(v1::Grant, Zeroizing<String>), Error> {
-        let (now, inbox) = (Timestamp::now(), search.inbox);
+        let now = Timestamp::now();
+        let inbox = search.inbox;
         let search = v1::SearchRequest::from(search).encode_to_vec();
         let refuse = |why: String| Err(Error::Invalid(why));
         if expires <= now {
@@ -66,7 +67,8 @@ impl Grants {
         }
         let secret = new_secret(&format!("{PREFIX}{inbox}-"));
         let key = key_of(inbox, &secret);
-        let (created, expires) = (now.as_microsecond(), expires.as_microsecond());
+        let created = now.as_microsecond();
+        let expires = expires.as_microsecond();
         let stored = Stored { created, expires, note, search };
         self.0.set(&key, &stored)?;
         Ok((stored.describe(&key), secret))
@@ -125,7 +127,8 @@ impl Grants {
         let damaged = |_| Error::Broken("the grant is damaged; have it made again".into());
         let mut search = Search::try_from(message.map_err(damaged)?)?;
         search.since.get_or_insert(moment(stored.created));
-        (search.bodies, search.follow) = (false, true);
+        search.bodies = false;
+        search.follow = true;
         Ok(search)
     }
 

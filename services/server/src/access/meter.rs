@@ -30,7 +30,8 @@ struct Meter {
 impl Meters {
     /// Counts bytes against the rate, and says how long their sender must wait.
     pub(crate) fn pace(&self, token: &Token, bytes: u64) -> Duration {
-        let (now, cost) = (Instant::now(), bytes as f64 / token.allowance.rate as f64);
+        let now = Instant::now();
+        let cost = bytes as f64 / token.allowance.rate as f64;
         self.with(&token.key, |meter| {
             let start = meter.paid_until.map_or(now, |until| until.max(now));
             let until = meter.paid_until.insert(start + Duration::from_secs_f64(cost));
@@ -55,8 +56,8 @@ impl Meters {
         })
     }
 
-    /// Ends an upload that reserved some bytes, and stored some of those.
-    pub(crate) fn settle(&self, token: &Token, reserved: u64, stored: u64) {
+    /// Gives back bytes that were reserved, and counts those of them that were stored.
+    pub(crate) fn charge(&self, token: &Token, reserved: u64, stored: u64) {
         self.with(&token.key, |meter| {
             meter.reserved -= reserved;
             meter.unsaved += stored;

@@ -1,6 +1,7 @@
 //! The values of the table: a version, Borsh, and a checksum of both and of the key.
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use peks_file::versioned;
 
 use super::{GUARDED, grant, id_of, token};
 use crate::{Error, checksum};
@@ -10,14 +11,17 @@ pub(super) const VERSION: u8 = 2;
 const UNCHECKED: u8 = 1;
 
 pub(super) fn encode(key: &str, value: &impl BorshSerialize) -> Vec<u8> {
-    checksum::append(key, borsh::to_vec(&(VERSION, value)).expect("a vector takes every write"))
+    checksum::append(key, versioned::encode(VERSION, value))
 }
 
 /// Reads a value of either version. One whose version is damaged cannot pass for the older,
 /// since its checksum would be left over.
 pub(super) fn decode<T: BorshDeserialize>(key: &str, bytes: &[u8]) -> Result<T, Error> {
-    let fields = bytes.strip_prefix(&[UNCHECKED]).or_else(|| fields(key, bytes));
-    fields.and_then(|fields| borsh::from_slice(fields).ok()).ok_or_else(|| {
+    let value = match checksum::verify(key, bytes) {
+        Some(body) => versioned::decode(VERSION, body),
+        None => versioned::decode(UNCHECKED, bytes),
+    };
+    value.map_err(|_| {
         Error::Broken(format!(
             "{} is damaged, or from a later release; the operator must run `peks-server repair`",
             describe(key)

@@ -5,6 +5,7 @@ use std::{fs, io};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use jiff::Timestamp;
+use peks_file::versioned;
 
 use super::history::{History, Millis, UNSET_BELOW};
 use crate::data::{at, unwritable, write_private};
@@ -38,14 +39,14 @@ pub(super) fn read<T: BorshDeserialize>(folder: &Path, name: &str) -> Result<Opt
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         bytes => bytes.map_err(at(&path))?,
     };
-    let body = checksum::verify(name, &bytes).and_then(|body| body.strip_prefix(&[VERSION]));
-    let value = body.and_then(|body| borsh::from_slice(body).ok());
+    let body = checksum::verify(name, &bytes);
+    let value = body.and_then(|body| versioned::decode(VERSION, body).ok());
     let advice = "it is damaged, or from a later release; run `peks-server repair`";
     value.map(Some).ok_or_else(|| at(&path)(advice))
 }
 
 pub(super) fn write(folder: &Path, name: &str, value: &impl BorshSerialize) -> Result<(), Error> {
     let path = folder.join(name);
-    let body = borsh::to_vec(&(VERSION, value)).expect("a vector takes every write");
+    let body = versioned::encode(VERSION, value);
     write_private(&path, &checksum::append(name, body)).map_err(unwritable(&path))
 }

@@ -1,6 +1,6 @@
 //! What is known of the time, given a clock that may jump. Nothing here reads a clock.
 //!
-//! The *odometer* counts the time that is known to have passed. It follows the clock, and stands
+//! The *odometer* counts the time that is known to have passed. It tracks the clock, and stands
 //! still across a jump. An *era* is a stretch between jumps, in which the clock was the odometer
 //! plus one offset. So a stamp's era tells its age, whether or not the clock was right then.
 
@@ -65,7 +65,7 @@ impl History {
     }
 
     /// Takes a reading, `elapsed` after the last by a clock that cannot jump. A step of up to
-    /// `tolerance` is followed. A larger one is a jump, whose size is returned.
+    /// `tolerance` is believed. A larger one is a jump, whose size is returned.
     pub(super) fn advance(
         &mut self,
         now: Millis,
@@ -74,7 +74,7 @@ impl History {
     ) -> Option<Millis> {
         let expected = self.odometer + elapsed;
         let step = now - self.current.offset - expected;
-        // An unset clock starts over at each boot. Following it would undo the time that passed.
+        // An unset clock starts over at each boot. Tracking it would undo the time that passed.
         let tolerance = if now < UNSET_BELOW { MARGIN } else { tolerance };
         let is_jump = step.abs() > tolerance;
         if is_jump {

@@ -180,7 +180,7 @@ fn warn_of_jump(step: Millis, now: Timestamp) {
     }
 }
 
-/// The largest step of the clock that is followed. It may cost a tenth of a record's life.
+/// The largest step of the clock that is believed. It may cost a tenth of a record's life.
 fn tolerance(retention: Option<Millis>) -> Millis {
     retention.map_or(LONGEST_ABSENCE, |retention| (retention / 10).clamp(HOUR, LONGEST_ABSENCE))
 }

@@ -21,8 +21,8 @@ impl GrantService for Service {
         self.answer(request, |state, pass, message| {
             let search = field::required("search", message.search)?;
             pass.allow(field::inbox(&search.inbox)?)?;
-            let (search, expires) =
-                (Search::try_from(search)?, field::moment("expires", message.expires)?);
+            let search = Search::try_from(search)?;
+            let expires = field::moment("expires", message.expires)?;
             // The owner hears now of a search that the store would refuse.
             drop(state.store.search(search.clone())?);
             let (grant, token) = state.grants.create(&search, expires, message.note)?;

@@ -22,8 +22,8 @@ use tower::ServiceExt;
 
 use super::{MAX_REQUEST_LEN, blocking};
 use crate::access::grant::GrantKey;
+use crate::permits::{Permit, Permits};
 use crate::server::State;
-use crate::share::{Place, Places};
 use crate::{Error, Token};
 
 const SMALL: usize = 8 << 10;
@@ -63,13 +63,13 @@ pub(super) enum Caller {
     Gateway(GrantKey),
 }
 
-/// An admitted call. It keeps its place, and its connection open, until it is dropped.
+/// An admitted call. It keeps its permit, and its connection open, until it is dropped.
 #[derive(Clone)]
 pub(super) struct Pass {
     pub(super) caller: Caller,
-    place: Arc<Place<String>>,
+    permit: Arc<Permit<String>>,
     /// A grant has few streams, so that its holder cannot take all of its inbox's.
-    _of_grant: Option<Arc<Place<String>>>,
+    _of_grant: Option<Arc<Permit<String>>>,
     connection: Arc<Guard>,
 }
 
@@ -96,8 +96,15 @@ impl Guard {
         peer: SocketAddr,
         traffic: Traffic,
     ) -> Arc<Self> {
-        let (proof, admitted, stalled) = Default::default();
-        Arc::new(Self { state, routes, peer, traffic, proof, admitted, stalled })
+        Arc::new(Self {
+            state,
+            routes,
+            peer,
+            traffic,
+            proof: Arc::default(),
+            admitted: AtomicU64::new(0),
+            stalled: CancellationToken::new(),
+        })
     }
 
     /// How many calls it has admitted.
@@ -114,7 +121,8 @@ impl Guard {
         else {
             return self.routes.clone().oneshot(request).await;
         };
-        let (start, call) = (Instant::now(), path.rsplit('/').next().unwrap_or(path));
+        let start = Instant::now();
+        let call = path.rsplit('/').next().unwrap_or(path);
         let response = self.admit_and_route(request, role, limit).await;
         let response = response.unwrap_or_else(|error| status::from_error(error).into_http());
 
@@ -138,24 +146,26 @@ impl Guard {
         // Strangers wait their turn here, where they hold no thread.
         let mut last = self.proof.clone().lock_owned().await;
         let turn = self.state.credential_checks.clone().acquire_owned().await;
-        let (guard, headers) = (self.clone(), request.headers().clone());
+        let guard = self.clone();
+        let headers = request.headers().clone();
         let caller = blocking(move || {
             let _turn = turn;
             guard.identify(&headers, role, &mut last)
         });
-        let (caller, state) = (caller.await?, &self.state);
-        let (places, _of_grant) = match &caller {
+        let caller = caller.await?;
+        let state = &self.state;
+        let (permits, _of_grant) = match &caller {
             Caller::Sender(_) => (&state.uploads, None),
             Caller::Owner(_) => (&state.searches, None),
             Caller::Gateway(grant) => {
-                (&state.watches, Some(take(&state.followers, Some(&grant.key))?))
+                (&state.watches, Some(take(&state.grant_streams, Some(&grant.key))?))
             }
         };
-        let place = caller.take_place(places)?;
+        let permit = caller.take_permit(permits)?;
         self.admitted.fetch_add(1, Ordering::Relaxed);
         request.extensions_mut().insert(Pass {
             caller,
-            place,
+            permit,
             _of_grant,
             connection: self.clone(),
         });
@@ -198,7 +208,7 @@ impl Guard {
         }
         let State { names, tokens, .. } = &*self.state;
         let (inbox, end) = proof::verify(proof.as_bytes(), names, now)?;
-        // Anyone can make a key. That must not buy a place among the searches, or a grant.
+        // Anyone can make a key. That must not buy a permit to search, or a grant.
         if tokens.any()? && !tokens.name(inbox)? {
             return Err(Error::Denied(format!(
                 "no token of this server names inbox {inbox:.12}; ask its operator to issue one"
@@ -210,21 +220,21 @@ impl Guard {
 }
 
 impl Caller {
-    fn take_place(&self, places: &Arc<Places<String>>) -> Result<Arc<Place<String>>, Error> {
+    fn take_permit(&self, permits: &Arc<Permits<String>>) -> Result<Arc<Permit<String>>, Error> {
         let holder = match self {
             Self::Sender(token) => token.as_ref().map(|token| token.id.clone()),
             Self::Owner(inbox) | Self::Gateway(GrantKey { inbox, .. }) => Some(inbox.to_string()),
         };
-        take(places, holder.as_ref())
+        take(permits, holder.as_ref())
     }
 }
 
 fn take(
-    places: &Arc<Places<String>>,
+    permits: &Arc<Permits<String>>,
     holder: Option<&String>,
-) -> Result<Arc<Place<String>>, Error> {
+) -> Result<Arc<Permit<String>>, Error> {
     let busy = || Error::Unavailable("the server has too many such calls open; try again".into());
-    places.take(holder.cloned()).map(Arc::new).ok_or_else(busy)
+    permits.take(holder.cloned()).map(Arc::new).ok_or_else(busy)
 }
 
 impl Pass {
@@ -256,7 +266,7 @@ impl Pass {
 
     /// Moves the call from the searches to the watches.
     pub(super) fn start_watching(&mut self, state: &State) -> Result<(), Error> {
-        self.place = self.caller.take_place(&state.watches)?;
+        self.permit = self.caller.take_permit(&state.watches)?;
         Ok(())
     }
 }

@@ -38,8 +38,8 @@ pub(crate) async fn routes(state: &Arc<State>) -> (Routes, HealthReporter) {
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
     let sound = "the descriptors come from the compiler";
-    let (v1, alpha) =
-        (reflection().build_v1().expect(sound), reflection().build_v1alpha().expect(sound));
+    let v1 = reflection().build_v1().expect(sound);
+    let alpha = reflection().build_v1alpha().expect(sound);
     let routes = Routes::default()
         .add_service(
             StoreServiceServer::new(service.clone()).max_decoding_message_size(MAX_REQUEST_LEN),

@@ -32,7 +32,8 @@ impl StoreService for Service {
         request: Request<v1::GetPresenceRequest>,
     ) -> Result<Response<v1::GetPresenceResponse>, Status> {
         self.answer(request, |state, pass, message| {
-            let (inbox, ids) = (pass.allow(field::inbox(&message.inbox)?)?, ids(&message.ids)?);
+            let inbox = pass.allow(field::inbox(&message.inbox)?)?;
+            let ids = ids(&message.ids)?;
             if let Caller::Sender(Some(token)) = &pass.caller {
                 upload::pace(
                     state,

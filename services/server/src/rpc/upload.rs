@@ -173,7 +173,8 @@ impl Source {
             self.receive()?;
         }
         let bytes = self.piece.split_to(most.min(self.piece.len()));
-        let (len, limit) = (bytes.len() as u64, self.state.limits.record);
+        let len = bytes.len() as u64;
+        let limit = self.state.limits.record;
         self.record_len += len;
         if self.record_len > limit {
             let limit = ByteSize(limit);
@@ -184,11 +185,13 @@ impl Source {
         if let Some((token, checked)) = &mut self.token {
             pace(&self.state, token, len)?;
             if checked.elapsed() >= RECHECK {
-                (*token, *checked) = (self.state.tokens.in_force(&token.key)?, Instant::now());
+                *token = self.state.tokens.in_force(&token.key)?;
+                *checked = Instant::now();
                 // A long upload is charged as it goes, so that a crash or another node sees it.
                 let whole = self.reserved - (self.record_len - len);
-                self.state.meters.settle(token, whole, whole);
-                (self.reserved, self.charged) = (self.reserved - whole, self.charged + whole);
+                self.state.meters.charge(token, whole, whole);
+                self.reserved -= whole;
+                self.charged += whole;
             }
             self.state.meters.reserve(token, len)?;
             self.reserved += len;
@@ -201,7 +204,7 @@ impl Source {
 impl Drop for Source {
     fn drop(&mut self) {
         if let Some((token, _)) = &self.token {
-            self.state.meters.settle(
+            self.state.meters.charge(
                 token,
                 self.reserved,
                 self.stored.saturating_sub(self.charged),

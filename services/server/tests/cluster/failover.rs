@@ -47,7 +47,8 @@ fn stored(inbox: &Inbox, turn: &mut usize) -> BTreeSet<RecordId> {
 
 pub(crate) fn any_one_process_can_be_killed(rack: &mut Rack) {
     let inbox = Inbox::new(rack);
-    let (acknowledged, done) = (Mutex::new(Vec::<Sample>::new()), AtomicBool::new(false));
+    let acknowledged = Mutex::new(Vec::<Sample>::new());
+    let done = AtomicBool::new(false);
     // When each worker began the last call that it completed.
     let served = [(); 3].map(|()| Mutex::new(Instant::now()));
     let work = |number: usize| {
@@ -123,7 +124,8 @@ pub(crate) fn a_lost_shard_is_named_and_a_wiped_node_rebuilds_it(rack: &mut Rack
 }
 
 pub(crate) fn without_a_quorum_put_exits_75_and_its_retry_doubles_nothing(rack: &mut Rack) {
-    let (inbox, url) = (Inbox::new(rack), &rack.urls()[0]);
+    let inbox = Inbox::new(rack);
+    let url = &rack.urls()[0];
     let record = inbox.owner.record(&["heron"], 100);
     fs::write(rack.path("record"), &record.bytes).unwrap();
     let mut peks =

@@ -34,7 +34,8 @@ struct Inbox {
 
 impl Inbox {
     fn new(rack: &Rack) -> Self {
-        let (owner, tokens) = (Owner::quick(), rack.tokens().unwrap());
+        let owner = Owner::quick();
+        let tokens = rack.tokens().unwrap();
         let token =
             tokens.issue("", &[owner.inbox()], Allowance::default(), None).unwrap().1.to_string();
         Self {
@@ -81,7 +82,9 @@ fn a_cluster_is_one_server_that_outlives_any_of_its_parts() {
 }
 
 fn it_behaves_as_a_store(rack: &mut Rack) {
-    let (tokens, urls, turn) = (rack.tokens().unwrap(), rack.urls(), Mutex::new((0..3).cycle()));
+    let tokens = rack.tokens().unwrap();
+    let urls = rack.urls();
+    let turn = Mutex::new((0..3).cycle());
     check_behaviour(&|key| {
         let token = tokens.issue("", &[key.inbox()], Allowance::default(), None).unwrap().1;
         Arc::new(client(&urls[turn.lock().unwrap().next().unwrap()], Some(key), Some(&token)))
@@ -89,8 +92,9 @@ fn it_behaves_as_a_store(rack: &mut Rack) {
 }
 
 fn tokens_quotas_and_grants_hold_at_every_node(rack: &mut Rack) {
-    let (Inbox { owner, at, .. }, tokens, urls) =
-        (Inbox::new(rack), rack.tokens().unwrap(), rack.urls());
+    let Inbox { owner, at, .. } = Inbox::new(rack);
+    let tokens = rack.tokens().unwrap();
+    let urls = rack.urls();
     let end = Timestamp::now() + Duration::from_hours(1);
     let (grant, secret) = at[0].grant(&owner.word("heron"), end, b"").unwrap();
     let mut pages = client(&urls[1], None, Some(&secret)).follow_grant(None).unwrap();
@@ -117,8 +121,10 @@ fn long_questions_and_answers_get_through(rack: &mut Rack) {
     let token =
         rack.tokens().unwrap().issue("", &[owner.inbox()], Allowance::default(), None).unwrap().1;
     let store = client(&rack.urls()[0], Some(&owner.key), Some(&token));
-    let (rng, month) = (&mut peks_record::os_rng(), peks_record::Month::now());
-    let (public, id) = (owner.key.public_key().unwrap(), peks_record::RecordId::random(rng));
+    let rng = &mut peks_record::os_rng();
+    let month = peks_record::Month::now();
+    let public = owner.key.public_key().unwrap();
+    let id = peks_record::RecordId::random(rng);
     let bytes =
         public.seal(id, rng, Vec::new()).unwrap().finish(&[7; 3 << 20], ["heron"], rng).unwrap();
     let record = Sample { id, bytes };
@@ -138,7 +144,8 @@ fn long_questions_and_answers_get_through(rack: &mut Rack) {
 }
 
 fn a_single_server_moves_in(rack: &mut Rack) {
-    let (owner, config) = (Owner::quick(), Config::on_loopback(rack.path("single")));
+    let owner = Owner::quick();
+    let config = Config::on_loopback(rack.path("single"));
     let tokens = Data::of(&config).unwrap().tokens().unwrap();
     let token = tokens.issue("", &[owner.inbox()], Allowance::default(), None).unwrap().1;
     let server = peks_server::start(&config).unwrap();

@@ -30,7 +30,8 @@ impl Rack {
         let first = 20_000 + (std::process::id() % 1000) as u16 * 10;
         let mut free = (first..).filter(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok());
         let ports = [(); 3].map(|()| [(); 3].map(|()| free.next().unwrap()));
-        let (nodes, engines) = Default::default();
+        let nodes = Default::default();
+        let engines = Default::default();
         let mut rack =
             Self { nodes, engines, ports, max_file_store, folder: tempfile::tempdir().unwrap() };
 

@@ -50,7 +50,8 @@ async fn call(
 ) -> Result<(), Status> {
     let mut store = StoreServiceClient::new(channel.clone());
     let mut grants = GrantServiceClient::new(channel.clone());
-    let (inbox, id) = (owner.inbox().as_bytes().to_vec(), record.id.as_bytes().to_vec());
+    let inbox = owner.inbox().as_bytes().to_vec();
+    let id = record.id.as_bytes().to_vec();
     let search = v1::SearchRequest::from(&owner.everything());
     macro_rules! send {
         ($client:ident.$call:ident($message:expr)) => {
@@ -82,8 +83,8 @@ async fn call(
             tell_expired: true
         })),
         "CreateGrant" => {
-            let (search, expires) =
-                (Some(search), Some(field::from_moment(Timestamp::now() + HOUR)));
+            let search = Some(search);
+            let expires = Some(field::from_moment(Timestamp::now() + HOUR));
             send!(grants.create_grant(v1::CreateGrantRequest { search, expires, note: Vec::new() }))
         }
         "ListGrants" => send!(grants.list_grants(v1::ListGrantsRequest { inbox })),
@@ -104,8 +105,11 @@ fn every_call() -> Vec<String> {
 
 #[tokio::test]
 async fn each_credential_allows_just_its_own_calls() {
-    let (site, elsewhere) = (Site::new(|_| {}), Site::new(|_| {}));
-    let (owner, other, now) = (Owner::quick(), Owner::quick(), Timestamp::now());
+    let site = Site::new(|_| {});
+    let elsewhere = Site::new(|_| {});
+    let owner = Owner::quick();
+    let other = Owner::quick();
+    let now = Timestamp::now();
     let record = owner.record(&["heron"], 10);
     let client = site.client(Some(&owner.key), Some(site.token(owner.inbox())));
     put(&client, [&record]).unwrap();
@@ -163,7 +167,9 @@ async fn each_credential_allows_just_its_own_calls() {
 
 #[test]
 fn an_upload_ends_at_the_first_record_for_another_inbox() {
-    let (site, owner, other) = (Site::new(|_| {}), Owner::quick(), Owner::quick());
+    let site = Site::new(|_| {});
+    let owner = Owner::quick();
+    let other = Owner::quick();
     let records = [owner.record(&[], 10), other.record(&[], 10), owner.record(&[], 10)];
     let client = site.client(Some(&owner.key), Some(site.token(owner.inbox())));
     assert!(matches!(put(&client, &records), Err(Error::Denied(_))));
@@ -183,7 +189,8 @@ fn an_upload_ends_at_the_first_record_for_another_inbox() {
 
 #[test]
 fn the_first_token_closes_the_server_for_good_and_no_secret_is_stored() {
-    let (mut site, owner) = (Site::new(|_| {}), Owner::quick());
+    let mut site = Site::new(|_| {});
+    let owner = Owner::quick();
     let record = owner.record(&[], 10);
     put(&site.client(None, None), [&record]).unwrap();
     let token = site.token(owner.inbox());
@@ -208,7 +215,8 @@ fn a_gateway_sees_nothing_from_before_its_grant_and_is_cut_off_at_its_end() {
     let beginning = client.summary(owner.inbox()).unwrap().end;
     let records = ["heron", "heron", "stork"].map(|word| owner.record(&[word], 10));
     put(&client, &records[..1]).unwrap();
-    let (search, end) = (owner.word("heron"), Timestamp::now() + Duration::from_secs(5));
+    let search = owner.word("heron");
+    let end = Timestamp::now() + Duration::from_secs(5);
     let token = client.grant(&search, end, b"").unwrap().1;
     let trapdoor = &search.trapdoors[0][0].to_bytes()[100..132];
     assert!(holds(&site.config.data, trapdoor));

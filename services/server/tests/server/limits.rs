@@ -24,7 +24,8 @@ fn a_record_past_the_limit_is_refused_and_those_before_it_kept() {
 
 #[test]
 fn a_quota_counts_what_is_new_outlives_a_restart_and_can_be_raised() {
-    let (mut site, owner) = (Site::new(|_| {}), Owner::quick());
+    let mut site = Site::new(|_| {});
+    let owner = Owner::quick();
     let records = [(); 3].map(|()| owner.record(&["heron"], 1000));
     let len = records[0].bytes.len() as u64;
     let allowance = |quota| Allowance::new(quota, 1 << 30).unwrap();
@@ -48,10 +49,12 @@ fn a_quota_counts_what_is_new_outlives_a_restart_and_can_be_raised() {
 
 #[test]
 fn a_slow_token_holds_up_nobody_else_and_its_revocation_ends_its_upload() {
-    let (site, owner) = (Site::new(|_| {}), Owner::quick());
+    let site = Site::new(|_| {});
+    let owner = Owner::quick();
     let slow = Allowance::new(u64::MAX, 200_000).unwrap();
     let (id, token) = site.tokens().issue("", &[owner.inbox()], slow, None).unwrap();
-    let (large, small) = (owner.record(&[], 12 << 20), owner.record(&[], 10));
+    let large = owner.record(&[], 12 << 20);
+    let small = owner.record(&[], 10);
     let client = site.client(Some(&owner.key), Some(site.token(owner.inbox())));
     thread::scope(|scope| {
         let upload = scope.spawn(|| put(&site.client(None, Some(token)), [&large]));
@@ -69,7 +72,8 @@ fn a_slow_token_holds_up_nobody_else_and_its_revocation_ends_its_upload() {
 fn stalled_clients_starve_no_upload_and_are_dropped() {
     let site = Site::new(|config| config.limits.idle = Duration::from_secs(1));
     let owner = Owner::quick();
-    let (large, small) = (owner.record(&[], 12 << 20), owner.record(&[], 10));
+    let large = owner.record(&[], 12 << 20);
+    let small = owner.record(&[], 10);
     let client = site.client(Some(&owner.key), None);
     put(&client, [&large]).unwrap();
 
@@ -100,7 +104,8 @@ fn one_inbox_takes_half_the_watches_and_each_ends_with_its_client() {
         search.follow = true;
         site.client(Some(&owner.key), None).search(search)
     };
-    let (greedy, other) = (Owner::quick(), Owner::quick());
+    let greedy = Owner::quick();
+    let other = Owner::quick();
     let watches = [&greedy, &greedy, &other].map(|owner| watch(owner).unwrap());
     assert!(matches!(watch(&greedy), Err(Error::Unavailable(why)) if why.contains("too many")));
     assert_eq!((site.open("watches"), site.open("searches")), (3, 0));
@@ -110,7 +115,8 @@ fn one_inbox_takes_half_the_watches_and_each_ends_with_its_client() {
 
 #[test]
 fn connections_past_the_limit_are_closed_until_there_is_room() {
-    let (site, owner) = (Site::new(|config| config.limits.connections = 2), Owner::quick());
+    let site = Site::new(|config| config.limits.connections = 2);
+    let owner = Owner::quick();
     let held = [(); 2].map(|()| TcpStream::connect(site.address()).unwrap());
     let ask = || site.client(Some(&owner.key), None).summary(owner.inbox());
     assert!(matches!(ask(), Err(Error::Unavailable(_))));
@@ -121,8 +127,10 @@ fn connections_past_the_limit_are_closed_until_there_is_room() {
 
 #[test]
 fn one_grant_leaves_watches_for_its_owner() {
-    let (site, owner) = (Site::new(|config| config.limits.watches = 32), Owner::quick());
-    let (client, mut search) = (site.client(Some(&owner.key), None), owner.word("heron"));
+    let site = Site::new(|config| config.limits.watches = 32);
+    let owner = Owner::quick();
+    let client = site.client(Some(&owner.key), None);
+    let mut search = owner.word("heron");
     let end = jiff::Timestamp::now() + Duration::from_hours(1);
     let gateway = site.client(None, Some(client.grant(&search, end, b"").unwrap().1));
     let streams = Vec::from_iter((0..16).filter_map(|_| gateway.follow_grant(None).ok()));

@@ -26,8 +26,10 @@ fn serve(data: &Path) -> (Process, String, impl Read + use<>) {
 
 #[test]
 fn tokens_change_while_it_runs_and_sigterm_stops_it_with_no_secret_in_its_log() {
-    let (folder, owner) = (tempfile::tempdir().unwrap(), Owner::quick());
-    let (data, record) = (folder.path(), owner.record(&["heron"], 10));
+    let folder = tempfile::tempdir().unwrap();
+    let owner = Owner::quick();
+    let data = folder.path();
+    let record = owner.record(&["heron"], 10);
     let (mut server, url, mut output) = serve(data);
     let (_, token, _) =
         run(data, &format!("token issue gate --quota 1MB --inbox {}", owner.inbox()));
@@ -101,7 +103,8 @@ fn check_reports_a_catalogue_that_cannot_be_opened_and_repair_rebuilds_it() {
 
 #[test]
 fn a_hundred_kills_lose_double_and_tear_nothing() {
-    let (folder, owner) = (tempfile::tempdir().unwrap(), Owner::quick());
+    let folder = tempfile::tempdir().unwrap();
+    let owner = Owner::quick();
     let mut rng = ChaCha8Rng::seed_from_u64(7);
     // What each writer has sent. The last record was not acknowledged, and is sent again.
     let mut sent: [Vec<Sample>; 4] = std::array::from_fn(|_| vec![owner.record(&["heron"], 10)]);

@@ -37,9 +37,11 @@ fn deleted_and_expired_records_leave_the_disk_unasked() {
 
 #[test]
 fn a_restore_has_the_records_tokens_grants_and_pin_and_refuses_old_cursors() {
-    let (mut site, owner) = (Site::new(|config| config.tls = Tls::SelfSigned), Owner::quick());
+    let mut site = Site::new(|config| config.tls = Tls::SelfSigned);
+    let owner = Owner::quick();
     let records = [(); 3].map(|()| owner.record(&["heron"], 100));
-    let (token, pin) = (site.token(owner.inbox()), site.data().pin());
+    let token = site.token(owner.inbox());
+    let pin = site.data().pin();
     let client = site.client(Some(&owner.key), Some(token.clone()));
     put(&client, &records[..1]).unwrap();
     let mut search = owner.word("heron");
@@ -64,7 +66,8 @@ fn a_restore_has_the_records_tokens_grants_and_pin_and_refuses_old_cursors() {
 
 #[test]
 fn a_damaged_record_is_named_and_costs_only_itself() {
-    let (site, owner) = (Site::new(|_| {}), Owner::quick());
+    let site = Site::new(|_| {});
+    let owner = Owner::quick();
     let records = [(); 2].map(|()| owner.record(&["heron"], 100));
     let client = site.client(Some(&owner.key), None);
     put(&client, &records).unwrap();
