@@ -20,7 +20,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         .build_transport(false)
         .skip_debug(SECRET)
         .bytes(".peks.v1.PutRequest.data")
+        .bytes(".peks.v1.ReplaceRequest.data")
         .bytes(".peks.v1.GetBodyResponse.data")
+        .bytes(".peks.v1.GetTextResponse.data")
         .compile_fds(compiler.file_descriptor_set())?;
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! Searches and summaries, to and from their messages.
 
+use std::ops::RangeInclusive;
+
 use peks_record::{Matches, Trapdoor};
 use peks_store::{Condition, Cursor, Error, Search, Summary};
 
@@ -24,6 +26,11 @@ impl From<&Search> for v1::SearchRequest {
             since: search.since.map(field::from_moment),
             bodies: search.bodies,
             follow: search.follow,
+            rules: (search.rules != Search::ALL_RULES).then(|| v1::Rules {
+                first: (*search.rules.start()).into(),
+                last: (*search.rules.end()).into(),
+            }),
+            notes: search.notes,
         }
     }
 }
@@ -50,8 +57,17 @@ impl TryFrom<v1::SearchRequest> for Search {
             message.since.map(|since| field::moment("since", Some(since))).transpose()?;
         search.bodies = message.bodies;
         search.follow = message.follow;
+        search.rules = message.rules.map_or(Ok(Search::ALL_RULES), rules)?;
+        search.notes = message.notes;
         Ok(search)
     }
+}
+
+fn rules(message: v1::Rules) -> Result<RangeInclusive<u8>, Error> {
+    let too_large = |_| Error::Invalid("a version of the keyword rules is at most 255".into());
+    let first = message.first.try_into().map_err(too_large)?;
+    let last = message.last.try_into().map_err(too_large)?;
+    Ok(first..=last)
 }
 
 fn trapdoors(list: &v1::TrapdoorList) -> Result<Vec<Trapdoor>, Error> {
@@ -138,6 +154,20 @@ mod tests {
             let parts = vec![Condition::Keyword(level), inner];
             if level % 2 == 0 { Condition::All(parts) } else { Condition::Any(parts) }
         })
+    }
+
+    #[test]
+    fn absent_rules_test_every_record_and_no_version_wraps_around() {
+        let everything = Search::everything(InboxId::from_bytes([7; 32]));
+        let plain = v1::SearchRequest::from(&everything);
+        assert_eq!(plain.rules, None);
+        assert_eq!(Search::try_from(plain.clone()).unwrap().rules, 0..=255);
+        for rules in [0..=0, 2..=3, 1..=255] {
+            let search = Search { rules: rules.clone(), ..everything.clone() };
+            assert_eq!(Search::try_from(v1::SearchRequest::from(&search)).unwrap().rules, rules);
+        }
+        let beyond = v1::SearchRequest { rules: Some(v1::Rules { first: 1, last: 257 }), ..plain };
+        assert!(matches!(Search::try_from(beyond), Err(Error::Invalid(_))));
     }
 
     #[test]

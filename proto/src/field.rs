@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 use peks_record::{InboxId, RecordId};
-use peks_store::{Error, Presence};
+use peks_store::{Error, Presence, Replacement};
 
-use crate::v1;
+use crate::{MAX_IDS, v1};
 
 /// Reads the id of an inbox.
 pub fn inbox(bytes: &[u8]) -> Result<InboxId, Error> {
@@ -47,6 +47,42 @@ pub fn from_presences(presences: &[Presence], tell_expired: bool) -> Vec<i32> {
         Presence::Deleted | Presence::Expired => v1::Presence::Deleted,
     };
     presences.iter().map(write).map(i32::from).collect()
+}
+
+/// Reads the digests of envelopes.
+pub fn digests(digests: &[Vec<u8>]) -> Result<Vec<[u8; 32]>, Error> {
+    check_count(digests.len())?;
+    digests.iter().map(|bytes| exactly("a digest", bytes)).collect()
+}
+
+/// Refuses a call about more than [`MAX_IDS`] records.
+pub fn check_count(records: usize) -> Result<(), Error> {
+    if records > MAX_IDS {
+        let why = format!("a call names at most {MAX_IDS} records; make several");
+        return Err(Error::Invalid(why));
+    }
+    Ok(())
+}
+
+/// Reads the outcomes of replacing records.
+pub fn replacements(numbers: &[i32]) -> Result<Vec<Replacement>, Error> {
+    let read = |&number| match v1::Replacement::try_from(number) {
+        Ok(v1::Replacement::Done) => Ok(Replacement::Done),
+        Ok(v1::Replacement::Conflict) => Ok(Replacement::Conflict),
+        Ok(v1::Replacement::Missing) => Ok(Replacement::Missing),
+        _ => Err(Error::Invalid(format!("{number} is not the outcome of a replacement"))),
+    };
+    numbers.iter().map(read).collect()
+}
+
+/// Writes the outcomes of replacing records.
+pub fn from_replacements(outcomes: &[Replacement]) -> Vec<i32> {
+    let write = |outcome: &Replacement| match outcome {
+        Replacement::Done => v1::Replacement::Done,
+        Replacement::Conflict => v1::Replacement::Conflict,
+        Replacement::Missing => v1::Replacement::Missing,
+    };
+    outcomes.iter().map(write).map(i32::from).collect()
 }
 
 /// Reads a moment that must be present.

@@ -43,7 +43,10 @@ pub mod v1 {
 /// The encoded descriptors of [`v1`], for reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 
-/// The most ids that one request names.
+/// The metadata in which every answer names the newest format of records that its server takes.
+/// A server that takes only version 1 sends none.
+pub const RECORD_VERSION_KEY: &str = "peks-record-version";
+/// The most ids that one request names, and the most records that one call replaces.
 pub const MAX_IDS: usize = 10_000;
 /// The size of the pieces in which uploads and bodies travel.
 pub const PIECE_LEN: usize = 256 << 10;

@@ -42,6 +42,7 @@ pub fn cut_page(page: Page) -> Vec<v1::SearchResponse> {
             let message = v1::Hit {
                 arrived: (!piece.continued).then(|| field::from_moment(hit.arrived)),
                 body: hit.body.take_if(|_| !piece.continued),
+                text: hit.text.take_if(|_| !piece.continued),
                 envelope: Some(piece),
             };
             len += message.encoded_len();
@@ -90,7 +91,9 @@ impl PageJoiner {
         for hit in response.hits {
             if let Some(envelope) = self.envelope.push(hit.envelope)? {
                 let arrived = field::moment("arrived", hit.arrived)?;
-                self.hits.push(Hit::new(envelope, arrived, hit.body));
+                let mut whole = Hit::new(envelope, arrived, hit.body);
+                whole.text = hit.text;
+                self.hits.push(whole);
             }
         }
         Ok(response.cursor.map(|cursor| {

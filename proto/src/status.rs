@@ -37,12 +37,18 @@ pub fn to_error(status: &Status, url: &str) -> Error {
         Code::FailedPrecondition => Error::StaleCursor,
         Code::PermissionDenied | Code::Unauthenticated => Error::Denied(message),
         Code::DataLoss => Error::Broken(message),
-        Code::Unimplemented => Error::Invalid(format!(
-            "{url} does not know this call; check that it is a peks server, and not an older one"
-        )),
+        Code::Unimplemented => too_old(url, "does not know this call"),
         // A connection that breaks shows as any of the rest.
         _ => Error::Unavailable(message),
     }
+}
+
+/// The error for a server that lacks something, which `lack` describes.
+///
+/// It is a denial, since nothing is wrong with the request: a sender keeps its records, and sends
+/// them as they are once the operator has acted.
+pub fn too_old(url: &str, lack: &str) -> Error {
+    Error::Denied(format!("{url} {lack}; ask its operator to upgrade the server"))
 }
 
 #[cfg(test)]

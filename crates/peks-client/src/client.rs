@@ -82,6 +82,10 @@ impl Client {
         self.0.runtime.handle()
     }
 
+    pub(crate) fn has_owner(&self) -> bool {
+        self.0.owner.is_some()
+    }
+
     /// Adds the token, if there is one.
     pub(crate) fn with_token<T>(&self, mut request: Request<T>) -> Result<Request<T>, Error> {
         if let Some(token) = &self.0.token {

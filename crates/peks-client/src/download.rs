@@ -7,7 +7,7 @@ use peks_proto::{pieces::PageJoiner, v1};
 use peks_store::{Error, Page, Search};
 use tonic::Streaming;
 
-use crate::Client;
+use crate::{Client, old_server};
 
 /// The pages of a search.
 pub(crate) struct Results {
@@ -23,7 +23,9 @@ pub(crate) struct Results {
 impl Results {
     pub(crate) fn start(client: Client, search: Search) -> Result<Self, Error> {
         let request = client.as_owner(v1::SearchRequest::from(&search));
-        let stream = client.wait(client.store().search(request))?.into_inner();
+        let response = client.wait(client.store().search(request))?;
+        old_server::check_search(&search, response.metadata(), client.url())?;
+        let stream = response.into_inner();
         Ok(Self { stream: Some(stream), rest: search, advanced: false, client })
     }
 
@@ -32,6 +34,13 @@ impl Results {
         let mut joiner = PageJoiner::default();
         while let Some(response) = self.client.wait(stream.message())? {
             if let Some(page) = joiner.push(response).map_err(|error| self.client.garbled(error))? {
+                if page
+                    .hits
+                    .iter()
+                    .any(|hit| hit.envelope.preamble.kind.is_note() != self.rest.notes)
+                {
+                    return Err(self.client.garbled("a hit is of the wrong kind"));
+                }
                 self.rest.after = Some(page.cursor.clone());
                 self.stream = Some(stream);
                 self.advanced = true;
@@ -43,6 +52,11 @@ impl Results {
         }
         Ok(None)
     }
+
+    fn resume(&mut self) -> Result<Option<Page>, Error> {
+        *self = Self::start(self.client.clone(), self.rest.clone())?;
+        self.page()
+    }
 }
 
 impl Iterator for Results {
@@ -51,16 +65,11 @@ impl Iterator for Results {
     /// A server drops a search that is left unread, as behind a pager. So a stream that has made
     /// progress and then breaks is resumed from its cursor.
     fn next(&mut self) -> Option<Self::Item> {
-        match self.page() {
-            Err(Error::Unavailable(_)) if self.advanced => {
-                Self::start(self.client.clone(), self.rest.clone()).and_then(|resumed| {
-                    *self = resumed;
-                    self.page()
-                })
-            }
+        let page = match self.page() {
+            Err(Error::Unavailable(_)) if self.advanced => self.resume(),
             page => page,
-        }
-        .transpose()
+        };
+        page.transpose()
     }
 }
 

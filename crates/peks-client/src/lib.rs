@@ -25,6 +25,7 @@ mod dial;
 mod download;
 mod file;
 mod grant;
+mod old_server;
 mod options;
 mod proxy;
 mod store;

@@ -3,8 +3,8 @@
 use std::{io::Read, ops::RangeInclusive};
 
 use peks_proto::{MAX_IDS, field, pieces::EnvelopeJoiner, v1};
-use peks_record::{Envelope, InboxId, RecordId};
-use peks_store::{Error, IfDeleted, Pages, Presence, Search, Store, Summary};
+use peks_record::{Envelope, InboxId, MAX_TEXT_LEN, RecordId};
+use peks_store::{Error, IfDeleted, Pages, Presence, Removal, Replacement, Search, Store, Summary};
 
 use crate::download::{Body, Results};
 use crate::{Client, upload};
@@ -71,11 +71,55 @@ impl Store for Client {
         Ok(Box::new(Body::new(self.clone(), stream)))
     }
 
+    fn text(&self, inbox: InboxId, id: RecordId) -> Result<Vec<u8>, Error> {
+        let inbox = inbox.as_bytes().to_vec();
+        let id = id.as_bytes().to_vec();
+        let request = self.as_owner(v1::GetTextRequest { inbox, id });
+        let mut stream = self.wait(self.store().get_text(request))?.into_inner();
+        let mut text = Vec::new();
+        while let Some(response) = self.wait(stream.message())? {
+            if text.len() + response.data.len() > MAX_TEXT_LEN {
+                return Err(self.garbled("a text part is too long"));
+            }
+            text.extend_from_slice(&response.data);
+        }
+        Ok(text)
+    }
+
     fn delete(&self, inbox: InboxId, ids: &[RecordId]) -> Result<Vec<Presence>, Error> {
         self.for_each_id(ids, |ids| {
             let inbox = inbox.as_bytes().to_vec();
             let request = self.as_owner(v1::DeleteRequest { inbox, ids, tell_expired: true });
             Ok(self.wait(self.store().delete(request))?.into_inner().before)
+        })
+    }
+
+    /// One call replaces at most 10,000 records.
+    fn replace(
+        &self,
+        inbox: InboxId,
+        expected: &[[u8; 32]],
+        records: &mut (dyn Read + Send),
+    ) -> Result<Vec<Replacement>, Error> {
+        field::check_count(expected.len())?;
+        let response = upload::replace(self, inbox, expected, records)?;
+        if response.outcomes.len() != expected.len() {
+            return Err(self.garbled("the wrong number of answers"));
+        }
+        field::replacements(&response.outcomes).map_err(|error| self.garbled(error))
+    }
+
+    fn withdraw(
+        &self,
+        inbox: InboxId,
+        ids: &[RecordId],
+        reason: Removal,
+    ) -> Result<Vec<Presence>, Error> {
+        self.for_each_id(ids, |ids| {
+            let inbox = inbox.as_bytes().to_vec();
+            let message = v1::WithdrawRequest { inbox, ids, expired: reason == Removal::Expired };
+            let request = self.with_token(self.as_owner(message))?;
+            Ok(self.wait(self.store().withdraw(request))?.into_inner().before)
         })
     }
 }

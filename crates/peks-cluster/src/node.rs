@@ -82,6 +82,11 @@ impl Node {
         Ok(self.followers.iter().map(|follower| &follower.replica).collect())
     }
 
+    /// Whether an inbox has or had any record.
+    pub fn has_inbox(&self, inbox: InboxId) -> Result<bool, Error> {
+        Ok(self.tallies(inbox)?.iter().any(|tally| tally.end > 0))
+    }
+
     /// Removes for their age its shards' records that arrived in a range of time, and counts them.
     pub fn expire(&self, within: Range<Timestamp>) -> Result<u64, Error> {
         let mut expired = 0;
@@ -119,6 +124,14 @@ impl Node {
         let sweep = |follower: &Arc<Follower>| self.cluster.wait(follower.shard().sweep(now));
         self.followers.iter().try_for_each(sweep)
     }
+
+    /// What each shard has of an inbox.
+    fn tallies(&self, inbox: InboxId) -> Result<Vec<Tally>, Error> {
+        let cluster = &self.cluster;
+        let asks =
+            cluster.0.shards.iter().map(|shard| cluster.ask_now(shard, inbox, &Question::Summary));
+        cluster.wait(try_join_all(asks))
+    }
 }
 
 impl Store for Node {
@@ -148,16 +161,13 @@ impl Store for Node {
     }
 
     fn summary(&self, inbox: InboxId) -> Result<Summary, Error> {
-        let cluster = &self.cluster;
-        let asks =
-            cluster.0.shards.iter().map(|shard| cluster.ask_now(shard, inbox, &Question::Summary));
-        let tallies: Vec<Tally> = cluster.wait(try_join_all(asks))?;
+        let tallies = self.tallies(inbox)?;
         let months: BTreeSet<_> = tallies.iter().flat_map(|tally| &tally.months).collect();
         Ok(Summary::new(
             tallies.iter().map(|tally| tally.records).sum(),
             tallies.iter().map(|tally| tally.download_len).sum(),
             months.into_iter().filter_map(|&number| Month::from_number(number)).collect(),
-            cluster.cursor(inbox, &Vec::from_iter(tallies.iter().map(|tally| tally.end))),
+            self.cluster.cursor(inbox, &Vec::from_iter(tallies.iter().map(|tally| tally.end))),
         ))
     }
 

@@ -38,6 +38,9 @@ pub struct Search {
 }
 
 impl Search {
+    /// The [`rules`](Self::rules) of a search that tests every record.
+    pub const ALL_RULES: RangeInclusive<u8> = 0..=u8::MAX;
+
     /// A search that finds every document of an inbox.
     pub fn everything(inbox: InboxId) -> Self {
         Self {
@@ -45,7 +48,7 @@ impl Search {
             condition: Condition::All(Vec::new()),
             trapdoors: Vec::new(),
             untested: true,
-            rules: 0..=u8::MAX,
+            rules: Self::ALL_RULES,
             notes: false,
             after: None,
             since: None,

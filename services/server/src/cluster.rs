@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use peks_cluster::{Cluster, Node, Options};
+use peks_record::InboxId;
 
 use crate::Error;
 use crate::access::table::{Change, Table};
@@ -18,6 +19,10 @@ pub(crate) fn join(options: &Options, caches: &Path) -> Result<Storage, Error> {
 }
 
 impl Engine for Node {
+    fn has_inbox(&self, inbox: InboxId) -> Result<bool, Error> {
+        self.has_inbox(inbox)
+    }
+
     fn has_arrivals(&self, within: Range<Timestamp>) -> Result<bool, Error> {
         for replica in self.replicas()? {
             if replica.store().has_arrivals(within.clone())? {

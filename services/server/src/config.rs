@@ -67,6 +67,10 @@ pub struct Limits {
     /// The bytes of one record.
     #[serde(deserialize_with = "size")]
     pub record: u64,
+    /// The bytes that one inbox's owner may add with no token, over the inbox's life: notes,
+    /// replacing records and withdrawn ids. A server that never issued a token has no quotas.
+    #[serde(deserialize_with = "size")]
+    pub owner_quota: u64,
     /// Open connections. One remote address can take a tenth.
     pub connections: usize,
     /// Senders' calls at once.
@@ -102,6 +106,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             record: 64 << 30,
+            owner_quota: 100_000_000_000,
             connections: 2048,
             uploads: 256,
             searches: 128,

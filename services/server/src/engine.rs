@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use peks_local::LocalStore;
+use peks_record::InboxId;
 use peks_store::Store;
 
 use crate::Error;
@@ -12,8 +13,11 @@ use crate::Error;
 /// A store, and the means to keep it up.
 pub(crate) type Storage = (Arc<dyn Store>, Arc<dyn Engine>);
 
-/// What upkeep needs of a store.
+/// What a server needs of a store, beyond what it offers to clients.
 pub(crate) trait Engine: Send + Sync {
+    /// Whether an inbox has or had any record.
+    fn has_inbox(&self, inbox: InboxId) -> Result<bool, Error>;
+
     /// Whether any record here arrived in a range of time.
     fn has_arrivals(&self, within: Range<Timestamp>) -> Result<bool, Error>;
 
@@ -36,6 +40,10 @@ pub(crate) fn single(store: LocalStore) -> Storage {
 }
 
 impl Engine for LocalStore {
+    fn has_inbox(&self, inbox: InboxId) -> Result<bool, Error> {
+        Ok(self.inboxes()?.contains(&inbox))
+    }
+
     fn has_arrivals(&self, within: Range<Timestamp>) -> Result<bool, Error> {
         self.has_arrivals(within)
     }

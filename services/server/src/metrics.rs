@@ -23,6 +23,8 @@ pub(crate) struct Metrics {
     open: Family<Labels<1>, Gauge>,
     stored_records: Counter,
     stored_bytes: Counter,
+    pub(crate) replaced_records: Counter,
+    pub(crate) withdrawn_ids: Counter,
     pub(crate) refused_connections: Counter,
     pub(crate) damaged_records: Counter,
     pub(crate) expired_records: Counter,
@@ -50,6 +52,8 @@ impl Metrics {
             open: Family::default(), "Open connections, uploads, searches and watches";
             stored_records: Counter::default(), "Records added";
             stored_bytes: Counter::default(), "Bytes of records added";
+            replaced_records: Counter::default(), "Records that their owners replaced";
+            withdrawn_ids: Counter::default(), "Ids that were withdrawn before any record had them";
             refused_connections: Counter::default(), "Connections closed for want of room";
             damaged_records: Counter::default(), "Times that a search met a damaged record";
             expired_records: Counter::default(), "Records deleted for their age";

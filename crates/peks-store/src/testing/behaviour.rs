@@ -1,10 +1,14 @@
 //! One case for each promise of [`Store`]. Each has an inbox of its own.
 
+mod notes;
+mod replacing;
+mod text;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::thread;
 
-use peks_record::{KeyOptions, Month, RecordId, SecretKey, Suite, os_rng};
+use peks_record::{Heading, KeyOptions, Month, RecordId, SecretKey, Suite, os_rng};
 
 use super::{Found, Owner, Sample, body, find, ids, put, quick_suite};
 use crate::Condition::{All, Any, Keyword};
@@ -17,26 +21,39 @@ pub type Connect<'a> = &'a (dyn Fn(&SecretKey) -> Arc<dyn Store> + Sync);
 /// Runs every case, printing its name first.
 pub fn check_behaviour(connect: Connect<'_>) {
     macro_rules! run {
-        ($($case:ident)*) => {$(
+        ($($case:path,)*) => {$(
             println!("behaviour: {}", stringify!($case));
             $case(connect);
         )*};
     }
     run! {
-        a_new_inbox_is_empty
-        a_search_finds_exactly_what_meets_its_need
-        records_come_back_as_they_were_put
-        no_record_is_overwritten
-        a_bad_record_is_refused_and_those_before_it_kept
-        deletion_is_remembered
-        inboxes_are_apart
-        every_cursor_resumes_where_it_was
-        since_skips_what_arrived_before
-        months_are_tested_with_their_own_trapdoors
-        ids_are_located_by_range
-        a_malformed_search_is_refused
-        a_follow_goes_on_with_new_records
-        racing_writers_store_each_record_once
+        a_new_inbox_is_empty,
+        a_search_finds_exactly_what_meets_its_condition,
+        records_come_back_as_they_were_put,
+        no_record_is_overwritten,
+        a_bad_record_is_refused_and_those_before_it_kept,
+        deletion_is_remembered,
+        inboxes_are_apart,
+        every_cursor_resumes_where_it_was,
+        since_skips_what_arrived_before,
+        months_are_tested_with_their_own_trapdoors,
+        ids_are_located_by_range,
+        a_malformed_search_is_refused,
+        a_follow_goes_on_with_new_records,
+        racing_writers_store_each_record_once,
+        records_of_other_rules_are_hits_untested,
+        text::a_text_part_comes_back_without_its_body,
+        text::a_hit_carries_its_text_part_and_then_no_body,
+        notes::notes_and_documents_are_found_apart,
+        notes::a_follow_sees_only_its_own_kind,
+        notes::withdrawing_removes_only_state_notes,
+        notes::a_withdrawn_id_is_skipped_by_a_put,
+        replacing::a_replacement_keeps_its_arrival_and_position,
+        replacing::only_the_expected_record_is_replaced,
+        replacing::a_follow_sees_no_replacement,
+        replacing::a_malformed_replacement_is_refused,
+        replacing::of_racing_replacements_one_wins,
+        replacing::a_deletion_beside_a_replacement_holds,
     }
 }
 
@@ -85,6 +102,10 @@ impl Inbox {
         body(&*self.store, self.owner.inbox(), id)
     }
 
+    fn text(&self, id: RecordId) -> Result<Vec<u8>, Error> {
+        self.store.text(self.owner.inbox(), id)
+    }
+
     fn presence(&self, ids: &[RecordId]) -> Vec<Presence> {
         self.store.presence(self.owner.inbox(), ids).unwrap()
     }
@@ -122,7 +143,7 @@ fn a_new_inbox_is_empty(connect: Connect<'_>) {
     assert_eq!(inbox.find(inbox.after(&summary.end)).ids(), ids(&first));
 }
 
-fn a_search_finds_exactly_what_meets_its_need(connect: Connect<'_>) {
+fn a_search_finds_exactly_what_meets_its_condition(connect: Connect<'_>) {
     const WORDS: [&str; 4] = ["a", "b", "c", "in no record"];
     let indexed = Suite::all().iter().copied().filter(|suite| suite.index().is_some());
     for suite in indexed.chain([Suite::default(), quick_suite()]) {
@@ -283,6 +304,31 @@ fn months_are_tested_with_their_own_trapdoors(connect: Connect<'_>) {
     assert_eq!(inbox.find(Search { untested: true, ..search }).ids(), [0, 2, 3, 4].map(id));
     inbox.delete(&[id(2), id(3)]);
     assert_eq!(inbox.summary().months, [months[2], months[0]]);
+}
+
+fn records_of_other_rules_are_hits_untested(connect: Connect<'_>) {
+    let indexed = Suite::all().iter().copied().filter(|suite| suite.index().is_some());
+    for suite in indexed.chain([quick_suite()]) {
+        let inbox = Inbox::new(connect, suite);
+        // The records with odd ids hold the keyword.
+        let record = |n: u8| {
+            let heading =
+                Heading { id: id(n), month: None, rules: [1, 2, 255][usize::from(n / 2)] };
+            inbox.owner.seal(heading, &[if n % 2 == 1 { "w" } else { "x" }], 0, None)
+        };
+        inbox.put(&Vec::from_iter((0..6).map(record)));
+        for (rules, hits) in [
+            (Search::ALL_RULES, &[1, 3, 5][..]),
+            (1..=1, &[1, 2, 3, 4, 5]),
+            (1..=2, &[1, 3, 4, 5]),
+            (2..=255, &[0, 1, 3, 5]),
+            (3..=3, &[0, 1, 2, 3, 4, 5]),
+        ] {
+            let found = inbox.find(Search { rules: rules.clone(), ..inbox.owner.word("w") });
+            let expected = Vec::from_iter(hits.iter().copied().map(id));
+            assert_eq!(found.ids(), expected, "{suite}: {rules:?}");
+        }
+    }
 }
 
 fn ids_are_located_by_range(connect: Connect<'_>) {

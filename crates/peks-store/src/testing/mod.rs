@@ -14,11 +14,12 @@ mod behaviour;
 use std::io::{Read, Write};
 
 use peks_record::{
-    InboxId, KeyOptions, Month, PublicKey, RecordId, RecordReader, SecretKey, Suite, os_rng,
+    Heading, InboxId, KeyOptions, Month, PublicKey, RecordId, RecordReader, SecretKey, Suite,
+    os_rng,
 };
 
 pub use self::behaviour::{Connect, check_behaviour};
-use crate::{Condition, Cursor, Error, Hit, IfDeleted, Presence, Search, Store};
+use crate::{Condition, Cursor, Error, Hit, IfDeleted, Presence, Replacement, Search, Store};
 
 /// A new inbox, and both its keys.
 #[derive(Debug)]
@@ -70,6 +71,30 @@ impl Owner {
         self.record_as(RecordId::random(&mut os_rng()), None, keywords, body_len)
     }
 
+    /// A record with a random id, these keywords, and a body and a text part of these lengths.
+    pub fn record_with_text(&self, keywords: &[&str], body_len: usize, text_len: usize) -> Sample {
+        let id = RecordId::random(&mut os_rng());
+        self.seal(Heading { id, month: None, rules: 1 }, keywords, body_len, Some(text_len))
+    }
+
+    /// Another record with the id of `old`, to replace it.
+    pub fn successor(&self, old: &Sample, keywords: &[&str], body_len: usize) -> Sample {
+        self.record_as(old.id, None, keywords, body_len)
+    }
+
+    /// A note of the kind [`Event`](peks_record::RecordKind::Event), with a random id.
+    pub fn event(&self) -> Sample {
+        let id = RecordId::random(&mut os_rng());
+        Sample { id, bytes: self.public.seal_event(id, b"an event", &mut os_rng()).unwrap() }
+    }
+
+    /// A note of the kind [`State`](peks_record::RecordKind::State), with a random id and this
+    /// many bytes to say.
+    pub fn state(&self, len: usize) -> Sample {
+        let id = RecordId::random(&mut os_rng());
+        Sample { id, bytes: self.public.seal_state(id, &vec![b'.'; len], &mut os_rng()).unwrap() }
+    }
+
     /// A record with a chosen id and month.
     fn record_as(
         &self,
@@ -78,13 +103,27 @@ impl Owner {
         keywords: &[&str],
         body_len: usize,
     ) -> Sample {
-        let rng = &mut os_rng();
-        let mut sealer = self.public.seal_in(month, id, rng, Vec::new()).unwrap();
-        sealer.write_all(&vec![b'.'; body_len]).unwrap();
-        Sample { id, bytes: sealer.finish(b"", keywords, rng).unwrap() }
+        self.seal(Heading { id, month, rules: 1 }, keywords, body_len, None)
     }
 
-    /// A search for a need, whose positions count these keywords.
+    fn seal(
+        &self,
+        heading: Heading,
+        keywords: &[&str],
+        body_len: usize,
+        text_len: Option<usize>,
+    ) -> Sample {
+        let rng = &mut os_rng();
+        let mut sealer = self.public.seal_as(heading, rng, Vec::new()).unwrap();
+        sealer.write_all(&vec![b'.'; body_len]).unwrap();
+        let bytes = match text_len {
+            Some(len) => sealer.finish_with_text(&vec![b'.'; len], b"", keywords, rng),
+            None => sealer.finish(b"", keywords, rng),
+        };
+        Sample { id: heading.id, bytes: bytes.unwrap() }
+    }
+
+    /// A search for a condition, whose positions count these keywords.
     pub fn search(&self, condition: Condition, keywords: &[&str]) -> Search {
         let trapdoor = |word: &&str| self.key.trapdoor(word.as_bytes(), None, &mut os_rng());
         let trapdoors = keywords.iter().map(trapdoor).collect::<Result<_, _>>().unwrap();
@@ -96,7 +135,7 @@ impl Owner {
         self.search(Condition::Keyword(0), &[keyword])
     }
 
-    /// A search for every record.
+    /// A search for every document.
     pub fn everything(&self) -> Search {
         Search::everything(self.inbox())
     }
@@ -120,6 +159,11 @@ impl Sample {
     pub fn searchable(&self) -> peks_record::Searchable {
         RecordReader::new(&self.bytes[..]).unwrap().finish().unwrap()
     }
+
+    /// What [`Store::replace`] must expect in order to replace it.
+    pub fn digest(&self) -> [u8; 32] {
+        self.searchable().envelope.digest()
+    }
 }
 
 impl Found {
@@ -136,6 +180,17 @@ pub fn put<'a>(
 ) -> Result<Vec<Presence>, Error> {
     let bytes: Vec<&[u8]> = records.into_iter().map(|record| &record.bytes[..]).collect();
     store.put(&mut &bytes.concat()[..], IfDeleted::Skip)
+}
+
+/// Replaces, in one call, the first record of each pair with the second.
+pub fn replace(
+    store: &dyn Store,
+    inbox: InboxId,
+    pairs: &[(&Sample, &Sample)],
+) -> Result<Vec<Replacement>, Error> {
+    let expected: Vec<_> = pairs.iter().map(|(old, _)| old.digest()).collect();
+    let bytes: Vec<&[u8]> = pairs.iter().map(|(_, new)| &new.bytes[..]).collect();
+    store.replace(inbox, &expected, &mut &bytes.concat()[..])
 }
 
 /// Runs a search to its end.

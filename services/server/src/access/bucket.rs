@@ -3,7 +3,7 @@
 use super::{Access, token, value};
 use crate::Error;
 
-const KINDS: [&str; 4] = ["server", "inbox", "token", "grant"];
+const KINDS: [&str; 5] = ["server", "inbox", "token", "grant", "owner"];
 
 impl Access {
     /// Copies every token and grant once. One that was copied before may since have been revoked.
@@ -40,7 +40,9 @@ impl Access {
                 facts.push(key);
             } else {
                 self.remove(&key)?;
-                notes.push(format!("{} is removed, and must be made anew", value::describe(&key)));
+                let next =
+                    if key.starts_with("owner.") { "starts at 0" } else { "must be made anew" };
+                notes.push(format!("{} is removed, and {next}", value::describe(&key)));
             }
         }
         facts.iter().filter(|fact| is_mark(fact)).try_for_each(|key| self.set(key, &()))?;

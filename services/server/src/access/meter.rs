@@ -1,4 +1,4 @@
-//! What each token has used of its quota and its rate.
+//! What each account has used of its quota and its rate.
 //!
 //! Usage is counted here and saved once a second, so that an upload needs no second flush.
 
@@ -6,9 +6,8 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use bytesize::ByteSize;
-
-use crate::{Error, Token, Tokens};
+use super::account::{self, Account};
+use crate::{Error, Tokens};
 
 /// A token that was quiet may send this long's worth at once.
 const BURST: Duration = Duration::from_secs(1);
@@ -29,27 +28,24 @@ struct Meter {
 
 impl Meters {
     /// Counts bytes against the rate, and says how long their sender must wait.
-    pub(crate) fn pace(&self, token: &Token, bytes: u64) -> Duration {
+    pub(crate) fn pace(&self, account: &Account, bytes: u64) -> Duration {
+        let Some(rate) = account.rate else { return Duration::ZERO };
         let now = Instant::now();
-        let cost = bytes as f64 / token.allowance.rate as f64;
-        self.with(&token.key, |meter| {
+        let cost = Duration::from_secs_f64(bytes as f64 / rate as f64);
+        self.with(&account.key, |meter| {
             let start = meter.paid_until.map_or(now, |until| until.max(now));
-            let until = meter.paid_until.insert(start + Duration::from_secs_f64(cost));
+            let until = meter.paid_until.insert(start + cost);
             until.saturating_duration_since(now + BURST)
         })
     }
 
-    /// Sets bytes of the quota aside for an upload.
-    pub(crate) fn reserve(&self, token: &Token, bytes: u64) -> Result<(), Error> {
-        self.with(&token.key, |meter| {
-            meter.saved = meter.saved.max(token.used);
-            if meter.saved + meter.unsaved + meter.reserved + bytes > token.allowance.quota {
-                // Worth a retry, so that a mail server keeps the mail until the quota is raised.
-                return Err(Error::Unavailable(format!(
-                    "this would pass the quota of token {}, {}; ask the server's operator to raise it",
-                    token.id,
-                    ByteSize(token.allowance.quota).display().si()
-                )));
+    /// Sets bytes of the quota aside for a call.
+    pub(crate) fn reserve(&self, account: &Account, bytes: u64) -> Result<(), Error> {
+        self.with(&account.key, |meter| {
+            // Another node of a cluster may have added to the table.
+            meter.saved = meter.saved.max(account.used);
+            if meter.saved + meter.unsaved + meter.reserved + bytes > account.quota {
+                return Err(account.over_quota());
             }
             meter.reserved += bytes;
             Ok(())
@@ -57,8 +53,8 @@ impl Meters {
     }
 
     /// Gives back bytes that were reserved, and counts those of them that were stored.
-    pub(crate) fn charge(&self, token: &Token, reserved: u64, stored: u64) {
-        self.with(&token.key, |meter| {
+    pub(crate) fn charge(&self, account: &Account, reserved: u64, stored: u64) {
+        self.with(&account.key, |meter| {
             meter.reserved -= reserved;
             meter.unsaved += stored;
         });
@@ -70,7 +66,7 @@ impl Meters {
             .map(|(key, meter)| (key.clone(), meter.saved, meter.unsaved))
             .collect();
         for (key, before, bytes) in due {
-            tokens.add_usage(&key, bytes)?;
+            account::add_usage(tokens, &key, bytes)?;
             self.with(&key, |meter| {
                 meter.saved = meter.saved.max(before + bytes);
                 meter.unsaved -= bytes;
@@ -93,7 +89,8 @@ fn a_token_waits_for_what_passes_its_rate() {
         crate::Data::of(&crate::Config::on_loopback(folder.path())).unwrap().tokens().unwrap();
     let allowance = crate::Allowance::new(0, 20_000).unwrap();
     let [one, other] = [(); 2].map(|()| tokens.issue("", &[], allowance, None).unwrap().1);
-    let [one, other] = [one, other].map(|secret| tokens.verify(&secret).unwrap());
+    let [one, other] =
+        [one, other].map(|secret| Account::of_token(&tokens.verify(&secret).unwrap()));
 
     let meters = Meters::default();
     assert_eq!(meters.pace(&one, 20_000), Duration::ZERO);

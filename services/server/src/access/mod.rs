@@ -1,5 +1,6 @@
 //! Who may do what: senders' tokens and gateways' grants, in a table of keys and values.
 
+pub(crate) mod account;
 #[cfg(feature = "cluster")]
 mod bucket;
 mod contents;

@@ -159,7 +159,7 @@ impl Tokens {
         self.in_force(&key_of(secret))
     }
 
-    pub(crate) fn in_force(&self, key: &str) -> Result<Token, Error> {
+    pub(super) fn in_force(&self, key: &str) -> Result<Token, Error> {
         let why = match self.read(key)? {
             None => "is not a sender's token of this server",
             Some(token) if token.revoked => "was revoked",
@@ -169,7 +169,7 @@ impl Tokens {
         Err(Error::Denied(format!("the token {why}; ask the server's operator for another")))
     }
 
-    pub(crate) fn add_usage(&self, key: &str, bytes: u64) -> Result<(), Error> {
+    pub(super) fn add_usage(&self, key: &str, bytes: u64) -> Result<(), Error> {
         self.change(key, |stored| stored.used = stored.used.saturating_add(bytes))
     }
 

@@ -54,6 +54,7 @@ pub(super) fn upgrade(key: &str, bytes: &[u8]) -> Option<Vec<u8>> {
 pub(super) fn describe(key: &str) -> String {
     match key.split_once('.') {
         Some((kind @ ("token" | "grant" | "inbox"), _)) => format!("{kind} {}", id_of(key)),
+        Some(("owner", _)) => format!("the count of what the owner of inbox {} added", id_of(key)),
         _ => "an entry of the server's table".into(),
     }
 }

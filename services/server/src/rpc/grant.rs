@@ -21,7 +21,13 @@ impl GrantService for Service {
         self.answer(request, |state, pass, message| {
             let search = field::required("search", message.search)?;
             pass.allow(field::inbox(&search.inbox)?)?;
-            let search = Search::try_from(search)?;
+            if search.notes {
+                return Err(Error::Invalid(
+                    "a grant cannot see notes; search for documents".into(),
+                ));
+            }
+            // A gateway cannot decide an untested record, and would take each for a match.
+            let search = Search { rules: Search::ALL_RULES, ..search.try_into()? };
             let expires = field::moment("expires", message.expires)?;
             // The owner hears now of a search that the store would refuse.
             drop(state.store.search(search.clone())?);

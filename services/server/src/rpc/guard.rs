@@ -12,8 +12,8 @@ use hyper::body::Incoming;
 use hyper::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use hyper::{Request, Response};
 use jiff::Timestamp;
-use peks_proto::{Traffic, proof, status};
-use peks_record::InboxId;
+use peks_proto::{RECORD_VERSION_KEY, Traffic, proof, status};
+use peks_record::{InboxId, Preamble};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
@@ -21,19 +21,27 @@ use tonic::{Code, Status, body::Body};
 use tower::ServiceExt;
 
 use super::{MAX_REQUEST_LEN, blocking};
-use crate::access::grant::GrantKey;
+use crate::access::{account::Account, grant::GrantKey};
 use crate::permits::{Permit, Permits};
 use crate::server::State;
 use crate::{Error, Token};
 
+/// The most bytes of a request that has a few small fields, and of one that lists ids.
 const SMALL: usize = 8 << 10;
 const IDS: usize = 256 << 10;
+/// An upload has no limit as a whole. Each of its records has one.
+const UPLOAD: usize = usize::MAX;
+
+pub(super) const NEEDS_TOKEN: &str =
+    "senders need a token; get one from the operator, and give --token-file";
 
 /// Who may make a call.
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
-    Sender,
-    SenderOrOwner,
+    /// A sender, or else an owner. A sender may add more than an owner, so a token counts first.
+    Writer,
+    /// An owner, or else a sender.
+    OwnerOrSender,
     Owner,
     Gateway,
 }
@@ -41,14 +49,17 @@ enum Role {
 /// Each call, its role, and the most bytes of its request.
 ///
 /// A call that is not listed gets no pass, and so can reach only health and reflection.
-const CALLS: [(&str, Role, usize); 11] = [
-    ("/peks.v1.StoreService/Put", Role::Sender, usize::MAX),
-    ("/peks.v1.StoreService/GetPresence", Role::SenderOrOwner, IDS),
+const CALLS: [(&str, Role, usize); 14] = [
+    ("/peks.v1.StoreService/Put", Role::Writer, UPLOAD),
+    ("/peks.v1.StoreService/GetPresence", Role::OwnerOrSender, IDS),
     ("/peks.v1.StoreService/GetSummary", Role::Owner, SMALL),
     ("/peks.v1.StoreService/Search", Role::Owner, MAX_REQUEST_LEN),
     ("/peks.v1.StoreService/Locate", Role::Owner, SMALL),
     ("/peks.v1.StoreService/GetBody", Role::Owner, SMALL),
     ("/peks.v1.StoreService/Delete", Role::Owner, IDS),
+    ("/peks.v1.StoreService/GetText", Role::Owner, SMALL),
+    ("/peks.v1.StoreService/Replace", Role::Owner, UPLOAD),
+    ("/peks.v1.StoreService/Withdraw", Role::Writer, IDS),
     ("/peks.v1.GrantService/CreateGrant", Role::Owner, 1 << 20),
     ("/peks.v1.GrantService/ListGrants", Role::Owner, SMALL),
     ("/peks.v1.GrantService/RevokeGrant", Role::Owner, SMALL),
@@ -124,7 +135,8 @@ impl Guard {
         let start = Instant::now();
         let call = path.rsplit('/').next().unwrap_or(path);
         let response = self.admit_and_route(request, role, limit).await;
-        let response = response.unwrap_or_else(|error| status::from_error(error).into_http());
+        let mut response = response.unwrap_or_else(|error| status::from_error(error).into_http());
+        response.headers_mut().insert(RECORD_VERSION_KEY, u16::from(Preamble::VERSION).into());
 
         // The messages of our errors hold no token or trapdoor.
         let status = Status::from_header_map(response.headers());
@@ -169,7 +181,7 @@ impl Guard {
             _of_grant,
             connection: self.clone(),
         });
-        self.route(request, role, limit).await
+        self.route(request, limit).await
     }
 
     fn identify(
@@ -178,26 +190,21 @@ impl Guard {
         role: Role,
         last: &mut LastProof,
     ) -> Result<Caller, Error> {
-        let bearer = headers.get(AUTHORIZATION).map(|value| {
-            let (scheme, token) = value.to_str().ok()?.split_once(' ')?;
-            scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
-        });
+        let State { tokens, grants, .. } = &*self.state;
         let denied = |why: &str| Err(Error::Denied(why.into()));
-        match (role, headers.get(proof::KEY), bearer) {
-            (Role::Owner | Role::SenderOrOwner, Some(proof), _) => self.owner(proof, last),
-            (Role::Owner, None, _) => {
-                denied("only the inbox's owner may do this; use its secret key")
-            }
-            (.., Some(None)) => denied("`authorization` must be `Bearer`, a space and a token"),
-            (Role::Gateway, _, Some(Some(token))) => {
-                self.state.grants.verify(token).map(Caller::Gateway)
-            }
-            (Role::Gateway, _, None) => denied("this needs a grant; `peks grant` makes one"),
-            (.., Some(Some(token))) => Ok(Caller::Sender(Some(self.state.tokens.verify(token)?))),
-            (.., None) if self.state.tokens.any()? => {
-                denied("senders need a token; get one from the operator, and give --token-file")
-            }
-            (.., None) => Ok(Caller::Sender(None)),
+        match (role, headers.get(proof::KEY)) {
+            (Role::Owner | Role::OwnerOrSender, Some(proof)) => self.owner(proof, last),
+            (Role::Owner, None) => denied("only the inbox's owner may do this; use its secret key"),
+            (Role::Gateway, _) => match bearer(headers)? {
+                Some(token) => grants.verify(token).map(Caller::Gateway),
+                None => denied("this needs a grant; `peks grant` makes one"),
+            },
+            (Role::Writer | Role::OwnerOrSender, proof) => match (bearer(headers)?, proof) {
+                (Some(token), _) => Ok(Caller::Sender(Some(tokens.verify(token)?))),
+                (None, _) if !tokens.any()? => Ok(Caller::Sender(None)),
+                (None, Some(proof)) => self.owner(proof, last),
+                (None, None) => denied(NEEDS_TOKEN),
+            },
         }
     }
 
@@ -216,6 +223,15 @@ impl Guard {
         }
         *last = Some((proof.clone(), inbox, end));
         Ok(Caller::Owner(inbox))
+    }
+}
+
+/// The token in `authorization`, if the call has that.
+fn bearer(headers: &HeaderMap) -> Result<Option<&str>, Error> {
+    let Some(value) = headers.get(AUTHORIZATION) else { return Ok(None) };
+    match value.to_str().ok().and_then(|value| value.split_once(' ')) {
+        Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Ok(Some(token.trim())),
+        _ => Err(Error::Denied("`authorization` must be `Bearer`, a space and a token".into())),
     }
 }
 
@@ -252,6 +268,28 @@ impl Pass {
             }
         };
         Err(Error::Denied(format!("inbox {inbox:.12}: {why}")))
+    }
+
+    /// Refuses an owner an inbox that no sender has begun. Anyone can make a key, and that must
+    /// not be enough to fill a server.
+    pub(super) fn require_inbox(&self, state: &State) -> Result<(), Error> {
+        match self.caller {
+            Caller::Owner(inbox) if !state.engine.has_inbox(inbox)? => Err(Error::Denied(format!(
+                "inbox {inbox:.12} has never had a record; put one with a sender's token first"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Who pays for what the call adds. Nobody does on a server that never issued a token.
+    pub(super) fn account(&self, state: &State) -> Result<Option<Account>, Error> {
+        match &self.caller {
+            Caller::Sender(token) => Ok(token.as_ref().map(Account::of_token)),
+            Caller::Owner(inbox) if state.tokens.any()? => {
+                Account::of_owner(&state.tokens, *inbox, state.limits.owner_quota).map(Some)
+            }
+            Caller::Owner(_) | Caller::Gateway(_) => Ok(None),
+        }
     }
 
     /// What the call's connection moves. Calls share the link, so each is timed by the bytes of all.

@@ -5,6 +5,7 @@ mod grant;
 pub(crate) mod guard;
 mod store;
 mod upload;
+mod write;
 
 use std::sync::Arc;
 

@@ -3,28 +3,28 @@
 use std::io::Read;
 use std::iter;
 
+use bytes::Bytes;
 use peks_proto::v1::{self, store_service_server::StoreService};
-use peks_proto::{MAX_IDS, PIECE_LEN, field, pieces};
-use peks_record::RecordId;
+use peks_proto::{PIECE_LEN, field, pieces};
 use peks_store::Search;
 use tonic::{Request, Response, Status, Streaming};
 
+use super::Service;
 use super::download::{Download, download};
-use super::guard::Caller;
-use super::{Service, upload};
-use crate::Error;
+use super::write::{self, read_ids};
 
 #[tonic::async_trait]
 impl StoreService for Service {
     type SearchStream = Download<v1::SearchResponse>;
     type LocateStream = Download<v1::LocateResponse>;
     type GetBodyStream = Download<v1::GetBodyResponse>;
+    type GetTextStream = Download<v1::GetTextResponse>;
 
     async fn put(
         &self,
         request: Request<Streaming<v1::PutRequest>>,
     ) -> Result<Response<v1::PutResponse>, Status> {
-        self.answer(request, upload::put).await
+        self.answer(request, write::put).await
     }
 
     async fn get_presence(
@@ -33,14 +33,7 @@ impl StoreService for Service {
     ) -> Result<Response<v1::GetPresenceResponse>, Status> {
         self.answer(request, |state, pass, message| {
             let inbox = pass.allow(field::inbox(&message.inbox)?)?;
-            let ids = ids(&message.ids)?;
-            if let Caller::Sender(Some(token)) = &pass.caller {
-                upload::pace(
-                    state,
-                    token,
-                    upload::MESSAGE_COST + (ids.len() * RecordId::LEN) as u64,
-                )?;
-            }
+            let ids = read_ids(state, &pass, &message.ids)?;
             let presence = state.store.presence(inbox, &ids)?;
             let presence = field::from_presences(&presence, message.tell_expired);
             Ok(v1::GetPresenceResponse { presence })
@@ -117,16 +110,39 @@ impl StoreService for Service {
     ) -> Result<Response<v1::DeleteResponse>, Status> {
         self.answer(request, |state, pass, message| {
             let inbox = pass.allow(field::inbox(&message.inbox)?)?;
-            let before = state.store.delete(inbox, &ids(&message.ids)?)?;
+            let before = state.store.delete(inbox, &read_ids(state, &pass, &message.ids)?)?;
             Ok(v1::DeleteResponse { before: field::from_presences(&before, message.tell_expired) })
         })
         .await
     }
-}
 
-fn ids(ids: &[Vec<u8>]) -> Result<Vec<RecordId>, Error> {
-    if ids.len() > MAX_IDS {
-        return Err(Error::Invalid(format!("a call names at most {MAX_IDS} ids; make several")));
+    async fn get_text(
+        &self,
+        request: Request<v1::GetTextRequest>,
+    ) -> Result<Response<Self::GetTextStream>, Status> {
+        self.answer(request, |state, pass, message| {
+            let inbox = pass.allow(field::inbox(&message.inbox)?)?;
+            let mut text = Bytes::from(state.store.text(inbox, field::id(&message.id)?)?);
+            let responses = iter::from_fn(move || {
+                let data = text.split_to(text.len().min(PIECE_LEN));
+                (!data.is_empty()).then_some(Ok(v1::GetTextResponse { data }))
+            });
+            Ok(download(state, pass, responses))
+        })
+        .await
     }
-    field::ids(ids)
+
+    async fn replace(
+        &self,
+        request: Request<Streaming<v1::ReplaceRequest>>,
+    ) -> Result<Response<v1::ReplaceResponse>, Status> {
+        self.answer(request, write::replace).await
+    }
+
+    async fn withdraw(
+        &self,
+        request: Request<v1::WithdrawRequest>,
+    ) -> Result<Response<v1::WithdrawResponse>, Status> {
+        self.answer(request, write::withdraw).await
+    }
 }

@@ -1,4 +1,4 @@
-//! An upload on its way to the store, checked record by record against its sender's rights.
+//! An upload on its way to the store, checked record by record against its caller's rights.
 
 use std::collections::VecDeque;
 use std::io::{self, Read};
@@ -9,63 +9,44 @@ use std::time::{Duration, Instant};
 use bytes::{Buf, Bytes};
 use bytesize::ByteSize;
 use peks_proto::Traffic;
-use peks_proto::field;
-use peks_proto::v1::{PutRequest, PutResponse};
-use peks_record::RecordReader;
-use peks_store::IfDeleted;
+use peks_proto::v1::{PutRequest, ReplaceRequest};
+use peks_record::{Preamble, RecordReader};
 use tokio::runtime::Handle;
 use tokio::time::sleep;
 use tonic::Streaming;
 
-use super::guard::{Caller, Pass};
+use super::guard::Pass;
 use super::stopping;
+use crate::Error;
+use crate::access::account::Account;
 use crate::server::State;
-use crate::{Error, Token};
 
 /// How often a long upload looks whether its token still holds, and is charged.
 const RECHECK: Duration = Duration::from_secs(1);
 /// What any message costs of a token's rate, beside its bytes.
 pub(super) const MESSAGE_COST: u64 = 1024;
 
-pub(super) fn put(
-    state: &Arc<State>,
-    pass: Pass,
-    stream: Streaming<PutRequest>,
-) -> Result<PutResponse, Error> {
-    let token = if let Caller::Sender(token) = &pass.caller { token.clone() } else { None };
-    let mut source = Source {
-        state: state.clone(),
-        stream,
-        traffic: pass.traffic().clone(),
-        token: token.map(|token| (token, Instant::now())),
-        piece: Bytes::new(),
-        last: false,
-        taken: VecDeque::new(),
-        record_len: 0,
-        reserved: 0,
-        stored: 0,
-        charged: 0,
-    };
-    let first = source.receive()?;
-    let if_deleted = if first.restore_deleted { IfDeleted::Restore } else { IfDeleted::Skip };
-    let source = Shared(Arc::new(source.into()));
-    let mut gate = Gate { pass, source, record: None, lens: Vec::new(), refusal: None };
-    let outcome = state.store.put(&mut gate, if_deleted);
-
-    let is_new = |number: &usize| match outcome.as_ref().ok().and_then(|all| all.get(*number)) {
-        Some(before) => before.is_stored_by_put(if_deleted),
-        // The records before a refusal are stored. A failure of the store is not the sender's cost.
-        None => gate.refusal.is_some() || matches!(outcome, Err(Error::Invalid(_))),
-    };
-    let new: Vec<u64> = (0..gate.lens.len()).filter(is_new).map(|n| gate.lens[n]).collect();
-    state.metrics.count_stored(new.len(), new.iter().sum());
-    gate.source.lock().stored = new.iter().sum();
-    Ok(PutResponse { before: field::from_presences(&outcome?, first.tell_expired) })
+/// A message of an upload.
+pub(super) trait Message {
+    /// Takes out its data, and says whether it is the last.
+    fn take_piece(&mut self) -> (Bytes, bool);
 }
 
-/// Waits until a token's rate has paid for some bytes.
-pub(super) fn pace(state: &State, token: &Token, bytes: u64) -> Result<(), Error> {
-    let wait = state.meters.pace(token, bytes);
+impl Message for PutRequest {
+    fn take_piece(&mut self) -> (Bytes, bool) {
+        (mem::take(&mut self.data), self.last)
+    }
+}
+
+impl Message for ReplaceRequest {
+    fn take_piece(&mut self) -> (Bytes, bool) {
+        (mem::take(&mut self.data), self.last)
+    }
+}
+
+/// Waits until an account's rate has paid for some bytes.
+pub(super) fn pace(state: &State, account: &Account, bytes: u64) -> Result<(), Error> {
+    let wait = state.meters.pace(account, bytes);
     if wait.is_zero() {
         return Ok(());
     }
@@ -73,26 +54,76 @@ pub(super) fn pace(state: &State, token: &Token, bytes: u64) -> Result<(), Error
     Handle::current().block_on(waited).ok_or_else(stopping)
 }
 
+/// Says whether the caller may send the record that begins so.
+type Allow<'a> = &'a (dyn Fn(&Preamble) -> Result<(), Error> + Sync);
+
 /// Lets the bytes of a record through once its preamble is allowed, and its end once it is whole.
-struct Gate {
-    pass: Pass,
-    source: Shared,
-    record: Option<RecordReader<Shared>>,
+pub(super) struct Gate<'a, M> {
+    allow: Allow<'a>,
+    source: Shared<M>,
+    record: Option<RecordReader<Shared<M>>>,
     /// The length of each record that was let through.
     lens: Vec<u64>,
     /// Once there is one, nothing more passes.
     refusal: Option<Error>,
 }
 
-impl Gate {
+impl<'a, M: Message> Gate<'a, M> {
+    /// Starts to receive an upload, and gives its first message without the data.
+    pub(super) fn open(
+        state: &Arc<State>,
+        pass: &Pass,
+        stream: Streaming<M>,
+        allow: Allow<'a>,
+    ) -> Result<(Self, M), Error> {
+        let mut source = Source {
+            state: state.clone(),
+            stream,
+            traffic: pass.traffic().clone(),
+            account: pass.account(state)?.map(|account| (account, Instant::now())),
+            piece: Bytes::new(),
+            last: false,
+            taken: VecDeque::new(),
+            record_len: 0,
+            reserved: 0,
+            stored: 0,
+            charged: 0,
+        };
+        let first = source.receive()?;
+        let source = Shared(Arc::new(source.into()));
+        Ok((Self { allow, source, record: None, lens: Vec::new(), refusal: None }, first))
+    }
+
+    /// Charges the caller for the records that the store has written, and gives their lengths.
+    /// `is_written` reads the store's answer for one record.
+    pub(super) fn close<T>(
+        self,
+        outcome: &Result<Vec<T>, Error>,
+        is_written: impl Fn(&T) -> bool,
+    ) -> Vec<u64> {
+        let written: Vec<u64> = match outcome {
+            Ok(answers) => {
+                let records = self.lens.iter().zip(answers);
+                records.filter(|(_, answer)| is_written(answer)).map(|(&len, _)| len).collect()
+            }
+            // The records before a refusal are stored.
+            Err(Error::Invalid(_)) => self.lens,
+            Err(_) if self.refusal.is_some() => self.lens,
+            // A failure of the store is not the caller's cost.
+            Err(_) => Vec::new(),
+        };
+        self.source.lock().stored = written.iter().sum();
+        written
+    }
+
     /// Reads a little further, and says whether there was anything to read.
     fn advance(&mut self) -> Result<bool, Error> {
         match self.record.take() {
             None => {
-                let Some(record) = RecordReader::next(self.source.clone())? else {
+                let Some(record) = RecordReader::next(Shared(self.source.0.clone()))? else {
                     return Ok(false);
                 };
-                self.pass.allow(record.preamble().inbox)?;
+                (self.allow)(record.preamble())?;
                 self.record = Some(record);
             }
             Some(mut record) => {
@@ -109,7 +140,7 @@ impl Gate {
     }
 }
 
-impl Read for Gate {
+impl<M: Message> Read for Gate<'_, M> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.refusal.is_none() && self.source.lock().taken.is_empty() {
             match self.advance() {
@@ -129,12 +160,12 @@ impl Read for Gate {
 }
 
 /// The client's messages, as bytes.
-struct Source {
+struct Source<M> {
     state: Arc<State>,
-    stream: Streaming<PutRequest>,
+    stream: Streaming<M>,
     traffic: Traffic,
     /// With the moment at which it was last checked.
-    token: Option<(Token, Instant)>,
+    account: Option<(Account, Instant)>,
     piece: Bytes,
     last: bool,
     /// What the gate has read and not yet let through.
@@ -147,9 +178,9 @@ struct Source {
     charged: u64,
 }
 
-impl Source {
+impl<M: Message> Source<M> {
     /// Waits for the next message, keeps its data, and gives the rest of it.
-    fn receive(&mut self) -> Result<PutRequest, Error> {
+    fn receive(&mut self) -> Result<M, Error> {
         let State { stop, limits, .. } = &*self.state;
         let message = self.traffic.unless_stalled(limits.idle, self.stream.message());
         let message = Handle::current().block_on(stop.run_until_cancelled(message));
@@ -160,11 +191,10 @@ impl Source {
             .ok_or_else(|| {
                 Error::Invalid("the upload ended before a message marked `last`".into())
             })?;
-        if let Some((token, _)) = &self.token {
-            pace(&self.state, token, MESSAGE_COST)?;
+        if let Some((account, _)) = &self.account {
+            pace(&self.state, account, MESSAGE_COST)?;
         }
-        self.piece = mem::take(&mut message.data);
-        self.last = message.last;
+        (self.piece, self.last) = message.take_piece();
         Ok(message)
     }
 
@@ -182,18 +212,18 @@ impl Source {
                 "this server takes records of at most {limit}; split the file, or ask its operator"
             )));
         }
-        if let Some((token, checked)) = &mut self.token {
-            pace(&self.state, token, len)?;
+        if let Some((account, checked)) = &mut self.account {
+            pace(&self.state, account, len)?;
             if checked.elapsed() >= RECHECK {
-                *token = self.state.tokens.in_force(&token.key)?;
+                *account = account.read_again(&self.state.tokens)?;
                 *checked = Instant::now();
                 // A long upload is charged as it goes, so that a crash or another node sees it.
                 let whole = self.reserved - (self.record_len - len);
-                self.state.meters.charge(token, whole, whole);
+                self.state.meters.charge(account, whole, whole);
                 self.reserved -= whole;
                 self.charged += whole;
             }
-            self.state.meters.reserve(token, len)?;
+            self.state.meters.reserve(account, len)?;
             self.reserved += len;
         }
         self.taken.extend((len > 0).then(|| bytes.clone()));
@@ -201,29 +231,25 @@ impl Source {
     }
 }
 
-impl Drop for Source {
+impl<M> Drop for Source<M> {
     fn drop(&mut self) {
-        if let Some((token, _)) = &self.token {
-            self.state.meters.charge(
-                token,
-                self.reserved,
-                self.stored.saturating_sub(self.charged),
-            );
+        if let Some((account, _)) = &self.account {
+            let unpaid = self.stored.saturating_sub(self.charged);
+            self.state.meters.charge(account, self.reserved, unpaid);
         }
     }
 }
 
 /// The gate needs its source while a [`RecordReader`] holds it.
-#[derive(Clone)]
-struct Shared(Arc<Mutex<Source>>);
+struct Shared<M>(Arc<Mutex<Source<M>>>);
 
-impl Shared {
-    fn lock(&self) -> MutexGuard<'_, Source> {
+impl<M> Shared<M> {
+    fn lock(&self) -> MutexGuard<'_, Source<M>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Read for Shared {
+impl<M: Message> Read for Shared<M> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.lock().take(buffer.len())?.reader().read(buffer)
     }

@@ -1,6 +1,7 @@
 //! A client and a real server, with what a real network puts between them.
 
 mod credentials;
+mod old_server;
 mod proxy;
 mod relay;
 mod slow;

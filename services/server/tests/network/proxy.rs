@@ -13,11 +13,14 @@ use peks_store::Store;
 use peks_store::testing::{Owner, put};
 
 /// A client of something that serves one connection.
-fn client_of(serve: impl FnOnce(TcpStream) + Send + 'static) -> Client {
+pub(crate) fn client_of(
+    options: Options,
+    serve: impl FnOnce(TcpStream) + Send + 'static,
+) -> Client {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     thread::spawn(move || serve(listener.accept().unwrap().0));
-    Client::new(&url, Options::default()).unwrap()
+    Client::new(&url, options).unwrap()
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -50,7 +53,7 @@ fn a_page_is_named_and_retried_only_if_that_can_help() {
         (503, true, "cannot reach the peks server"),
         (504, true, "waiting for the peks server"),
     ] {
-        let client = client_of(move |stream| answer_with_a_page(stream, code));
+        let client = client_of(Options::default(), move |stream| answer_with_a_page(stream, code));
         for error in [
             put(&client, [&record]).unwrap_err(),
             client.summary(owner.inbox()).unwrap_err(),
@@ -68,7 +71,7 @@ fn a_page_is_named_and_retried_only_if_that_can_help() {
 
 #[test]
 fn a_server_of_http_1_is_named() {
-    let client = client_of(|mut stream| {
+    let client = client_of(Options::default(), |mut stream| {
         stream.write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n").unwrap();
         let _ = io::copy(&mut stream, &mut io::sink());
     });

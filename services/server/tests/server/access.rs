@@ -25,6 +25,9 @@ const OWNERS_CALLS: &[&str] = &[
     "Locate",
     "GetBody",
     "Delete",
+    "GetText",
+    "Replace",
+    "Withdraw",
     "CreateGrant",
     "ListGrants",
     "RevokeGrant",
@@ -82,6 +85,16 @@ async fn call(
             ids: vec![vec![0; 16]],
             tell_expired: true
         })),
+        "GetText" => send!(store.get_text(v1::GetTextRequest { inbox, id })),
+        "Replace" => {
+            let data = record.bytes.clone().into();
+            let expected = vec![record.digest().into()];
+            let piece = v1::ReplaceRequest { data, last: true, inbox, expected };
+            send!(store.replace(tokio_stream::once(piece)))
+        }
+        "Withdraw" => {
+            send!(store.withdraw(v1::WithdrawRequest { inbox, ids: vec![id], expired: false }))
+        }
         "CreateGrant" => {
             let search = Some(search);
             let expires = Some(field::from_moment(Timestamp::now() + HOUR));
@@ -134,7 +147,7 @@ async fn each_credential_allows_just_its_own_calls() {
 
     let table: [(&str, Credential, &[&str]); 17] = [
         ("the owner", proof(&owner, &site, now + MINUTE * 5), OWNERS_CALLS),
-        ("a sender", bearer(&token(None).1), &["Put", "GetPresence"]),
+        ("a sender", bearer(&token(None).1), &["Put", "GetPresence", "Withdraw"]),
         ("a gateway", bearer(&grant(now + HOUR).1), &["Follow"]),
         ("a stranger", None, &[]),
         ("a guess", bearer("peks-token-0"), &[]),

@@ -5,6 +5,7 @@ mod access;
 mod common;
 mod damage;
 mod limits;
+mod owners;
 #[cfg(unix)]
 mod program;
 mod retention;

@@ -9,7 +9,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tonic::{Status, body::Body};
 use tower::ServiceExt;
 
-use super::{Guard, Role};
+use super::{Guard, UPLOAD};
 use crate::Error;
 
 /// The time for a request that has arrived to be answered, or for its stream to start.
@@ -20,7 +20,6 @@ impl Guard {
     pub(super) async fn route(
         &self,
         request: Request<Incoming>,
-        role: Role,
         limit: usize,
     ) -> Result<Response<Body>, Error> {
         let arrived = CancellationToken::new();
@@ -37,7 +36,7 @@ impl Guard {
             biased;
             Ok(response) = self.routes.clone().oneshot(request) => Ok(response),
             // An upload has no deadline, and watches for stalls itself.
-            why = overdue, if role != Role::Sender => Err(Error::Unavailable(why.into())),
+            why = overdue, if limit != UPLOAD => Err(Error::Unavailable(why.into())),
         }
     }
 }
