@@ -1,6 +1,6 @@
 //! Binary data as text: base64 between a `BEGIN` and an `END` line that name its kind.
 //!
-//! The data is followed by an 8-byte checksum of kind and data. Reading ignores a byte order mark,
+//! After the data comes an 8-byte checksum of kind and data. Reading ignores a byte order mark,
 //! text around the block, white space and the `>` marks of a quoted mail.
 
 use std::io::{self, Read};
@@ -10,7 +10,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use zeroize::Zeroizing;
 
 /// The largest text file that [`read`] takes. The largest key is under 1 MiB.
-pub const MAX_LEN: u64 = 16 << 20;
+pub(crate) const MAX_LEN: u64 = 16 << 20;
 
 const BEGIN: &str = "-----BEGIN ";
 const END: &str = "-----END ";
@@ -98,7 +98,7 @@ pub fn decode(text: &[u8]) -> Result<Block, Error> {
     Ok(Block { kind: kind.to_owned(), data })
 }
 
-/// Reads a file for [`decode`], up to [`MAX_LEN`] bytes.
+/// Reads a file for [`decode`], up to 16 MiB.
 pub fn read(path: &Path) -> io::Result<Zeroizing<Vec<u8>>> {
     let file = std::fs::File::open(path)?;
     let room = file.metadata()?.len().clamp(1 << 16, MAX_LEN) as usize + 1;

@@ -45,12 +45,6 @@ impl From<Damage> for io::Error {
     }
 }
 
-/// The length of the stream that seals `len` bytes.
-pub fn sealed_len(len: u64) -> u64 {
-    let padded = padme(len);
-    padded + padded.div_ceil(CAPACITY as u64).max(1) * (PREFIX_LEN + COUNT_LEN + TAG_LEN) as u64
-}
-
 /// Fills `buffer`, reporting an early end as [`Damage::Truncated`].
 pub fn read_exact(input: &mut impl Read, buffer: &mut [u8]) -> io::Result<()> {
     input.read_exact(buffer).map_err(|error| match error.kind() {
@@ -134,6 +128,7 @@ impl<W: Write> Sealer<W> {
 
 impl<W: Write> Write for Sealer<W> {
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
+        // A full frame waits for more data, since only then is it known not to be the last.
         if self.pending() == CAPACITY && !data.is_empty() {
             self.write_frame(CAPACITY, false)?;
         }
@@ -198,6 +193,7 @@ impl<R: Read> Opener<R> {
         let (count, padded) = text.split_first_chunk().ok_or(Damage::Altered)?;
         let count = usize::from(u16::from_le_bytes(*count));
         let padding = padded.get(count..).ok_or(Damage::Altered)?;
+        // Only the encoding that a sealer writes is accepted: data, then zeros to the padded length.
         let earlier = self.frames_read * CAPACITY as u64;
         let data_after_padding = count > 0 && self.data_len != earlier;
         self.data_len += count as u64;
@@ -219,6 +215,7 @@ impl<R: Read> BufRead for Opener<R> {
             match self.state {
                 State::Ended => return Ok(&[]),
                 State::Failed => return Err(Damage::Altered.into()),
+                // It counts as failed until the frame is read, so no later call skips a bad one.
                 State::Open => self.state = State::Failed,
             }
             self.state = if self.read_frame()? { State::Ended } else { State::Open };
@@ -270,9 +267,11 @@ impl<R: Read> Read for Frames<R> {
         if self.left == 0 {
             let prefix = Prefix::read(&mut self.input)?;
             self.prefix = io::Cursor::new(prefix.bytes.to_vec());
-            (self.left, self.last) = (prefix.len, prefix.last);
+            self.left = prefix.len;
+            self.last = prefix.last;
         }
-        if let len @ 1.. = self.prefix.read(buffer)? {
+        let len = self.prefix.read(buffer)?;
+        if len > 0 {
             return Ok(len);
         }
         let wanted = buffer.len().min(self.left);
@@ -299,10 +298,14 @@ impl Prefix {
         let mut bytes = [0; PREFIX_LEN];
         read_exact(input, &mut bytes)?;
         let word = u32::from_le_bytes(bytes);
-        match ((word & !LAST) as usize, word & LAST != 0) {
-            (len @ FULL, last) | (len @ EMPTY..FULL, last @ true) => Ok(Self { bytes, len, last }),
-            _ => Err(Damage::Altered.into()),
+        let len = (word & !LAST) as usize;
+        let last = word & LAST != 0;
+        // Only the last frame may be short.
+        let shortest = if last { EMPTY } else { FULL };
+        if !(shortest..=FULL).contains(&len) {
+            return Err(Damage::Altered.into());
         }
+        Ok(Self { bytes, len, last })
     }
 }
 
@@ -330,6 +333,13 @@ mod tests {
     use super::*;
 
     const KEY: [u8; 32] = [3; 32];
+
+    /// The length of the stream that seals `len` bytes.
+    fn sealed_len(len: u64) -> u64 {
+        let padded = padme(len);
+        let frames = padded.div_ceil(CAPACITY as u64).max(1);
+        padded + frames * (PREFIX_LEN + COUNT_LEN + TAG_LEN) as u64
+    }
 
     fn seal(data: &[u8], piece: usize) -> Vec<u8> {
         let mut sealer = Sealer::new(&KEY, Vec::new());
@@ -387,31 +397,32 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+            #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
-        #[test]
-        fn round_trips_and_refuses_damage(
-            frames in 0..3usize,
-            extra in prop_oneof![0..3usize, 0..CAPACITY],
-            piece in 1..100_000usize,
-            place: prop::sample::Index,
-        ) {
-            let data: Vec<u8> = (0..frames * CAPACITY + extra).map(|i| (i % 251) as u8).collect();
-            let mut sealed = seal(&data, piece);
-            prop_assert_eq!(sealed.len() as u64, sealed_len(data.len() as u64));
-            prop_assert_eq!(open(&sealed), Ok(data));
+            #[test]
+            fn round_trips_and_refuses_damage(
+                frames in 0..3usize,
+                extra in prop_oneof![0..3usize, 0..CAPACITY],
+                piece in 1..100_000usize,
+                place: prop::sample::Index,
+            ) {
+                let data: Vec<u8> = (0..frames * CAPACITY + extra).map(|i| (i % 251) as u8).collect();
+                let mut sealed = seal(&data, piece);
+                prop_assert_eq!(sealed.len() as u64, sealed_len(data.len() as u64));
+                prop_assert_eq!(open(&sealed), Ok(data));
 
-            let followed = [&sealed[..], b"next"].concat();
-            let (mut frames, mut copy) = (Frames::new(&followed[..]), Vec::new());
-            frames.read_to_end(&mut copy)?;
-            prop_assert_eq!(&copy, &sealed);
-            prop_assert_eq!(frames.finish()?, b"next");
+                let extended = [&sealed[..], b"next"].concat();
+                let mut frames = Frames::new(&extended[..]);
+    let mut copy = Vec::new();
+                frames.read_to_end(&mut copy)?;
+                prop_assert_eq!(&copy, &sealed);
+                prop_assert_eq!(frames.finish()?, b"next");
 
-            let place = place.index(sealed.len());
-            prop_assert_eq!(open(&sealed[..place]), Err(Some(Damage::Truncated)));
-            prop_assert!(Frames::new(&sealed[..place]).finish().is_err());
-            sealed[place] ^= 1;
-            prop_assert!(open(&sealed).is_err());
+                let place = place.index(sealed.len());
+                prop_assert_eq!(open(&sealed[..place]), Err(Some(Damage::Truncated)));
+                prop_assert!(Frames::new(&sealed[..place]).finish().is_err());
+                sealed[place] ^= 1;
+                prop_assert!(open(&sealed).is_err());
+            }
         }
-    }
 }

@@ -7,7 +7,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 pub enum Error {
     /// They begin with this other version.
     Version(u8),
-    /// There are none, or what follows the version is not exactly one such value.
+    /// There are none, or what comes after the version is not exactly one such value.
     Malformed,
 }
 
