@@ -95,7 +95,7 @@ impl Appender {
         Self { segment, shared: HashMap::new(), inbox, commit, files }
     }
 
-    /// Appends a record and its label. It notes in the entry, and in shared ciphertexts, where they went.
+    /// Appends a record and its label. It fills in the offsets of the entry and of shared ciphertexts.
     pub(crate) fn append(&mut self, entry: &mut Entry, contents: &mut Contents) -> Result<()> {
         let len = self.segment.len(Part::Keywords);
         let padding = (len.next_multiple_of(ALIGNMENT) - len) as usize;

@@ -16,9 +16,11 @@ impl LocalStore {
     /// Copies the store, as it is at one moment, to a new or empty folder, and checks the copy.
     ///
     /// Puts and searches go on meanwhile. The copy refuses this store's cursors. It holds no
-    /// deleted record's bytes, unless the store has yet to be migrated.
+    /// bytes of a deleted or replaced record, unless the store has yet to be migrated.
     pub fn backup(&self, to: impl AsRef<Path>) -> Result<Check, Error> {
-        let (from, to) = (&self.0.folder, Folder::new(to.as_ref(), self.0.folder.disk.clone())?);
+        let from = &self.0.folder;
+        let to = Folder::new(to.as_ref(), from.disk.clone())?;
+        // This keeps compaction from removing the files that the copied catalogue names.
         let maintenance = from.lock(Lock::Maintenance)?;
         if !to.create(|draft| self.0.catalogue.copy(draft, |tx| copy_files(tx, from, &to)))? {
             let root = to.root.display();
@@ -59,14 +61,15 @@ fn copy_files(copy: &Tx<'_>, from: &Folder, to: &Folder) -> Result<()> {
 fn copy_committed(tx: &Tx<'_>, from: &Folder, to: &Folder) -> Result<()> {
     for segment in tx.segments()? {
         for part in Part::ALL {
-            let [source, target] = [from, to].map(|folder| folder.segment(segment.number, part));
-            copy_file(&source, segment.len(part), to, target)?;
+            let source = from.segment(segment.number, part);
+            copy_file(&source, segment.len(part), to, to.segment(segment.number, part))?;
         }
         for entry in tx.entries_of(&segment)?.iter().filter(|entry| entry.has_body_file()) {
             let name = BodyName::of(segment.inbox, entry);
             copy_file(&from.body(name), entry.body.len, to, to.body(name))?;
         }
     }
+    // The tombstones go last, so that a repair can tell a finished backup by them.
     to.remove(&to.tombstones())?;
     copy_file(&from.tombstones(), tx.totals()?.tombstones_len, to, to.tombstones())
 }

@@ -80,13 +80,15 @@ impl Batch {
         budget: Budget,
     ) -> Result<Self> {
         let mut batch = Self { reached: scope.last, ..Self::default() };
-        for (considered, entry) in tx.walk(scope.inbox, scope.after, scope.last).enumerate() {
-            let entry = entry?;
+        let mut considered = 0;
+        tx.walk(scope.inbox, scope.after, scope.last, |entry| {
             if considered == MAX_RECORDS || batch.scan_len >= budget.most {
-                return Ok(Self { reached: entry.seq - 1, ..batch });
+                batch.reached = entry.seq - 1;
+                return Ok(false);
             }
             let is_candidate = match query.test(&entry) {
                 _ if entry.kind.is_note() => false,
+                // Nothing can rule it out, so the search names it as damaged.
                 _ if !entry.is_searchable() => true,
                 _ if entry.arrived < scope.since => false,
                 // A record that was replaced after the search began may be of a month that the
@@ -98,7 +100,8 @@ impl Batch {
                 }
                 Test::Scan(_) => {
                     if !batch.extend_scan(entry.segment, entry.keywords, budget) {
-                        return Ok(Self { reached: entry.seq - 1, ..batch });
+                        batch.reached = entry.seq - 1;
+                        return Ok(false);
                     }
                     true
                 }
@@ -106,7 +109,9 @@ impl Batch {
             if is_candidate {
                 batch.candidates.push(entry);
             }
-        }
+            considered += 1;
+            Ok(true)
+        })?;
         Ok(batch)
     }
 
@@ -139,6 +144,8 @@ impl Batch {
                 met.extend((leap == seq).then_some(*class));
                 next = next.min(leap.max(seq + 1));
             }
+            // Classes of one suite share their tags' lists, so the record's own class must be
+            // among those that met the condition.
             if !met.is_empty() {
                 let is_hit =
                     |entry: &Entry| met.contains(&entry.class) && entry.arrived >= scope.since;

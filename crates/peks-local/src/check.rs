@@ -52,20 +52,20 @@ impl LocalStore {
         let _maintenance = self.0.folder.lock(Lock::Maintenance)?;
         let catalogue = &self.0.catalogue;
         let mut check = Check::default();
-        check.note(catalogue.read_file(|tx| tx.verify_structure()))?;
+        check.or_fault(catalogue.read_file(|tx| tx.verify_structure()))?;
         // A store of version 1 has neither checksums on its rows, nor labels and tombstones.
         if !catalogue.is_outdated()? {
-            check.note(self.0.look_around())?;
-            check.note(catalogue.read(|tx| tx.verify_rows()))?;
-            check.note(self.check_tombstones())?;
-            for segment in check.note(catalogue.read(|tx| tx.segments()))?.unwrap_or_default() {
-                check.note(self.check_labels(&segment))?;
+            check.or_fault(self.0.recover_on_open())?;
+            check.or_fault(catalogue.read(|tx| tx.verify_rows()))?;
+            check.or_fault(self.check_tombstones())?;
+            for segment in check.or_fault(catalogue.read(|tx| tx.segments()))?.unwrap_or_default() {
+                check.or_fault(self.check_labels(&segment))?;
             }
         }
-        for inbox in check.note(catalogue.read(|tx| tx.inboxes()))?.unwrap_or_default() {
-            check.note(catalogue.read(|tx| verify_agreement(tx, inbox.number)))?;
+        for inbox in check.or_fault(catalogue.read(|tx| tx.inboxes()))?.unwrap_or_default() {
+            check.or_fault(catalogue.read(|tx| verify_agreement(tx, inbox.number)))?;
             let outcome = self.check_records(inbox, &mut check);
-            check.note(outcome)?;
+            check.or_fault(outcome)?;
         }
         for path in self.0.folder.files_aside()? {
             check.faults.push(format!(
@@ -124,8 +124,8 @@ impl LocalStore {
 }
 
 impl Check {
-    /// Notes a lasting failure, so that the check can go on. A passing one ends it.
-    fn note<T>(&mut self, result: Result<T>) -> Result<Option<T>, Error> {
+    /// Lists a lasting failure among the faults, so that the check can go on. A passing one ends it.
+    fn or_fault<T>(&mut self, result: Result<T>) -> Result<Option<T>, Error> {
         match result.map_err(Error::from) {
             Err(Error::Broken(fault)) => {
                 if !self.faults.contains(&fault) {
@@ -147,21 +147,20 @@ fn damaged(path: &Path) -> Fault {
 fn verify_agreement(tx: &Tx<'_>, inbox: u64) -> Result<()> {
     let mut tallies = BTreeMap::<_, Tally>::new();
     let mut notes = Vec::new();
-    for entry in tx.walk(inbox, 0, u64::MAX) {
-        let entry = entry?;
+    tx.walk(inbox, 0, u64::MAX, |entry| {
         if tx.standing(inbox, entry.id)? != Some(Standing::Stored(entry.seq)) {
             return Err(Fault::Corrupt);
         }
         if entry.may_be_note() {
             notes.push(entry.seq);
         }
-        if entry.kind.is_note() {
-            continue;
+        if !entry.kind.is_note() {
+            let tally = tallies.entry((entry.class, entry.rules)).or_default();
+            tally.records += 1;
+            tally.download_len += entry.download_len();
         }
-        let tally = tallies.entry((entry.class, entry.rules)).or_default();
-        tally.records += 1;
-        tally.download_len += entry.download_len();
-    }
+        Ok(true)
+    })?;
     let listed = tx.notes(inbox, 0, u64::MAX, usize::MAX)?;
     let are_listed = listed.iter().map(|entry| entry.seq).eq(notes);
     let add_up = tallies.into_iter().eq(tx.tallies(inbox)?);

@@ -101,7 +101,7 @@ impl Shared {
 }
 
 impl Commit<'_> {
-    /// Adds those of an inbox's uploads that it lacks, and notes each one's presence before.
+    /// Adds those of an inbox's uploads that it lacks, and fills in each one's presence before.
     fn put(
         &mut self,
         id: InboxId,
@@ -163,7 +163,7 @@ impl Commit<'_> {
             self.tx.add_tags(inbox, entry, ciphertexts)?;
         }
         if let Some(staged) = upload.staged_body() {
-            // The store is settled, so any file of this name is the torn rest of a crash.
+            // Recovery has run, so any file of this name is the torn rest of a crash.
             let path = self.store.folder.body(BodyName::of(inbox, entry));
             self.store.folder.disk.rename(staged, &path).at(&path)?;
             self.new_bodies = true;

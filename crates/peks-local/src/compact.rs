@@ -12,7 +12,7 @@ use crate::entry::nanoseconds;
 use crate::fault::Result;
 use crate::folder::{BodyName, Folder, Name, len_of};
 use crate::lock::Lock;
-use crate::settle::Unfinished;
+use crate::recover::Unfinished;
 use crate::{LocalStore, Shared};
 
 /// What a [compaction](LocalStore::compact) did.
@@ -26,7 +26,7 @@ pub struct Compaction {
 }
 
 impl LocalStore {
-    /// Removes from the disk the bytes of all deleted records, and whatever a crash left behind.
+    /// Removes from the disk the bytes of all deleted and replaced records, and whatever a crash left behind.
     ///
     /// It rewrites only the segments that hold deleted records, while puts and searches go on. It
     /// waits for any other compaction, backup or check.
@@ -71,7 +71,8 @@ impl Shared {
                     done.segments += 1;
                     done.freed_bytes += freed;
                 }
-                Err(fault) => _ = first_fault.get_or_insert(fault),
+                // One segment's failure must not keep deleted bytes in the others.
+                Err(fault) => first_fault = first_fault.or(Some(fault)),
             }
         }
         // A record that was deleted since the sweep may have left its body, and no garbage.
@@ -93,7 +94,7 @@ impl Shared {
     }
 
     fn finish_compaction(&self) -> Result<()> {
-        // Syncing also settles removals that an interrupted compaction began.
+        // This also makes durable the removals that an interrupted compaction began.
         self.folder.sync(&self.folder.segments())?;
         self.folder.sync(&self.folder.bodies())?;
         let _writing = self.folder.lock(Lock::Writing)?;
@@ -111,7 +112,7 @@ impl Shared {
         freed += self.with_room(|| {
             let _writing = self.folder.lock(Lock::Writing)?;
             self.migrate()?;
-            self.settle(Unfinished::Adopt)
+            self.recover(Unfinished::Adopt)
         })?;
         Ok(freed + self.remove_dead_bodies()?)
     }

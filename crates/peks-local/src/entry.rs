@@ -13,8 +13,11 @@ pub(crate) const MAX_INLINE_BODY: u64 = 160 << 10;
 
 /// The length of the fields that an entry of format version 1 has too. They come first.
 pub(crate) const BASE_LEN: usize = 91;
+/// The flags that say which optional fields end an encoded entry.
+const HAS_REVISION: u8 = 1;
+const HAS_TEXT: u8 = 2;
 
-/// A record's place in its inbox and on the disk.
+/// A record's position in its inbox, and where its parts lie on the disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Entry {
     /// Its position in the inbox, from 1. A number is never used again.
@@ -62,14 +65,14 @@ pub(crate) struct Ciphertext {
     /// `None` if the bytes are damaged.
     pub(crate) tag: Option<Tag>,
     pub(crate) bytes: Vec<u8>,
-    /// Its place in its segment, once it has one.
+    /// Where it lies in its segment, once it is written.
     pub(crate) offset: u32,
     /// The CRC-32 that the bytes should have.
     pub(crate) sum: u32,
 }
 
 impl Entry {
-    /// Stands for a record whose place is not known, so that it can be named and deleted.
+    /// Stands for a record whose bytes cannot be found, so that it can be named and deleted.
     pub(crate) fn lost(seq: u64, id: RecordId) -> Self {
         Self {
             seq,
@@ -180,8 +183,16 @@ impl BorshSerialize for Entry {
         [self.keywords, self.envelope, self.body].serialize(writer)?;
         (self.kind as u8, self.rules).serialize(writer)?;
         // Few records need these, and a scan reads the entry of every record.
-        let is_needed = self.is_replacement() || self.has_text();
-        is_needed.then_some((self.revision, self.text)).serialize(writer)
+        let revision_flag = if self.is_replacement() { HAS_REVISION } else { 0 };
+        let text_flag = if self.has_text() { HAS_TEXT } else { 0 };
+        (revision_flag | text_flag).serialize(writer)?;
+        if self.is_replacement() {
+            self.revision.serialize(writer)?;
+        }
+        if self.has_text() {
+            self.text.serialize(writer)?;
+        }
+        Ok(())
     }
 }
 
@@ -191,11 +202,14 @@ impl BorshDeserialize for Entry {
     fn deserialize_reader<R: Read>(reader: &mut R) -> io::Result<Self> {
         let mut bytes = [0; BASE_LEN + 3];
         reader.read_exact(&mut bytes)?;
-        let [base @ .., kind, rules, has_more] = &bytes;
+        let [base @ .., kind, rules, flags] = &bytes;
         let kind = RecordKind::from_number(*kind).ok_or(ErrorKind::InvalidData)?;
         let mut entry = Self { kind, rules: *rules, ..Self::from_base(base) };
-        if *has_more != 0 {
-            (entry.revision, entry.text) = BorshDeserialize::deserialize_reader(reader)?;
+        if flags & HAS_REVISION != 0 {
+            entry.revision = u64::deserialize_reader(reader)?;
+        }
+        if flags & HAS_TEXT != 0 {
+            entry.text = Span::deserialize_reader(reader)?;
         }
         Ok(entry)
     }
@@ -238,12 +252,14 @@ impl Ciphertext {
             len: index.entry_len as u64,
             sum: u32::from_le_bytes(sum),
         };
-        list.as_chunks().0.as_chunks().0.iter().map(span).collect()
+        let (words, _) = list.as_chunks::<4>();
+        let (pairs, _) = words.as_chunks::<2>();
+        pairs.iter().map(span).collect()
     }
 }
 
 impl Span {
-    /// Describes bytes that have no place yet.
+    /// Describes bytes that have no offset yet.
     pub(crate) fn of(part: Part, bytes: &[u8]) -> Self {
         Self { offset: 0, len: bytes.len() as u64, sum: part.checksum(bytes) }
     }

@@ -41,7 +41,7 @@ impl StoredRecord {
     }
 
     /// Writes the bytes that were put. A large body is verified as it streams, so that an error
-    /// can follow part of the record.
+    /// can come after part of the record.
     pub fn write_to(self, out: impl Write) -> Result<(), Error> {
         write_record(&self.searchable, self.body, out).map_err(|error| match error {
             peks_record::Error::Io(error) => error.into(),
@@ -72,9 +72,9 @@ impl LocalStore {
         Ok(self.0.catalogue.read(|tx| tx.gone(tx.inbox(inbox)?.number, Fate::Expired))?)
     }
 
-    /// The records that an inbox has now, in the order stored.
+    /// The documents and notes that an inbox has now, in the order stored.
     ///
-    /// A damaged record gives an error that names it, and the others still follow.
+    /// A damaged record gives an error that names it, and the others still come.
     pub fn export(
         &self,
         inbox: InboxId,
@@ -92,7 +92,9 @@ impl LocalStore {
         &self,
         inbox: Inbox,
     ) -> impl Iterator<Item = Result<Entry>> + Send + use<> {
-        let (store, mut after) = (self.clone(), Some(0));
+        let store = self.clone();
+        // It is `None` after a failure, or after the last entry.
+        let mut after = Some(0);
         let runs = std::iter::from_fn(move || {
             let from = after.take().filter(|&after| after < inbox.last_seq)?;
             Some(match store.0.catalogue.read(|tx| tx.entries_after(inbox.number, from)) {

@@ -11,7 +11,7 @@ use peks_record::{os_rng, rand_core::Rng};
 use crate::disk::{Disk, Output};
 use crate::entry::Entry;
 use crate::fault::{At, Result};
-use crate::lock::{try_lock, wait};
+use crate::lock::{is_taken, wait};
 
 pub(crate) const CATALOGUE: &str = "catalogue.sqlite";
 /// What SQLite adds to a database's name for the files of its journal.
@@ -153,7 +153,7 @@ impl Folder {
         self.root.join("reserve")
     }
 
-    /// An empty file that shows that the store follows a log.
+    /// An empty file that shows that the store is a replica of a log.
     pub(crate) fn replica_mark(&self) -> PathBuf {
         self.root.join("replica")
     }
@@ -226,7 +226,9 @@ impl Folder {
     /// Removes a staged file that nobody has open, and says whether it did.
     pub(crate) fn remove_if_abandoned(&self, path: &Path) -> Result<bool> {
         let Some(file) = if_found(File::open(path)).at(path)? else { return Ok(false) };
-        let Some(_locked) = try_lock(file).at(path)? else { return Ok(false) };
+        if !is_taken(file.try_lock()).at(path)? {
+            return Ok(false);
+        }
         self.remove(path).map(|()| true)
     }
 
@@ -264,8 +266,9 @@ pub(crate) fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
+/// The paths in a folder. A missing folder has none.
 pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>> {
-    let entries = if_found(fs::read_dir(folder)).at(folder)?.into_iter().flatten();
+    let Some(entries) = if_found(fs::read_dir(folder)).at(folder)? else { return Ok(Vec::new()) };
     entries.map(|entry| entry.map(|entry| entry.path()).at(folder)).collect()
 }
 

@@ -10,6 +10,7 @@ pub(crate) fn gaps(used: &[(Part, Range<u64>)], part: Part, len: u64) -> Vec<Ran
     let of_part = used.iter().filter(|(other, _)| *other == part);
     let mut used: Vec<_> = of_part.map(|(_, range)| range.clone()).collect();
     used.sort_by_key(|range| range.start);
+    // An empty range at the end closes the last gap.
     used.push(len..len);
     let mut gaps = Vec::new();
     let mut covered = 0u64;

@@ -1,4 +1,4 @@
-//! When the bytes of a segment's deleted records must leave the disk.
+//! When the bytes of a segment's deleted and replaced records must leave the disk.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
@@ -49,8 +49,10 @@ impl Garbage {
         let is_over = |began: Option<i64>, wait| {
             began.is_some_and(|began| !(0..wait).contains(&now.saturating_sub(began)))
         };
-        !self.is_empty() && self.len + self.bodies_len >= to_copy
-            || self.deleted_at.is_some() && to_copy <= TRIFLE_LEN
+        let frees_enough = !self.is_empty() && self.len + self.bodies_len >= to_copy;
+        let is_cheap = self.deleted_at.is_some() && to_copy <= TRIFLE_LEN;
+        frees_enough
+            || is_cheap
             || is_over(self.deleted_at, DELETED_WAIT)
             || is_over(self.expired_at, EXPIRED_WAIT)
     }

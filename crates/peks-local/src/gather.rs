@@ -91,9 +91,10 @@ impl Gathered {
             .filter(|(number, _)| !foreign.contains(number))
             .map(|(&number, holdings)| (number, holdings.id))
             .collect();
-        for ((inbox, _), entries) in salvage.runs.iter().filter(|row| known.contains_key(&row.0.0))
-        {
-            entries.iter().try_for_each(|entry| self.add_entry(files, *inbox, *entry))?;
+        for ((inbox, _), entries) in &salvage.runs {
+            if known.contains_key(inbox) {
+                entries.iter().try_for_each(|entry| self.add_entry(files, *inbox, *entry))?;
+            }
         }
         for &((inbox, id), standing) in &salvage.ids {
             if let (Some(&inbox_id), Standing::Gone(seq, fate)) = (known.get(&inbox), standing) {

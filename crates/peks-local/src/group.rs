@@ -48,6 +48,7 @@ impl<Job, Outcome> Group<Job, Outcome> {
         let must_wait =
             |state: &mut State<_, _>| state.running && !state.outcomes.contains_key(&ticket);
         state = self.finished.wait_while(state, must_wait).unwrap_or_else(PoisonError::into_inner);
+        // Unless another thread has run this job, this one runs all that are waiting.
         if !state.outcomes.contains_key(&ticket) {
             state.running = true;
             let jobs = std::mem::take(&mut state.waiting);
@@ -87,7 +88,8 @@ mod tests {
     fn eight_behind_one(
         run: impl Fn(Vec<u32>) -> Vec<(u32, usize)> + Sync,
     ) -> Vec<Option<(u32, usize)>> {
-        let (group, run) = (&Group::new(), &run);
+        let group = &Group::new();
+        let run = &run;
         thread::scope(|scope| {
             let mut threads = Vec::new();
             group.submit(0, |_| {

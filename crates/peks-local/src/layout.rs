@@ -94,7 +94,7 @@ impl Layout {
         if garbage_len > 0 || labels.is_empty() {
             segment.garbage = Garbage::overdue(garbage_len);
         }
-        // A filler follows the records' labels.
+        // The records' labels are written anew, with a filler after them.
         segment.lens[Part::Labels as usize] += Label::LEN as u64;
         self.segments.push(segment);
         self.labels.push(labels);

@@ -19,7 +19,7 @@ use crate::folder::{Folder, Part, if_found};
 /// The commit of a frame that compaction, migration or repair wrote. No real commit has it.
 pub(crate) const REWRITTEN: u64 = 0;
 
-/// A value, padded with zeros to a fixed length and followed by its CRC-32.
+/// A value, padded with zeros to a fixed length, and then its CRC-32.
 pub(crate) trait Frame: BorshSerialize + BorshDeserialize {
     /// With the checksum.
     const LEN: usize;

@@ -1,9 +1,13 @@
 //! A store in a folder. `docs/store.md` specifies its files and its order of commit.
 //!
-//! A put goes through `upload`, `group`, `commit` and `append`. A search goes through `query`,
-//! `batch`, `scan` or `lookup`, and `pages`, and takes no lock. Every change goes through `write`,
-//! and `survey` and `settle` deal with one that was interrupted. `migrate` and `repair` each take an
-//! `inventory`, lay it over the files in `layout`, and make a new catalogue of it.
+//! | Task | Its modules, in the order in which it passes through them |
+//! |---|---|
+//! | a put | `upload`, `group`, `commit`, `append` |
+//! | a replacement | `upload`, `replace`, `commit`, `append` |
+//! | a search, which takes no lock | `query`, `batch`, `scan` or `lookup`, `pages` |
+//! | a deletion, and erasing its bytes | `delete`, `garbage`, `compact`, `rewrite` |
+//! | every change | `write`; after a crash, `survey` and `recover` |
+//! | making a new catalogue | `migrate` or `repair` and `gather`, `inventory`, `layout` |
 //!
 //! This crate is internal to lattice-peks, and its API may change in any release.
 //!
@@ -59,13 +63,13 @@ mod open;
 mod pages;
 mod query;
 mod read;
+mod recover;
 mod repair;
 mod replace;
 mod replica;
 mod rewrite;
 mod room;
 mod scan;
-mod settle;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -99,6 +103,7 @@ pub use self::pages::PositionedPage;
 pub use self::repair::Repair;
 pub use self::replica::{Prepared, Replica};
 
+/// The most envelopes that [`Store::locate`] gives.
 const MAX_LOCATED: usize = 16;
 
 /// Inboxes in a folder, which many threads and processes may use at once.
@@ -114,7 +119,7 @@ struct Shared {
     maps: Maps,
     commits: Group<Put, Result<Vec<Presence>, Error>>,
     /// Whether the files were seen to hold just what the catalogue names.
-    is_settled: AtomicBool,
+    is_recovered: AtomicBool,
     /// Whether a compaction has run to its end since the store was opened, and none has failed since.
     is_swept: AtomicBool,
     /// It is the last field, so that the catalogue is closed before a repair can begin.

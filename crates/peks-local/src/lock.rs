@@ -3,15 +3,16 @@
 use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
-use std::thread;
 use std::time::Duration;
+
+use backon::{BlockingRetryable, ConstantBuilder};
 
 use crate::fault::{At, Result};
 use crate::folder::Folder;
 
 /// How often, and how far apart, a lock that is not worth a long wait is tried.
-const TRIES: usize = 100;
-const PAUSE: Duration = Duration::from_millis(5);
+const RETRIES: ConstantBuilder =
+    ConstantBuilder::new().with_delay(Duration::from_millis(5)).with_max_times(100);
 
 /// They are taken in this order.
 #[derive(Clone, Copy)]
@@ -53,17 +54,17 @@ impl Folder {
     /// Takes a lock, unless another holds it for more than a moment. Even one that was just dropped
     /// may be held that long, by a child process that has yet to start its program.
     pub(crate) fn lock_if_free(&self, lock: Lock) -> Result<Option<File>> {
-        for _ in 0..TRIES {
-            if let Some(file) = try_lock(self.lock_file(lock)?).at(&self.root)? {
-                return Ok(Some(file));
-            }
-            thread::sleep(PAUSE);
-        }
-        Ok(None)
+        let file = self.lock_file(lock)?;
+        let outcome = (|| file.try_lock())
+            .retry(RETRIES)
+            .when(|error| matches!(error, TryLockError::WouldBlock))
+            .call();
+        Ok(is_taken(outcome).at(&self.root)?.then_some(file))
     }
 
     pub(crate) fn lock_file(&self, lock: Lock) -> Result<File> {
         let path = self.lock_path(lock);
+        // Opening comes first, since it also works in a folder that cannot be written.
         File::open(&path).or_else(|_| File::create(&path)).at(&path)
     }
 
@@ -82,10 +83,11 @@ pub(crate) fn wait(lock: impl Fn() -> io::Result<()>) -> io::Result<()> {
     }
 }
 
-pub(crate) fn try_lock(file: File) -> io::Result<Option<File>> {
-    match file.try_lock() {
-        Ok(()) => Ok(Some(file)),
-        Err(TryLockError::WouldBlock) => Ok(None),
+/// Whether an attempt to take a lock succeeded. That another holds it is no error.
+pub(crate) fn is_taken(attempt: Result<(), TryLockError>) -> io::Result<bool> {
+    match attempt {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => Ok(false),
         Err(TryLockError::Error(error)) => Err(error),
     }
 }

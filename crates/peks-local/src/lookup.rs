@@ -39,6 +39,7 @@ impl Lookup {
                 }
                 Ok(list.next)
             }
+            // No record before the furthest of them can meet all, nor before the nearest any.
             Condition::All(conditions) => conditions
                 .iter()
                 .try_fold(seq, |most, condition| Ok(most.max(self.leap(tx, condition, seq)?))),

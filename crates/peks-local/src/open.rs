@@ -71,7 +71,7 @@ impl LocalStore {
         let shared = Shared { _open_lock: open_lock, ..Shared::open(folder, limits)? };
         shared.refuse_undone_migration()?;
         if !shared.catalogue.is_outdated()? {
-            shared.look_around()?;
+            shared.recover_on_open()?;
         }
         Ok(Self(Arc::new(shared)))
     }
@@ -114,7 +114,7 @@ impl Shared {
             limits,
             maps: Maps::default(),
             commits: Group::new(),
-            is_settled: false.into(),
+            is_recovered: false.into(),
             is_swept: false.into(),
             _open_lock: None,
         })

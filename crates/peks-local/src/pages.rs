@@ -21,10 +21,10 @@ const PAGE_LEN: u64 = 1 << 20;
 /// The first batch scans this many bytes, so that the first page comes soon. Each later one may
 /// scan four times as many as the last, up to a whole segment.
 const FIRST_SCAN_LEN: u64 = 4 << 20;
-/// How often a follow looks for new records. Looking, rather than being told, sees other
+/// How often a search that follows its inbox looks for new records. Looking, rather than being told, sees other
 /// processes' records, costs writers nothing, and gathers many commits into one scan.
 const POLL: Duration = Duration::from_millis(250);
-/// The longest that a follow waits before it gives an empty page.
+/// The longest that such a search waits before it gives an empty page.
 const HEARTBEAT: Duration = Duration::from_secs(2);
 
 const CURSOR_VERSION: u8 = 1;
@@ -66,20 +66,20 @@ impl LocalStore {
     pub(crate) fn pages(&self, search: &Search) -> Result<Pages> {
         let inbox = search.inbox;
         let identity = self.0.catalogue.read(|tx| tx.totals())?.identity;
-        let span = |last| match &search.after {
+        let bounds = |last| match &search.after {
             Some(after) => Ok((seq_of(after, identity, inbox, last)?, last)),
             None => Ok((0, last)),
         };
-        let page = move |PositionedPage { hits, damaged, reached }| {
+        let with_cursor = move |PositionedPage { hits, damaged, reached }| {
             let hits = hits.into_iter().map(|(_, hit)| hit).collect();
             Page::new(hits, damaged, cursor(identity, inbox, reached))
         };
-        let pages = LocalPages::start(self, search, span, search.follow)?;
-        Ok(Box::new(pages.map(move |positioned| positioned.map(page))))
+        let pages = LocalPages::start(self, search, bounds, search.follow)?;
+        Ok(Box::new(pages.map(move |page| page.map(with_cursor))))
     }
 }
 
-/// The place after the record at `seq`.
+/// The cursor after the record at `seq`.
 pub(crate) fn cursor(identity: Identity, inbox: InboxId, seq: u64) -> Cursor {
     let parts: [&[u8]; 4] =
         [&[CURSOR_VERSION], &identity, &inbox.as_bytes()[..8], &seq.to_le_bytes()];
@@ -93,17 +93,17 @@ fn seq_of(after: &Cursor, identity: Identity, inbox: InboxId, last_seq: u64) -> 
 }
 
 impl LocalPages {
-    /// Given the inbox's last `seq`, `span` says after which to begin and with which to end.
+    /// Given the inbox's last `seq`, `bounds` says after which to begin and with which to end.
     pub(crate) fn start(
         store: &LocalStore,
         search: &Search,
-        span: impl FnOnce(u64) -> Result<(u64, u64)>,
+        bounds: impl FnOnce(u64) -> Result<(u64, u64)>,
         follow: bool,
     ) -> Result<Self> {
         let query = Query::new(search)?;
         let scope = store.0.catalogue.read(|tx| {
             let inbox = tx.inbox(search.inbox)?;
-            let (after, last) = span(inbox.last_seq)?;
+            let (after, last) = bounds(inbox.last_seq)?;
             let since = search.since.map_or(i64::MIN, nanoseconds);
             let mut scope =
                 Scope { inbox_id: search.inbox, inbox: inbox.number, after, last, since };
@@ -127,6 +127,7 @@ impl LocalPages {
     }
 
     fn next_page(&mut self) -> Result<Option<PositionedPage>> {
+        // Even a search with nothing to do gives one page, which carries its cursor.
         if self.found.is_empty() && self.is_at_end() && self.state != State::New {
             if !self.follow {
                 return Ok(None);
@@ -177,7 +178,9 @@ impl LocalPages {
             && let Some((entry, verdict)) = self.found.pop_front()
         {
             match reader.current(entry, |reader, entry| self.hit(reader, entry, verdict)) {
-                Ok(hit) => hits.extend(hit.flatten().map(|hit| (entry.seq, hit))),
+                Ok(Some(Some(hit))) => hits.push((entry.seq, hit)),
+                // It has been deleted since the scan, or proved on a second look to be no hit.
+                Ok(None | Some(None)) => {}
                 Err(Fault::Damaged(id)) => damaged.push(id),
                 Err(fault) => return Err(fault),
             }
@@ -187,6 +190,7 @@ impl LocalPages {
                 entry.envelope.len
             };
         }
+        // The cursor must not pass hits that are still to be handed out.
         let reached = self.found.front().map_or(self.scope.after, |(entry, _)| entry.seq - 1);
         Ok(PositionedPage { hits, damaged, reached })
     }

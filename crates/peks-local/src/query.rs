@@ -41,6 +41,7 @@ impl Query {
             }
             let Some(first) = list.first() else { continue };
             let test = Test::new(search.inbox, first, list)?;
+            // Conditions have no negation, so one that holds with no match holds for every record.
             let test = if search.condition.is_met(Matches::default()) {
                 Test::Constant(true)
             } else {
@@ -64,7 +65,7 @@ impl Query {
         if self.notes { &Test::Constant(true) } else { self.test_for(entry.class, entry.rules) }
     }
 
-    /// How the documents of a class are judged that follow some version of the keyword rules.
+    /// How the documents of a class are judged, given the version of their keyword rules.
     pub(crate) fn test_for(&self, class: Class, rules: u8) -> &Test {
         if !self.rules.contains(&rules) {
             return &Test::Constant(true);
@@ -98,7 +99,9 @@ impl Test {
 
 /// How many trapdoors a list needs. It refuses a condition too large to evaluate for every record.
 fn keywords_named(condition: &Condition) -> Result<usize, Error> {
-    let (mut terms, mut keywords) = (1, 0);
+    let mut terms = 1;
+    let mut keywords = 0;
+    // This does not recurse, since the depth is not known to be safe until it ends.
     let mut unvisited = vec![(condition, 1)];
     while let Some((condition, depth)) = unvisited.pop() {
         match condition {

@@ -15,7 +15,7 @@ use crate::folder::Folder;
 use crate::gather::Gathered;
 use crate::layout::Layout;
 use crate::lock::Lock;
-use crate::settle::Unfinished;
+use crate::recover::Unfinished;
 use crate::witness::Witness;
 use crate::{Check, Limits, LocalStore, Shared};
 
@@ -65,7 +65,7 @@ pub(crate) fn repair(folder: &Folder) -> Result<Vec<String>> {
     let kept = keep_catalogue(folder)?;
     // What an ordinary crash left is then not taken for unexplained bytes.
     let _: Result<u64> = Shared::open(folder.clone(), Limits::default())
-        .and_then(|store| store.migrate().and_then(|()| store.settle(Unfinished::Adopt)));
+        .and_then(|store| store.migrate().and_then(|()| store.recover(Unfinished::Adopt)));
     let mut notes = rebuild(folder)?;
     notes.extend(kept.map(|kept| {
         format!("the old catalogue is kept in {}, which may be removed", kept.display())

@@ -1,4 +1,4 @@
-//! A store that follows a log kept elsewhere, as each node of a cluster does.
+//! A store that replicates a log kept elsewhere, as each node of a cluster does.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -98,7 +98,7 @@ impl Replica {
             by_inbox.entry(upload.inbox).or_default().push(upload);
         }
         // A replica must take what its log holds, however little room that leaves, or it never
-        // reaches the deletions that follow.
+        // reaches the deletions that come later.
         self.0.0.add_records(None, |commit| {
             for (inbox, uploads) in by_inbox {
                 let mut inbox = commit.tx.inbox_or_create(inbox)?;
@@ -138,7 +138,7 @@ impl Replica {
         Ok(true)
     }
 
-    /// Notes a record that the log names but cannot give. Searches report it as damaged.
+    /// Remembers a record that the log names but cannot give. Searches report it as damaged.
     pub fn add_damaged(
         &self,
         position: u64,
@@ -221,9 +221,9 @@ impl Replica {
         search: &Search,
         positions: RangeInclusive<u64>,
     ) -> Result<impl Iterator<Item = Result<PositionedPage, Error>> + use<>, Error> {
-        let span =
+        let bounds =
             |last: u64| Ok((positions.start().saturating_sub(1), last.min(*positions.end())));
-        Ok(LocalPages::start(&self.0, search, span, false)?)
+        Ok(LocalPages::start(&self.0, search, bounds, false)?)
     }
 }
 

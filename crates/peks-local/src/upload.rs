@@ -23,7 +23,7 @@ const BATCH_FILES: usize = 8;
 /// A record that was read and checked, and waits for its commit.
 pub(crate) struct Upload {
     pub(crate) inbox: InboxId,
-    /// Its place is still to be filled in.
+    /// Its `seq`, revision, arrival, segment and offsets are still to be filled in.
     pub(crate) entry: Entry,
     pub(crate) contents: Contents,
     staged_body: Option<StagedBody>,
@@ -58,7 +58,7 @@ impl LocalStore {
         }
     }
 
-    /// Reads records until the batch is full, and says whether more may follow.
+    /// Reads records until the batch is full, and says whether more may come.
     pub(crate) fn read_batch(
         &self,
         input: &mut impl Read,
@@ -135,12 +135,14 @@ impl Body {
             chunk.clear();
             input.take(MAX_INLINE_BODY + 1).read_to_end(chunk).map_err(refused)
         };
+        // One byte more than the limit is read, which tells a small body from a large one.
         if fill(&mut chunk)? as u64 <= MAX_INLINE_BODY {
             let span = Span::of(Part::Payload, &chunk);
             return Ok((Self::Inline(chunk), span));
         }
         let mut staged = StagedBody(folder.stage(&folder.bodies())?);
-        let (mut len, mut sum) = (0, crc32fast::Hasher::new());
+        let mut len = 0;
+        let mut sum = crc32fast::Hasher::new();
         while !chunk.is_empty() {
             staged.0.write_all(&chunk).at(&staged.0.path)?;
             sum.update(&chunk);

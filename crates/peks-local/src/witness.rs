@@ -1,4 +1,4 @@
-//! A note, outside the catalogue, of the catalogue's latest commit.
+//! The number of the catalogue's latest commit, kept outside the catalogue.
 //!
 //! When SQLite finds a damaged frame in its journal, it drops that commit and all later ones without
 //! a word. The witness shows that. It is written after each commit and not synced, so it may be

@@ -6,7 +6,7 @@ use crate::Shared;
 use crate::catalogue::Tx;
 use crate::fault::{Fault, Result};
 use crate::lock::Lock;
-use crate::settle::Unfinished;
+use crate::recover::Unfinished;
 use crate::witness::Witness;
 
 impl Shared {
@@ -19,10 +19,12 @@ impl Shared {
     /// The same, for a caller who holds the writing lock.
     pub(crate) fn write_locked<T>(&self, change: impl FnOnce(&Tx<'_>) -> Result<T>) -> Result<T> {
         let latest = self.prepare()?;
+        // If this process dies now, a writer in another one learns from this that it must recover.
         Witness::writing_after(latest).write(&self.folder)?;
         match self.catalogue.commit(change) {
             Ok((value, commit)) => {
-                // The commit stands. A witness that is behind only makes the next writer look around.
+                // The commit stands. A witness that is behind only makes the next writer survey
+                // the files.
                 let _: Result<_> = Witness::after(commit).write(&self.folder);
                 Ok(value)
             }
@@ -32,8 +34,9 @@ impl Shared {
                 Err(Fault::Full)
             }
             Err(fault) => {
-                // The caller hears of the first failure, and the next writer settles again.
-                let _: Result<u64> = self.settle(Unfinished::Discard);
+                // The caller hears of the first failure. If this fails too, the next writer
+                // recovers.
+                let _: Result<u64> = self.recover(Unfinished::Discard);
                 Err(fault)
             }
         }
@@ -44,12 +47,12 @@ impl Shared {
         self.migrate()?;
         let latest = || self.catalogue.read(|tx| Ok(tx.totals()?.commit));
         let commit = latest()?;
-        if self.is_settled.load(Ordering::Relaxed)
+        if self.is_recovered.load(Ordering::Relaxed)
             && Witness::read(&self.folder)? == Some(Witness::after(commit))
         {
             return Ok(commit);
         }
-        self.settle(Unfinished::Adopt)?;
+        self.recover(Unfinished::Adopt)?;
         latest()
     }
 }

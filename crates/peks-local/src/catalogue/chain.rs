@@ -1,7 +1,7 @@
 //! Rows that prove what a table holds, and what it does not.
 //!
 //! SQLite has no checksums, and a flipped bit in one of its trees can hide a row without any error.
-//! So each row names the key that follows it, under a checksum. The row at or before a key then
+//! So each row names the next key, under a checksum. The row at or before a key then
 //! shows either its value or that it has none, whatever path SQLite took to that row.
 
 use rusqlite::Row;
@@ -28,7 +28,9 @@ pub(super) struct Link {
 
 impl Chain {
     pub(super) fn create(self, tx: &Tx<'_>) -> Result<()> {
-        let columns = "key BLOB PRIMARY KEY, next BLOB, value BLOB, sum INTEGER";
+        // The value goes last. SQLite reads the end of a long one past its cache, and would read
+        // that page a second time for any column after it.
+        let columns = "key BLOB PRIMARY KEY, next BLOB, sum INTEGER, value BLOB";
         let layout = if self.has_long_values { "" } else { "WITHOUT ROWID" };
         tx.0.execute_batch(&format!("CREATE TABLE {} ({columns}) {layout}", self.name))?;
         self.insert(tx, &Link::default())
@@ -46,6 +48,7 @@ impl Chain {
         if floor.key == key {
             return self.update(tx, &Link { value, ..floor });
         }
+        // The new row goes into the chain between the one before it and that one's next.
         self.insert(tx, &Link { key: key.clone(), next: floor.next, value })?;
         self.update(tx, &Link { next: key, ..floor })
     }
@@ -74,10 +77,14 @@ impl Chain {
         if link.key == first && first <= last && !visit(&link)? {
             return Ok(());
         }
+        // Preparing a statement is much of a small search, so it is put off until one is needed.
+        if !link.has_next_up_to(last) {
+            return Ok(());
+        }
         let sql = format!("SELECT * FROM {} WHERE key > ? ORDER BY key", self.name);
         let mut statement = tx.0.prepare_cached(&sql)?;
         let mut rows = statement.query([&link.key])?;
-        while !link.next.is_empty() && *link.next <= *last {
+        while link.has_next_up_to(last) {
             let next = rows.next()?.and_then(|row| self.verify(row));
             link = next.filter(|next| next.key == link.next).ok_or(Fault::Corrupt)?;
             if !visit(&link)? {
@@ -99,7 +106,7 @@ impl Chain {
 
     fn insert(self, tx: &Tx<'_>, link: &Link) -> Result<()> {
         let sql = format!("INSERT INTO {} VALUES (?, ?, ?, ?)", self.name);
-        tx.change_one(&sql, (&link.key, &link.next, &link.value, self.checksum(link)))
+        tx.change_one(&sql, (&link.key, &link.next, self.checksum(link), &link.value))
     }
 
     fn update(self, tx: &Tx<'_>, link: &Link) -> Result<()> {
@@ -108,7 +115,7 @@ impl Chain {
     }
 
     fn verify(self, row: &Row<'_>) -> Option<Link> {
-        let (key, next, value, sum): (_, _, _, u32) = row.try_into().ok()?;
+        let (key, next, sum, value): (_, _, u32, _) = row.try_into().ok()?;
         let link = Link { key, next, value };
         (self.checksum(&link) == sum).then_some(link)
     }
@@ -126,6 +133,10 @@ impl Chain {
 }
 
 impl Link {
+    fn has_next_up_to(&self, last: &[u8]) -> bool {
+        !self.next.is_empty() && *self.next <= *last
+    }
+
     /// Whether a key is this row's, or lies between it and the next.
     fn spans(&self, key: &[u8]) -> bool {
         *self.key <= *key && (self.next.is_empty() || *key < *self.next)

@@ -39,7 +39,7 @@ impl Inbox {
         self.open_segments[usize::from(entry.is_replacement())]
     }
 
-    /// Takes note of a record that was written.
+    /// Accounts for a record that was written.
     pub(crate) fn advance(&mut self, entry: &Entry) {
         self.last_seq = self.last_seq.max(entry.revision);
         if entry.is_replacement() {
@@ -70,7 +70,8 @@ impl Tx<'_> {
 
     /// Every inbox, the oldest first.
     pub(crate) fn inboxes(&self) -> Result<Vec<Inbox>> {
-        let [first, last] = [0, u8::MAX].map(|byte| InboxId::from_bytes([byte; InboxId::LEN]));
+        let first = InboxId::from_bytes([0; InboxId::LEN]);
+        let last = InboxId::from_bytes([u8::MAX; InboxId::LEN]);
         let rows = INBOXES.all(self, first..=last)?;
         let mut inboxes = Vec::from_iter(rows.into_iter().map(|(_, inbox)| inbox));
         inboxes.sort_by_key(|inbox| inbox.number);

@@ -13,24 +13,23 @@ impl Tx<'_> {
         Ok(self.run(inbox, seq / RUN_LEN)?.into_iter().find(|entry| entry.seq == seq))
     }
 
-    /// The entries after one `seq` and up to another, in order.
+    /// Visits the entries after one `seq` and up to another, in order, for as long as `visit`
+    /// says so.
     pub(crate) fn walk(
         &self,
         inbox: u64,
-        mut after: u64,
+        after: u64,
         last: u64,
-    ) -> impl Iterator<Item = Result<Entry>> {
-        let mut run = Vec::new().into_iter();
-        std::iter::from_fn(move || {
-            if run.len() == 0 && after < last {
-                match self.entries_after(inbox, after) {
-                    Ok(entries) => run = entries.into_iter(),
-                    Err(fault) => return Some(Err(fault)),
+        mut visit: impl FnMut(Entry) -> Result<bool>,
+    ) -> Result<()> {
+        let runs = (inbox, (after + 1) / RUN_LEN)..=(inbox, last / RUN_LEN);
+        RUNS.scan(self, runs, |_, run| {
+            for entry in run {
+                if after < entry.seq && entry.seq <= last && !visit(entry)? {
+                    return Ok(false);
                 }
             }
-            let entry = run.next().filter(|entry| entry.seq <= last)?;
-            after = entry.seq;
-            Some(Ok(entry))
+            Ok(true)
         })
     }
 

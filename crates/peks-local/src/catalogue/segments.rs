@@ -72,9 +72,14 @@ impl Tx<'_> {
     /// The live records of a segment, in order.
     pub(crate) fn entries_of(&self, segment: &Segment) -> Result<Vec<Entry>> {
         let after = segment.first_seq.saturating_sub(1);
-        let mut entries: Vec<_> =
-            self.walk(segment.inbox, after, segment.last_seq).collect::<Result<_>>()?;
-        entries.retain(|entry| entry.segment == segment.number);
+        let mut entries = Vec::new();
+        self.walk(segment.inbox, after, segment.last_seq, |entry| {
+            // Records that were replaced lie in other segments than their neighbours.
+            if entry.segment == segment.number {
+                entries.push(entry);
+            }
+            Ok(true)
+        })?;
         Ok(entries)
     }
 

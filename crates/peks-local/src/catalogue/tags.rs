@@ -58,7 +58,7 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// Notes that compaction wrote a tag's ciphertext to a new segment.
+    /// Records that compaction wrote a tag's ciphertext to a new segment.
     pub(crate) fn move_tag(&self, key: (u64, u8, Tag), segment: u64, offset: u32) -> Result<()> {
         let Some(row) = TAGS.get(self, key)? else { return Ok(()) };
         TAGS.set(self, key, &TagRow { segment, offset, ..row })

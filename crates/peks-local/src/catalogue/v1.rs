@@ -146,7 +146,7 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// Notes the committed bytes of the segments that hold deleted records.
+    /// Counts as explained the committed bytes of the segments that hold deleted records.
     fn v1_explained(&self, inventory: &mut Inventory) -> Result<()> {
         let sql = "SELECT number, inbox, keywords_len, payload_len, dead FROM segments";
         for row in self.rows(sql, |row| Ok(row.try_into().ok()))? {

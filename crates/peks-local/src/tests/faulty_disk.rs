@@ -41,7 +41,8 @@ impl FaultyDisk {
     pub(super) fn new(files: Vec<PathBuf>, plan: Option<(usize, Failure)>) -> Self {
         let bytes: Vec<_> = files.iter().map(|path| fs::read(path).unwrap()).collect();
         let names: BTreeMap<_, _> = files.into_iter().zip(0..).collect();
-        let (durable_names, durable_bytes) = (names.clone(), bytes.clone());
+        let durable_names = names.clone();
+        let durable_bytes = bytes.clone();
         Self(Mutex::new(State { steps: 0, plan, names, durable_names, bytes, durable_bytes }))
     }
 
@@ -60,7 +61,8 @@ impl FaultyDisk {
         for path in paths.keys() {
             let names = if survives() { &state.names } else { &state.durable_names };
             let Some(&file) = names.get(path) else { continue };
-            let (latest, mut bytes) = (&state.bytes[file], state.durable_bytes[file].clone());
+            let latest = &state.bytes[file];
+            let mut bytes = state.durable_bytes[file].clone();
             if survives() {
                 bytes.resize(latest.len(), 0);
             }

@@ -71,7 +71,7 @@ fn after_any_flip_answers_are_right_or_errors_and_repair_recovers_all_that_is_in
                 model.replace(&store, if round == 1 { 1 } else { 2 });
             }
         }
-        // What came before is in the catalogue's own file, and what follows in its journal.
+        // What came before is in the catalogue's own file, and what comes later in its journal.
         if round == 2 {
             store.compact().unwrap();
             old_witness = fs::read(store.0.folder.witness()).unwrap();

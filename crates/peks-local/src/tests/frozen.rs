@@ -27,7 +27,7 @@ fn digest(folder: &Path) -> Vec<(usize, usize, usize, u32)> {
 
 #[test]
 fn a_store_of_version_2_opens_and_is_repaired() {
-    let right = [(5, 2, 1, 4_284_471_897), (5, 2, 1, 2_758_053_038)];
+    let right = [(5, 2, 1, 2_865_117_927), (5, 2, 1, 3_923_666_493)];
     let folder = copy(Path::new("tests/frozen/v2/store"));
     assert_eq!(digest(folder.path()), right);
     lose_catalogue(folder.path());

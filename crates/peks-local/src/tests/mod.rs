@@ -224,7 +224,8 @@ fn an_index_keeps_each_ciphertext_once_a_segment_and_scans_nothing() {
 #[test]
 fn a_replica_keeps_the_positions_and_arrivals_of_its_log() {
     let folder = tempfile::tempdir().unwrap();
-    let (replica, owner) = (Replica::open(&folder).unwrap(), Owner::quick());
+    let replica = Replica::open(&folder).unwrap();
+    let owner = Owner::quick();
     let [a, b, c, unseen, lost] = [(); 5].map(|()| owner.record(&["w"], 0));
     let moment = |second| jiff::Timestamp::from_second(second).unwrap();
     let prepare = |(position, record): (u64, &Sample)| {
@@ -245,7 +246,8 @@ fn a_replica_keeps_the_positions_and_arrivals_of_its_log() {
         [(70, b.id)]
     );
     let found = |positions| {
-        let (mut hits, mut damaged) = (Vec::new(), Vec::new());
+        let mut hits = Vec::new();
+        let mut damaged = Vec::new();
         for page in replica.search(&owner.word("w"), positions).unwrap().map(Result::unwrap) {
             hits.extend(page.hits.iter().map(|(position, hit)| (*position, hit.arrived)));
             damaged.extend(page.damaged);

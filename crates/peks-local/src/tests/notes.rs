@@ -1,4 +1,4 @@
-//! Notes, withdrawn ids, and documents that follow other keyword rules.
+//! Notes, withdrawn ids, and documents of other keyword rules.
 
 use jiff::Timestamp;
 use peks_record::Heading;
@@ -20,7 +20,9 @@ fn notes_are_found_apart_from_documents_and_only_events_expire() {
         let (folder, store) = new_store();
         let sender = Sender::to(&owner);
         let inbox = owner.inbox();
-        let [document, event, state] = [owner.record(&["w"], 9), sender.event(), sender.state()];
+        let document = owner.record(&["w"], 9);
+        let event = sender.event();
+        let state = sender.state();
         let before = Timestamp::now();
         put(&store, [&state, &document, &event]).unwrap();
         drop(store);
@@ -88,7 +90,8 @@ fn withdrawing_retires_unused_ids_and_erases_states_and_spares_all_else() {
     let sender = Sender::to(&owner);
     let inbox = owner.inbox();
     let [first, unused, deleted, document] = [(); 4].map(|()| owner.record(&["w"], 9));
-    let [event, state] = [sender.event(), sender.state()];
+    let event = sender.event();
+    let state = sender.state();
     assert_eq!(store.withdraw(inbox, &[first.id; 2], Removal::Deleted), Ok(vec![Absent, Deleted]));
     put(&store, [&deleted, &document, &event, &state]).unwrap();
     store.delete(inbox, &[deleted.id]).unwrap();

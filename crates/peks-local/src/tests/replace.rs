@@ -79,7 +79,8 @@ fn only_the_expected_document_is_replaced() {
     for gone in [&expired, &deleted, &absent] {
         assert_eq!(replace(&store, [(gone, &again(gone))]), Ok(vec![Missing]));
     }
-    let [new, rival] = [again(&old), again(&old)];
+    let new = again(&old);
+    let rival = again(&old);
     let digest = old.searchable().envelope.digest();
     let foreign = Sender::to(&Owner::quick()).again(&old, &["w"], 9);
     let refusals = [

@@ -56,7 +56,7 @@ pub(super) fn new_id() -> RecordId {
     RecordId::random(&mut os_rng())
 }
 
-/// Of a document that follows the first rules, and has no month.
+/// Of a document with the first version of the rules, and no month.
 pub(super) fn heading(id: RecordId) -> Heading {
     Heading { id, month: None, rules: 1 }
 }

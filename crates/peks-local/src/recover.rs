@@ -1,4 +1,4 @@
-//! Finishing, or clearing away, the commit that a crash or a full disk interrupted.
+//! Recovery: finishing, or clearing away, the commit that a crash or a full disk interrupted.
 //!
 //! After a power cut, a commit that the catalogue never made looks the same as one that it made and
 //! lost to damage. So whatever is whole of it is adopted, and only what is torn is cleared away.
@@ -27,17 +27,17 @@ pub(crate) enum Unfinished {
 }
 
 impl Shared {
-    /// Settles a store that was just opened, if it needs that and can be written. It fails only if
+    /// Recovers a store that was just opened, if it needs that and can be written. It fails only if
     /// the catalogue has lost something: any other trouble is for the calls that meet it.
-    pub(crate) fn look_around(&self) -> Result<()> {
+    pub(crate) fn recover_on_open(&self) -> Result<()> {
         let survey = self.verify_witness().and_then(|_| self.survey());
         if survey.is_ok_and(|survey| survey.is_empty()) {
-            self.is_settled.store(true, Ordering::Relaxed);
+            self.is_recovered.store(true, Ordering::Relaxed);
             return Ok(());
         }
         // What was seen may be the work of a writer who has yet to commit, or who is suspended.
         let outcome = match self.folder.lock_if_free(Lock::Writing) {
-            Ok(Some(_writing)) => self.settle(Unfinished::Adopt),
+            Ok(Some(_writing)) => self.recover(Unfinished::Adopt),
             _ => self.verify_witness(),
         };
         match outcome {
@@ -48,8 +48,8 @@ impl Shared {
 
     /// Leaves in the files just what the catalogue names, and gives the bytes freed. The caller
     /// holds the writing lock.
-    pub(crate) fn settle(&self, unfinished: Unfinished) -> Result<u64> {
-        self.is_settled.store(false, Ordering::Relaxed);
+    pub(crate) fn recover(&self, unfinished: Unfinished) -> Result<u64> {
+        self.is_recovered.store(false, Ordering::Relaxed);
         let mut commit = self.verify_witness()?;
         let survey = self.survey()?;
         if !survey.is_empty() {
@@ -76,7 +76,7 @@ impl Shared {
         }
         freed += self.clear_uncommitted_bodies()?;
         Witness::after(commit).write(&self.folder)?;
-        self.is_settled.store(true, Ordering::Relaxed);
+        self.is_recovered.store(true, Ordering::Relaxed);
         Ok(freed)
     }
 
@@ -114,7 +114,8 @@ impl Shared {
     /// Removes the bodies of revisions that their inbox has not reached.
     fn clear_uncommitted_bodies(&self) -> Result<u64> {
         let inboxes = self.catalogue.read(|tx| tx.inboxes())?;
-        let last_seqs: HashMap<_, _> = inboxes.iter().map(|i| (i.number, i.last_seq)).collect();
+        let last_seqs: HashMap<_, _> =
+            inboxes.iter().map(|inbox| (inbox.number, inbox.last_seq)).collect();
         let mut freed = 0;
         for (path, name) in Folder::files_in(&self.folder.bodies())? {
             if let Name::Body(BodyName { inbox, revision, .. }) = name
@@ -143,6 +144,7 @@ fn adopt(tx: &Tx<'_>, folder: &Folder, mut survey: Survey) -> Result<()> {
         }
     }
     for tombstone in &survey.tombstones {
+        // The `seq` 0 marks an id that was withdrawn before any record had it.
         let expected = (tombstone.seq > 0).then_some(Standing::Stored(tombstone.seq));
         if tx.standing(tombstone.inbox, tombstone.id)? != expected {
             return Err(Fault::Corrupt);
