@@ -14,6 +14,7 @@ mod header;
 mod ibe;
 mod input;
 mod key;
+mod listing;
 mod output;
 mod proxy;
 mod sealed;
@@ -81,7 +82,7 @@ fn run() -> Result<()> {
         Command::Alwe(command) => command.run(),
         Command::Proxy(command) => command.run(),
         Command::Dot(command) => command.run(),
-        Command::Sets => Destination::default().save(sets::table().as_bytes()),
+        Command::Sets => Destination::default().save(listing::table().as_bytes()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut parser, "peks-lab", &mut script);

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 use peks_core::Info;
 
-use crate::{alwe, dot, ibe, proxy, remark};
+use crate::remark;
 
 /// A scheme's commands, compiled for one parameter set. The first of a list is the default.
 pub(crate) struct Set<T> {
@@ -24,18 +24,18 @@ pub(crate) struct Choice {
 
 impl Choice {
     pub(crate) fn among<'a, T>(&self, all: &'a [Set<T>]) -> Result<&'a T> {
-        match &self.set {
+        let set = match &self.set {
             Some(name) => find(all, &name.to_lowercase())?,
             None => &all[0],
-        }
-        .allowed(self.insecure)
+        };
+        set.allowed(self.insecure)
     }
 }
 
 impl<T> Set<T> {
     /// Refuses an insecure set unless the user has opted in.
     pub(crate) fn allowed(&self, insecure: bool) -> Result<&T> {
-        if let (Some(why), false) = (self.info.insecure, insecure) {
+        if !insecure && let Some(why) = self.info.insecure {
             bail!("the set {} is insecure: {why}; to study it, add --insecure", self.info.name);
         }
         warn(&self.info);
@@ -54,25 +54,4 @@ pub(crate) fn warn(info: &Info) {
     if let Some(why) = info.insecure {
         remark(&format!("warning: the set {} is insecure: {why}", info.name));
     }
-}
-
-/// The output of `peks-lab sets`.
-pub(crate) fn table() -> String {
-    fn row([scheme, set, bits, claimed, status]: [&str; 5]) -> String {
-        format!("{scheme:7} {set:18} {bits:>4} {claimed:>7}  {status}").trim_end().to_owned() + "\n"
-    }
-    fn rows<T>(scheme: &str, all: &[Set<T>]) -> String {
-        let describe = |(position, Set { info, .. }): (usize, &Set<T>)| {
-            let claimed = info.claimed_bits.map_or("-".into(), |bits| bits.to_string());
-            let sound = if position == 0 { "default" } else { "" };
-            let status = info.insecure.map_or(sound.into(), |why| format!("insecure: {why}"));
-            row([scheme, info.name, &info.security_bits.to_string(), &claimed, &status])
-        };
-        all.iter().enumerate().map(describe).collect()
-    }
-    row(["scheme", "set", "bits", "claimed", "status"])
-        + &rows("ibe", ibe::SETS)
-        + &rows("alwe", alwe::SETS)
-        + &rows("proxy", proxy::SETS)
-        + &rows("dot", dot::SETS)
 }
