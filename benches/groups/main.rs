@@ -7,7 +7,8 @@ use std::{env, fs, thread};
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use lattice_arith::backend;
-use peks_benches::{Bench, Figure, Options, Section, machine, page, process, timed};
+use peks_benches::page::Page;
+use peks_benches::{Bench, Figure, Options, Section, machine, process, timed};
 
 mod alwe;
 mod chart;
@@ -27,24 +28,24 @@ mod remote;
 mod scan;
 mod suite;
 
-/// A name for the filter, a title for the table, and the benchmarks.
-type Group = (&'static str, &'static str, fn(&mut Bench) -> Result<()>);
+/// A name for the filter, a title for the table, its page, and the benchmarks.
+type Group = (&'static str, &'static str, Page, fn(&mut Bench) -> Result<()>);
 
 #[rustfmt::skip]
 const GROUPS: &[Group] = &[
-    ("inbox", "Whole commands on an inbox", inbox::run),
-    ("scan", "The scan", scan::run),
-    ("ntru", "NTRU-PEKS and its arithmetic", ntru::run),
-    ("limits", "Sizes and memory", limits::run),
-    ("load", "A server under load", load::run),
-    ("cluster", "A cluster", cluster::run),
-    ("lookup", "The index of the `ese` suite", lookup::run),
-    ("lwe-peks", "LWE-PEKS", lwe::run),
-    ("ese", "NTRU-ESE", ese::run),
-    ("ibe", "The IBE SRNSG", ibe::run),
-    ("alwe", "A-LWE encryption", alwe::run),
-    ("reencrypt", "Proxy re-encryption", reencrypt::run),
-    ("dot", "Private scalar products", dot::run),
+    ("inbox", "Whole commands on an inbox", Page::Product, inbox::run),
+    ("limits", "Sizes and memory", Page::Product, limits::run),
+    ("load", "A server under load", Page::Product, load::run),
+    ("cluster", "A cluster", Page::Product, cluster::run),
+    ("scan", "The scan", Page::Product, scan::run),
+    ("ntru", "NTRU-PEKS and its arithmetic", Page::Lab, ntru::run),
+    ("lookup", "The index of the `ese` suite", Page::Lab, lookup::run),
+    ("lwe-peks", "LWE-PEKS", Page::Lab, lwe::run),
+    ("ese", "NTRU-ESE", Page::Lab, ese::run),
+    ("ibe", "The IBE SRNSG", Page::Lab, ibe::run),
+    ("alwe", "A-LWE encryption", Page::Lab, alwe::run),
+    ("reencrypt", "Proxy re-encryption", Page::Lab, reencrypt::run),
+    ("dot", "Private scalar products", Page::Lab, dot::run),
 ];
 
 /// Measures the product beside its peers. Exits with 1 if a target is missed.
@@ -73,21 +74,29 @@ fn main() -> Result<ExitCode> {
     let output = output_folder()?;
     let mut bench = Bench::new(options, &output)?;
     let mut sections = Vec::new();
-    for (name, title, run) in groups {
+    for (name, title, _, run) in &groups {
         let (time, section) = timed(|| bench.group(title, *run));
         eprintln!("The group {name} took {time}.");
         sections.push(section);
     }
 
-    let mut texts = vec![setting()];
+    let setting = setting();
+    let mut texts = vec![setting.clone()];
     texts.extend(sections.iter().map(Section::to_string));
     println!("\n{}", texts.join("\n"));
     fs::write(output.join("results.md"), texts.join("\n"))?;
     write_attachments(&sections, &output)?;
     if write_docs {
         let docs = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("docs");
-        let path = docs.join("performance.md");
-        fs::write(&path, page::update(&fs::read_to_string(&path)?, &texts, !filter.is_empty())?)?;
+        for page in [Page::Product, Page::Lab] {
+            let on_page = groups.iter().zip(&sections).filter(|(group, _)| group.2 == page);
+            let mut texts: Vec<_> = on_page.map(|(_, section)| section.to_string()).collect();
+            // A page with no new figures keeps the hardware that its old ones were measured on.
+            if !texts.is_empty() {
+                texts.push(setting.clone());
+                page.write(&docs, &texts, !filter.is_empty())?;
+            }
+        }
         write_attachments(&sections, &docs)?;
     }
     let missed: Vec<_> = sections.iter().flat_map(Section::missed).collect();

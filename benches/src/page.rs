@@ -1,15 +1,42 @@
-//! Keeps the results on the docs' performance page current.
+//! Keeps the results on the docs' two performance pages current.
+
+use std::fs;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
 const START: &str = "<!-- Written by `cargo xtask bench --write-docs`. -->\n";
 const END: &str = "\n<!-- End of the results. -->";
 
+/// A page of the docs that holds results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Page {
+    /// What a user of `peks` and its server sees.
+    Product,
+    /// The schemes' own operations.
+    Lab,
+}
+
+impl Page {
+    /// Puts these sections on the page in the folder `docs`. With `keep_others`, the sections that
+    /// they do not replace stay.
+    pub fn write(self, docs: &Path, sections: &[String], keep_others: bool) -> Result<()> {
+        let path = docs.join(match self {
+            Self::Product => "performance.md",
+            Self::Lab => "performance-lab.md",
+        });
+        let name = || path.display().to_string();
+        let old = fs::read_to_string(&path).with_context(name)?;
+        let new = update(&old, sections, keep_others).with_context(name)?;
+        fs::write(&path, new).with_context(name)
+    }
+}
+
 /// Returns the page with these sections, each opening with a `###` heading, between its markers.
 ///
 /// A section replaces the one with its heading. With `keep_others` the rest stay, so that one group
 /// can be measured again alone.
-pub fn update(page: &str, sections: &[String], keep_others: bool) -> Result<String> {
+fn update(page: &str, sections: &[String], keep_others: bool) -> Result<String> {
     let (before, rest) = page.split_once(START).context("the results' first marker is gone")?;
     let (old, after) = rest.split_once(END).context("the results' last marker is gone")?;
     let kept = old.split("\n### ").skip(1).filter(|_| keep_others);
