@@ -45,6 +45,7 @@ pub fn detect(name: &str, head: &[u8], encoding: Option<Encoding>) -> Detected {
 fn uncompressed(name: &str, head: &[u8], chosen: Option<Encoding>) -> Detected {
     let known = Encoding::from_bom(head).or(chosen);
     let (text, ..) = known.unwrap_or_default().0.decode(head);
+    // Old Mac files end their lines with a carriage return alone.
     let text = if text.contains('\n') { text } else { text.replace('\r', "\n").into() };
     let format = match format_of(name, text.trim_start().as_bytes()) {
         // The splitter works on bytes. As text, every word is still found.
@@ -56,6 +57,8 @@ fn uncompressed(name: &str, head: &[u8], chosen: Option<Encoding>) -> Detected {
 }
 
 fn format_of(name: &str, text: &[u8]) -> Format {
+    // The first test that fits decides. An mbox also looks like a mail, and a hole like binary
+    // data.
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     if extension == "eml" && Headers::new(text).take(2).any(|entry| entry.is_field()) {
         Format::Mail
@@ -86,6 +89,7 @@ fn is_log_with_holes(name: &str, text: &[u8]) -> bool {
 }
 
 fn is_binary(text: &[u8]) -> bool {
+    // Text may hold bells, backspaces, white space and escapes, so those are not counted.
     let is_control = |byte: &&u8| matches!(byte, 1..=6 | 14..=25 | 28..=31);
     let controls = text.iter().filter(is_control).count();
     text.starts_with(b"%PDF-") || has_telling_nuls(text) || controls > 2 + text.len() / 16
@@ -120,10 +124,12 @@ fn is_mail(extension: &str, text: &[u8]) -> bool {
     let is_document = matches!(extension, "txt" | "md" | "rst" | "yaml" | "yml" | "log");
     let is_addressed = has("From") || has("Subject") || has("To");
 
+    let has_travelled = entries.iter().any(is_transport) && (is_addressed || !is_document);
+    let has_only_usual_headers = entries.iter().all(is_usual) && is_addressed;
+    let has_sender_and_subject =
+        entries.iter().all(Entry::is_field) && has("From") && has("Subject") && !is_document;
     entries.first().is_some_and(Entry::is_field)
-        && (entries.iter().any(is_transport) && (is_addressed || !is_document)
-            || entries.iter().all(is_usual) && is_addressed
-            || entries.iter().all(Entry::is_field) && has("From") && has("Subject") && !is_document)
+        && (has_travelled || has_only_usual_headers || has_sender_and_subject)
 }
 
 fn starts_page(text: &[u8]) -> bool {

@@ -79,7 +79,8 @@ pub(crate) struct Decoded<R> {
 
 impl<R: BufRead> Decoded<R> {
     pub(crate) fn new(input: R, encoding: Encoding) -> Self {
-        let (decoder, piece) = (encoding.0.new_decoder(), String::with_capacity(16 << 10));
+        let decoder = encoding.0.new_decoder();
+        let piece = String::with_capacity(16 << 10);
         Self { input, decoder, piece, taken: 0, ended: false, fault: None }
     }
 
@@ -87,6 +88,7 @@ impl<R: BufRead> Decoded<R> {
     pub(crate) fn next_piece(&mut self) -> io::Result<&str> {
         self.piece.clear();
         self.taken = 0;
+        // A read may bring only part of a character, which decodes to nothing yet.
         while self.piece.is_empty() && !self.ended {
             let bytes = match self.input.fill_buf() {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,

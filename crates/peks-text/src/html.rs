@@ -64,13 +64,15 @@ struct ShortRuns<R> {
 impl<R: Read> Read for ShortRuns<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
-            let (len, mut kept) = (self.input.read(buffer)?, 0);
+            let len = self.input.read(buffer)?;
+            let mut kept = 0;
             for at in 0..len {
                 let in_run = buffer[at].is_ascii_alphanumeric();
                 self.run = if in_run { self.run.saturating_add(1) } else { 0 };
                 buffer[kept] = buffer[at];
                 kept += usize::from(self.run <= KEPT_LEN);
             }
+            // Returning 0 would mean the end, so a read that was dropped whole is repeated.
             if kept > 0 || len == 0 {
                 return Ok(kept);
             }
@@ -95,7 +97,9 @@ struct TextEmitter<'a> {
 
 impl TextEmitter<'_> {
     fn widen_gap(&mut self, gap: &'static str) {
-        if self.started && (gap.len() > self.gap.len() || (gap, self.gap) == ("\n", " ")) {
+        // From narrow to wide, gaps are nothing, a space, a line end and a blank line.
+        let is_wider = gap.len() > self.gap.len() || (gap == "\n" && self.gap == " ");
+        if self.started && is_wider {
             self.gap = gap;
         }
     }
@@ -124,6 +128,7 @@ impl Emitter for TextEmitter<'_> {
                 self.widen_gap(" ");
                 continue;
             }
+            // A piece must be valid UTF-8, so it never ends within a character.
             let starts_character = byte & 0xC0 != 0x80;
             if self.text.len() >= PIECE_LEN && starts_character {
                 self.flush();
@@ -140,12 +145,13 @@ impl Emitter for TextEmitter<'_> {
         if self.tag == b"pre" {
             self.preformatted = opens;
         }
-        let state;
-        (self.hidden_by, state) = match &self.tag[..] {
+        // The tokenizer must be told that what these elements hold is not markup.
+        let (hidden_by, state) = match &self.tag[..] {
             b"script" if opens => (Some(&b"script"[..]), Some(State::ScriptData)),
             b"style" if opens => (Some(&b"style"[..]), Some(State::RawText)),
             _ => (None, None),
         };
+        self.hidden_by = hidden_by;
         state
     }
 

@@ -89,10 +89,12 @@ fn collect(
     } else {
         read::body(description, &mut body, &mut collector)?
     };
+    // Indexing may have stopped early, but the reader may be storing what passes through it.
     io::copy(&mut body, &mut io::sink())?;
 
     let Kept { mut terms, overflowed, .. } = collector.kept;
     facts.note(overflowed.then_some(Unindexed::TooManyWords));
+    // These bypass the limit, which left room for them, so even a full record has them.
     if !description.keywords_only {
         for period in Period::ALL {
             terms.insert(Field::Date, &period.name(facts.first));
@@ -119,9 +121,13 @@ impl Collector {
         let mut previous: Option<Date> = None;
         log::for_each_line(description, body, |line| {
             if previous.is_none() {
-                (facts.first, facts.last) = (line.date, line.date);
+                facts.first = line.date;
+                facts.last = line.date;
             }
-            if previous.replace(line.date).map(Date::day) != Some(line.date.day()) {
+            // A log is found by the day of each line. Lines in a row mostly share theirs.
+            let is_new_day = previous.is_none_or(|date| date.day() != line.date.day());
+            previous = Some(line.date);
+            if is_new_day {
                 for period in Period::ALL {
                     self.kept.add(&[Field::Date], &period.name(line.date));
                 }

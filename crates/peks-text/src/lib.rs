@@ -8,6 +8,9 @@
 //! [the same hits](Query::hits_in_text) without the body. This crate holds no
 //! cryptography, and reads no file or clock.
 //!
+//! This crate is internal to lattice-peks. Apart from the types that `peks` re-exports, its API may
+//! change in any release.
+//!
 //! ```
 //! use peks_text::{Date, Description, Query, Verdict, detect, index};
 //!

@@ -45,25 +45,35 @@ pub struct Chunk {
 /// Chunks are fullest when the buffer holds at least [`MAX_CHUNK_LEN`] bytes.
 pub fn next_chunk(buffer: &[u8], encoding: Encoding, at_end: bool) -> Option<Chunk> {
     let window = &buffer[..buffer.len().min(MAX_CHUNK_LEN)];
-    let (line_ends, last_end) =
-        line_ends(window, encoding).fold((0, 0), |(n, _), end| (n + 1, end));
+    let mut count = 0;
+    let mut last_end = 0;
+    for end in line_ends(window, encoding) {
+        count += 1;
+        last_end = end;
+    }
     let full = window.len() == MAX_CHUNK_LEN;
-    if full && line_ends == 0 {
+    if full && count == 0 {
+        // The line does not fit. Cutting after its last hole keeps the text beyond that whole.
         let hole = memchr::memmem::rfind(window, &[0; MIN_HOLE_LEN]);
         // In UTF-16, the last NUL may be half of the next character.
-        let len =
-            hole.map_or(window.len(), |at| (at + MIN_HOLE_LEN) & !(line_feed(encoding).len() - 1));
-        return Some(Chunk { len, line_ends, cut: !ends_in_hole(&window[..len]) });
+        let len = hole.map_or(window.len(), |at| whole_units(at + MIN_HOLE_LEN, encoding));
+        return Some(Chunk { len, line_ends: 0, cut: !ends_in_hole(&window[..len]) });
     }
+    // Unless the log ends here, a last line without its end waits for the next chunk.
     let len = if at_end && !full { window.len() } else { last_end };
-    (len > 0).then_some(Chunk { len, line_ends, cut: false })
+    (len > 0).then_some(Chunk { len, line_ends: count, cut: false })
 }
 
 /// The length of the hole at the start of some bytes, or 0. An odd NUL is left over if it may be
 /// half of a character of UTF-16.
 pub fn hole_len(bytes: &[u8], encoding: Encoding) -> usize {
     let len = bytes.iter().take_while(|&&byte| byte == 0).count();
-    if len < MIN_HOLE_LEN { 0 } else { len & !(line_feed(encoding).len() - 1) }
+    if len < MIN_HOLE_LEN { 0 } else { whole_units(len, encoding) }
+}
+
+/// `len` rounded down to whole code units, which in UTF-16 have two bytes.
+fn whole_units(len: usize, encoding: Encoding) -> usize {
+    len & !(line_feed(encoding).len() - 1)
 }
 
 /// Whether a chunk ends in a hole, so that what follows is searched as a line of its own.
@@ -81,6 +91,7 @@ pub(crate) fn without_holes(text: &[u8]) -> Vec<u8> {
 pub fn line_ends(buffer: &[u8], encoding: Encoding) -> impl Iterator<Item = usize> {
     let line_feed = line_feed(encoding);
     memchr::memchr_iter(b'\n', buffer).filter_map(move |at| {
+        // In UTF-16 this byte may be part of another character, so check its whole code unit.
         let unit = at & !(line_feed.len() - 1);
         buffer[unit..].starts_with(line_feed).then_some(unit + line_feed.len())
     })
@@ -88,10 +99,12 @@ pub fn line_ends(buffer: &[u8], encoding: Encoding) -> impl Iterator<Item = usiz
 
 /// The bytes that end a line in `encoding`.
 pub fn line_feed(encoding: Encoding) -> &'static [u8] {
-    match encoding.is_utf16() {
-        false => b"\n",
-        true if encoding.0 == encoding_rs::UTF_16LE => b"\n\0",
-        true => b"\0\n",
+    if encoding.0 == encoding_rs::UTF_16LE {
+        b"\n\0"
+    } else if encoding.0 == encoding_rs::UTF_16BE {
+        b"\0\n"
+    } else {
+        b"\n"
     }
 }
 
@@ -119,12 +132,14 @@ pub(crate) fn for_each_line(
     loop {
         let room = MAX_CHUNK_LEN - buffer.len();
         let at_end = body.by_ref().take(room as u64).read_to_end(&mut buffer)? < room;
+        // In the middle of a line, bytes that look like a byte order mark are text.
         let encoding = *encoding.get_or_insert_with(|| {
             Encoding::from_bom(&buffer).filter(|_| !continues_line).unwrap_or(description.encoding)
         });
         let Some(chunk) = next_chunk(&buffer, encoding, at_end) else { return Ok(()) };
         let bytes = &buffer[..chunk.len];
         let mut start = 0;
+        // The chunk's end closes a last line that has no line feed.
         for end in line_ends(bytes, encoding).chain([chunk.len]) {
             if end == start {
                 break;
@@ -133,11 +148,14 @@ pub(crate) fn for_each_line(
             let line = &line[hole_len(line, encoding)..];
             let (whole, invalid) = encoding.0.decode_with_bom_removal(line);
             let (text, fault) = searched_part(&whole, invalid, chunk);
+            // Of a long line only the first chunk is searched. It counts even if it is blank, so
+            // that the fault is reported.
             if !continues_line && (chunk.cut || !text.trim().is_empty()) {
                 let date = stamp::find(text.as_bytes(), description.date);
                 each(Line { number, text, date: date.unwrap_or(description.date), fault });
             }
             continues_line = chunk.cut;
+            // A chunk without a line end leaves the next one on the same line.
             number += u64::from(chunk.line_ends > 0);
             start = end;
         }

@@ -65,6 +65,7 @@ impl<R: Read> Mbox<R> {
     /// The next mail, skipping whatever was not read of the last. Text before the
     /// first `From ` line counts as a mail, so nothing is lost.
     pub fn next_message(&mut self) -> io::Result<Option<Message<'_, R>>> {
+        // Skip what the caller left unread of the last mail.
         while self.read_line_part(&mut [0; 1024])? > 0 {}
         if self.input.offset == 0 && self.input.peek(3)?.starts_with(b"\xEF\xBB\xBF") {
             self.input.consume(3);
@@ -94,6 +95,7 @@ impl<R: Read> Mbox<R> {
     fn content_end(&mut self) -> io::Result<Option<u64>> {
         let head = self.input.peek(HEADERS_LEN)?;
         let mut headers = Headers::new(head);
+        // `last` also reads every header, so that `headers.rest()` is the body.
         let declared = headers.by_ref().filter(|entry| entry.is("content-length")).last();
         let len = declared.and_then(|entry| str::from_utf8(entry.value).ok()?.trim().parse().ok());
         let Some(len) = len.filter(|len: &usize| *len <= MAX_CONTENT_LEN) else { return Ok(None) };
@@ -137,6 +139,7 @@ impl<R: Read> Mbox<R> {
             (None, None) => starts_message(ahead, false),
         };
         let quotes = ahead.iter().take_while(|&&byte| byte == b'>').count();
+        // An mbox escapes `From ` with one more `>`, however many stood before it (mboxrd).
         if !ends && quotes > 0 && ahead[quotes..].starts_with(b"From ") {
             self.input.consume(1);
         }
@@ -182,7 +185,8 @@ pub(crate) fn starts_message(text: &[u8], after_blank_line: bool) -> bool {
 
     let Some(text) = text.strip_prefix(b"From ") else { return false };
     let Some(end) = memchr::memchr(b'\n', text) else { return false };
-    let (line, next) = (&text[..end], &text[end + 1..]);
+    let line = &text[..end];
+    let next = &text[end + 1..];
     let words: Vec<_> = line.split(|b| b" \t\r,".contains(b)).filter(|w| !w.is_empty()).collect();
     let is_time = |word: &&[u8]| matches!(word, [b'0'..=b'2', _, b':', _, _, ..]);
     let has_date = words.iter().any(|word| WEEKDAYS.contains(word))
@@ -226,9 +230,9 @@ impl<R: Read> Lookahead<R> {
                 self.buffer.drain(..self.start);
                 self.start = 0;
             }
-            let wanted = (len - held).max(HEADERS_LEN);
-            let mut more = self.input.by_ref().take(wanted as u64);
-            self.ended = more.read_to_end(&mut self.buffer)? < wanted;
+            let request = (len - held).max(HEADERS_LEN);
+            let mut more = self.input.by_ref().take(request as u64);
+            self.ended = more.read_to_end(&mut self.buffer)? < request;
         }
         let ahead = &self.buffer[self.start..];
         Ok(&ahead[..ahead.len().min(len)])

@@ -48,6 +48,7 @@ fn common_log(mut text: Cursor<'_>) -> Option<Date> {
 /// `Mar  3 12:00:00`, with the year after it if C's `ctime` wrote it.
 fn syslog(mut text: Cursor<'_>, now: Date) -> Option<Date> {
     let month = text.month()?;
+    // A day of one digit is padded with a second space.
     text.skip(b" ")?.skip(b" ");
     let day = text.number(2).or_else(|| text.number(1))?;
     let [hour, minute, second] = text.skip(b" ")?.time()?;

@@ -135,7 +135,9 @@ impl Terms {
     }
 
     pub(crate) fn insert(&mut self, field: Field, value: &str) {
-        let (field, value) = (field as u8, &*stored(value));
+        let field = field as u8;
+        let value = &*stored(value);
+        // The table holds only offsets, so a term that is already known is never copied.
         let parts = |&start: &u32| {
             let term = term_at(&self.arena, start);
             (term[0], &term[1..])

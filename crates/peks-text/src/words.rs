@@ -139,7 +139,8 @@ impl Splitter {
         text: &'a str,
         emit: &mut impl FnMut(&str, Span),
     ) -> &'a str {
-        let (mut start, mut has_capital) = (0, false);
+        let mut start = 0;
+        let mut has_capital = false;
         for (at, byte) in text.bytes().enumerate() {
             match CLASSES[usize::from(byte)] {
                 Class::Small => {}
@@ -154,7 +155,8 @@ impl Splitter {
                     } else if start < at {
                         emit(&text[start..at], span);
                     }
-                    (start, has_capital) = (at + 1, false);
+                    start = at + 1;
+                    has_capital = false;
                 }
                 Class::Separator | Class::Other => break,
             }
@@ -176,11 +178,14 @@ impl Splitter {
         if matches!(original, '™' | '℠') {
             self.flush(emit);
         }
+        // Folding can give characters that decompose again, hence the second NFKD.
         for c in once(original).nfkd().default_case_fold().nfkd() {
             match c.general_category_group() {
                 _ if is_invisible(c) => continue,
                 GeneralCategoryGroup::Letter | GeneralCategoryGroup::Number => {
                     self.begin_letter(script_of(c), emit);
+                    // Folding takes the Turkish capital I to i, so its dotless small form must go
+                    // there too.
                     self.append(if c == 'ı' { 'i' } else { c });
                 }
                 GeneralCategoryGroup::Mark if self.word.is_empty() => continue,
@@ -217,6 +222,7 @@ impl Splitter {
         if self.word.is_ascii() {
             emit(&self.word, self.span.clone());
         } else if self.script == Script::Unspaced {
+            // Composition may leave several characters, and here each is a word.
             for c in self.word.nfc() {
                 emit(c.encode_utf8(&mut [0; 4]), self.span.clone());
             }

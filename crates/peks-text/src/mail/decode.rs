@@ -43,6 +43,7 @@ fn quoted_printable(mut text: &[u8]) -> Vec<u8> {
     while let Some(at) = memchr::memchr(b'=', text) {
         bytes.extend_from_slice(&text[..at]);
         text = &text[at + 1..];
+        // An `=` at the end of a line joins it to the next, even with spaces after it.
         let padding = text.iter().take_while(|b| b" \t\r".contains(b)).count();
         if let [b'\n', rest @ ..] | rest @ [] = &text[padding..] {
             text = rest;
@@ -119,10 +120,12 @@ pub(super) fn header(value: &[u8], default: Encoding) -> Lenient<String> {
     let mut runs: Vec<(Option<&str>, Vec<u8>)> = Vec::new();
     let mut done = 0;
     for at in memchr::memmem::find_iter(value, b"=?") {
+        // An `=?` before `done` lies within a word that is already decoded.
         let Some((label, bytes, len)) = encoded_word(&value[at..]).filter(|_| at >= done) else {
             continue;
         };
         let between = &value[done..at];
+        // White space between two encoded words is no part of the text (RFC 2047).
         if !between.trim_ascii().is_empty() {
             runs.push((None, between.to_vec()));
         }
@@ -136,7 +139,8 @@ pub(super) fn header(value: &[u8], default: Encoding) -> Lenient<String> {
     }
     runs.push((None, value[done..].to_vec()));
 
-    let (mut text, mut first_fault) = (String::new(), None);
+    let mut text = String::new();
+    let mut first_fault = None;
     for (label, bytes) in &runs {
         let (piece, fault) = string(bytes, *label, default);
         text.push_str(&piece);
@@ -153,11 +157,14 @@ fn joins(label: &str) -> bool {
 /// The charset, bytes and length of the `=?charset?Q?text?=` that `text` starts with.
 fn encoded_word(text: &[u8]) -> Option<(&str, Vec<u8>, usize)> {
     let mut fields = text[2..].splitn(4, |&b| b == b'?');
-    let (label, kind, payload) = (fields.next()?, fields.next()?, fields.next()?);
+    let label = fields.next()?;
+    let kind = fields.next()?;
+    let payload = fields.next()?;
     let rest = fields.next()?.strip_prefix(b"=")?;
     let bytes = match kind {
         b"B" | b"b" => base64(payload).0,
         b"Q" | b"q" => {
+            // In a header, an underscore stands for a space.
             let spaced: Vec<_> =
                 payload.iter().map(|&b| if b == b'_' { b' ' } else { b }).collect();
             quoted_printable(&spaced)

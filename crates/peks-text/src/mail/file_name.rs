@@ -1,6 +1,6 @@
 //! The file name in a Content-Type or Content-Disposition.
 //!
-//! Mailers cut a long name into sections (RFC 2231) or encoded words, often inside a
+//! Mailers cut a long name into segments (RFC 2231) or encoded words, often inside a
 //! character. `mail-parser` decodes each on its own, so here they are joined first.
 
 use percent_encoding::percent_decode;
@@ -10,31 +10,38 @@ use crate::Encoding;
 
 /// The parameter `key` of an unfolded header value.
 pub(super) fn find(header: &[u8], key: &str, default: Encoding) -> Option<Lenient<String>> {
-    let (mut plain, mut sections) = (None, Vec::new());
+    let mut plain = None;
+    let mut segments = Vec::new();
     for (name, value) in parameters(header) {
         match name.strip_prefix(key) {
             Some("") => plain = plain.or(Some(value)),
             Some(suffix) if suffix.starts_with('*') => {
+                // The suffix is `*`, `*N` or `*N*`. A last star says that the value is escaped.
                 let number: u32 = suffix.trim_matches('*').parse().unwrap_or(0);
-                sections.push((number, suffix.ends_with('*'), value));
+                segments.push((number, suffix.ends_with('*'), value));
             }
             _ => {}
         }
     }
-    if sections.is_empty() {
+    if segments.is_empty() {
         return plain.map(|value| decode::header(&value, default));
     }
-    sections.sort_by_key(|(number, ..)| *number);
-    let (mut charset, mut bytes) = (None, Vec::new());
-    for (index, (_, is_escaped, value)) in sections.iter().enumerate() {
+    segments.sort_by_key(|(number, ..)| *number);
+    let mut charset = None;
+    let mut bytes = Vec::new();
+    for (index, (_, is_escaped, value)) in segments.iter().enumerate() {
+        // Only the first segment may begin with `charset'language'`.
         let mut fields = value.splitn(3, |&byte| byte == b'\'');
-        match (fields.next(), fields.nth(1)) {
-            _ if !is_escaped => bytes.extend(value),
-            (Some(label), Some(text)) if index == 0 => {
-                charset = str::from_utf8(label).ok();
-                bytes.extend(percent_decode(text));
-            }
-            _ => bytes.extend(percent_decode(value)),
+        if !is_escaped {
+            bytes.extend(value);
+        } else if index == 0
+            && let Some(label) = fields.next()
+            && let Some(text) = fields.nth(1)
+        {
+            charset = str::from_utf8(label).ok();
+            bytes.extend(percent_decode(text));
+        } else {
+            bytes.extend(percent_decode(value));
         }
     }
     if charset.is_none() {
@@ -46,7 +53,9 @@ pub(super) fn find(header: &[u8], key: &str, default: Encoding) -> Option<Lenien
 
 /// Each `name=value`, the name in lower case and the value unquoted.
 fn parameters(header: &[u8]) -> impl Iterator<Item = (String, Vec<u8>)> {
-    let (mut quoted, mut escaped) = (false, false);
+    let mut quoted = false;
+    let mut escaped = false;
+    // A semicolon within quotes belongs to the value.
     let pieces = header.split(move |&byte| {
         quoted ^= byte == b'"' && !escaped;
         escaped = quoted && byte == b'\\' && !escaped;

@@ -46,14 +46,16 @@ impl<'a> Iterator for Headers<'a> {
             return None;
         }
         if let [b'\n', body @ ..] | [b'\r', b'\n', body @ ..] = self.rest {
-            (self.rest, self.ended) = (body, true);
+            self.rest = body;
+            self.ended = true;
             return None;
         }
+        // A line that starts with a space or a tab continues the header.
         let end = memchr::memchr_iter(b'\n', self.rest)
             .map(|at| at + 1)
             .find(|&next| !matches!(self.rest.get(next), Some(b' ' | b'\t')));
-        let entry;
-        (entry, self.rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));
+        let (entry, rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));
+        self.rest = rest;
 
         let name_len = entry.iter().take_while(|&&b| b.is_ascii_graphic() && b != b':').count();
         let (name, after) = entry.split_at(name_len);
@@ -95,6 +97,7 @@ impl Entry<'_> {
     /// The value as a Content-Type.
     pub(super) fn content_type(&self) -> Option<ContentType<'static>> {
         let mut value = self.unfolded(MAX_PARAMETERS_LEN);
+        // The parser expects a header with its line end.
         value.push(b'\n');
         match MessageStream::new(&value).parse_content_type().into_owned() {
             HeaderValue::ContentType(parsed) => Some(parsed),

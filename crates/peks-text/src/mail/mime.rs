@@ -42,6 +42,7 @@ impl Walk<'_> {
     fn mail(&mut self, mail: &[u8], depth: usize) {
         let mut mail = mail.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(mail).trim_ascii_start();
         let mut headers = Headers::new(mail);
+        // A mail that was saved from an mbox may still have its envelope line.
         let first = headers.next().filter(|entry| !entry.is_field());
         if first.is_some_and(|line| matches!(line.value.get(..5), Some(b"From " | b">From"))) {
             mail = headers.rest();
@@ -95,6 +96,7 @@ impl Walk<'_> {
                 return true;
             }
             let mut part = Entity::new(part, implied_type, self.default);
+            // A first part stands for its parent, so it repeats whatever the parent repeats.
             part.is_alternative = if any { is_choice } else { entity.is_alternative };
             self.entity(part, depth + 1);
             any = true;
@@ -123,6 +125,7 @@ fn split<'a>(body: &'a [u8], boundary: &str) -> impl Iterator<Item = &'a [u8]> +
         let (_, start, _) = opening.filter(|(.., closes)| !closes)?;
         opening = next_line();
         let Some((end, ..)) = opening else { return Some(&body[start..]) };
+        // The line end before a boundary belongs to the boundary (RFC 2046).
         let part = body[start..end].strip_suffix(b"\n").unwrap_or_default();
         Some(part.strip_suffix(b"\r").unwrap_or(part))
     })
@@ -146,8 +149,10 @@ pub(super) struct Entity<'a> {
 impl<'a> Entity<'a> {
     fn new(bytes: &'a [u8], implied_type: &str, default: Encoding) -> Self {
         let mut headers = Headers::new(bytes);
-        let (mut content_type, mut transfer_encoding) = (None, None);
-        let (mut file_name, mut other_name) = (None, None);
+        let mut content_type = None;
+        let mut transfer_encoding = None;
+        let mut file_name = None;
+        let mut other_name = None;
         let mut has_fields = false;
         for entry in headers.by_ref() {
             has_fields |= entry.is_field();
@@ -216,15 +221,18 @@ impl<'a> Entity<'a> {
 /// With `delsp=yes` (RFC 3676), a space before a line end was put there to wrap the
 /// line, perhaps inside a word.
 fn join_flowed_lines(text: &mut Vec<u8>) {
-    let (mut from, mut to) = (0, 0);
+    let mut from = 0;
+    let mut to = 0;
     while from < text.len() {
+        // The space in the signature's mark `-- ` wraps nothing.
         let is_signature_mark = matches!(text[..to], [.., b'\n', b'-', b'-']);
         match text[from..] {
             [b' ', b'\n', ..] if !is_signature_mark => from += 2,
             [b' ', b'\r', b'\n', ..] if !is_signature_mark => from += 3,
             _ => {
                 text[to] = text[from];
-                (from, to) = (from + 1, to + 1);
+                from += 1;
+                to += 1;
             }
         }
     }

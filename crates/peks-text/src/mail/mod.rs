@@ -30,7 +30,7 @@ use crate::{Description, Encoding, Facts, Unindexed};
 pub const MAX_LEN: usize = 64 << 20;
 /// How many of a mail's parts are read.
 pub const MAX_PARTS: usize = 10_000;
-/// How deep multiparts and attached mails are followed.
+/// How deep multiparts and attached mails are read.
 pub const MAX_DEPTH: usize = 32;
 
 /// How many headers are searched, those of attached mails included.
@@ -100,10 +100,10 @@ impl Mail {
             entity.text(&mut |piece| text.push_str(piece));
             text.replace("\r\n", "\n")
         });
-        let follows_plain_text = self.parts.last().is_some_and(|last| {
+        let is_after_plain_text = self.parts.last().is_some_and(|last| {
             last.media_type == "text/plain" && last.text.iter().any(|t| !t.trim().is_empty())
         });
-        let repeats = entity.is_alternative && follows_plain_text;
+        let repeats = entity.is_alternative && is_after_plain_text;
         if let Some(text) = text.as_ref().filter(|_| !repeats) {
             self.add_text(text);
         }
@@ -127,7 +127,8 @@ impl Mail {
 /// The bytes of the [`Part`] with this number, as its sender attached them.
 pub fn part(description: &Description, bytes: &[u8], number: usize) -> Option<Vec<u8>> {
     let (bytes, default) = prepare(description, bytes);
-    let (mut count, mut found) = (0, None);
+    let mut count = 0;
+    let mut found = None;
     mime::walk(&bytes, default, &mut |event| {
         if let Event::Part(entity) = event {
             count += 1;
@@ -146,6 +147,7 @@ pub fn gmail_labels(head: &[u8]) -> Vec<String> {
     };
     let mut quoted = false;
     let (list, _) = entry.text(Encoding::default());
+    // A comma within quotes belongs to its label.
     let labels = list.split(|c| {
         quoted ^= c == '"';
         c == ',' && !quoted
@@ -162,9 +164,11 @@ pub(crate) fn passages(
     facts: &mut Facts,
 ) -> io::Result<()> {
     let bytes = read_limited(&mut body)?;
+    // One more byte tells a mail that was cut from one of exactly that length.
     let is_cut = bytes.len() == MAX_LEN && io::copy(&mut body.take(1), &mut io::sink())? > 0;
     facts.note(is_cut.then_some(Unindexed::MailTooLarge));
     let (prepared, default) = prepare(description, bytes);
+    // Text can grow on its way from UTF-16 to UTF-8.
     facts.note((prepared.len() > MAX_LEN).then_some(Unindexed::MailTooLarge));
 
     let mut header_count = 0;
@@ -224,8 +228,8 @@ fn header_passage(
     facts.note(fault);
     text.truncate(text.ceil_char_boundary(Facts::HEADER_LEN));
     match section {
-        Section::From => drop(facts.from.get_or_insert(text)),
-        Section::Subject => drop(facts.subject.get_or_insert(text)),
+        Section::From if facts.from.is_none() => facts.from = Some(text),
+        Section::Subject if facts.subject.is_none() => facts.subject = Some(text),
         _ => {}
     }
 }
@@ -240,6 +244,7 @@ fn shown(headers: &Headers<'_>, default: Encoding) -> Vec<(&'static str, String)
 fn read_limited(body: &mut impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     loop {
+        // Doubling by hand, since a `Vec` that grew by itself could pass the limit.
         let room = bytes.len().max(16 << 10).min(MAX_LEN - bytes.len());
         bytes.reserve_exact(room);
         if room == 0 || body.take(room as u64).read_to_end(&mut bytes)? < room {
@@ -261,7 +266,8 @@ fn prepare<'a>(
         let decoded = Decoded::new(BufReader::new(&bytes[..]), encoding);
         // Reading from memory cannot fail.
         let _ = decoded.take(MAX_LEN as u64 + 1).read_to_end(&mut narrow);
-        (bytes, encoding) = (narrow.into(), Encoding::default());
+        bytes = narrow.into();
+        encoding = Encoding::default();
     }
     if memchr::memchr(b'\n', &bytes).is_none() {
         bytes.to_mut().iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');

@@ -41,6 +41,7 @@ impl Query {
         read::description(description, &mut matcher);
         for (section, header) in [(Section::From, &facts.from), (Section::Subject, &facts.subject)]
         {
+            // A header that was cut may end in part of a word, which must not match as a whole one.
             if let Some(text) = header.as_ref().filter(|text| text.len() < Facts::HEADER_LEN) {
                 matcher.passage(section, text);
             }
@@ -49,9 +50,12 @@ impl Query {
         let at_best = if description.has_lines() { Verdict::NeedsBody } else { Verdict::Yes };
         let unindexed = Verdict::of(!facts.unindexed.is_empty()).min(at_best);
         let known = Known { description, dates: (facts.first, facts.last), unindexed };
-        let verdict = known.verdict(&self.root, &mut |index| match matcher.seen.found[index] {
-            true => Verdict::Yes,
-            false => in_body(&self.phrases[index], description, facts, &mut has).min(at_best),
+        let verdict = known.verdict(&self.root, &mut |index| {
+            if matcher.seen.found[index] {
+                Verdict::Yes
+            } else {
+                in_body(&self.phrases[index], description, facts, &mut has).min(at_best)
+            }
         });
         verdict.min(at_best)
     }
@@ -75,9 +79,11 @@ fn in_body(
         return Verdict::No;
     }
     if !phrase.whole_words().iter().all(|word| has(&Term::new(phrase.field, word))) {
+        // A missing term proves nothing if indexing stopped at its limit.
         let has_all_terms = !facts.unindexed.contains(&Unindexed::TooManyWords);
         return if has_all_terms { Verdict::No } else { Verdict::NeedsBody };
     }
+    // Terms tell neither the order of words, nor their beginnings, nor a long word's end.
     match &phrase.words[..] {
         [word] if !phrase.is_prefix && word.len() <= WHOLE_LEN => Verdict::Yes,
         _ => Verdict::NeedsBody,
@@ -106,6 +112,7 @@ impl Known<'_> {
                 verdict => Verdict::of(verdict == Verdict::No),
             },
             Expr::Test(Test::Phrase(index)) => phrase(*index),
+            // Such a record has no terms for its date or source, and the plan must agree.
             Expr::Test(_) if self.description.keywords_only => Verdict::No,
             Expr::Test(Test::Unindexed) => self.unindexed,
             Expr::Test(Test::Source { folded, is_prefix }) => {

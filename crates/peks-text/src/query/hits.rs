@@ -7,6 +7,7 @@ use super::decide::Known;
 use super::matcher::Matcher;
 use super::{Query, Verdict};
 use crate::read::{self, Section, Sink};
+use crate::term::Field;
 use crate::words::Span;
 use crate::{Date, Description, Facts, Unindexed, log, text_part};
 
@@ -83,7 +84,10 @@ impl Query {
     /// `text`, such as a subject. The ranges are in order and apart.
     pub fn highlights(&self, text: &str) -> Vec<Range<usize>> {
         let mut phrases = self.phrases.clone();
-        phrases.iter_mut().for_each(|phrase| phrase.field = Section::Body.fields()[0]);
+        // With the fields taken off, every phrase matches in a body.
+        for phrase in &mut phrases {
+            phrase.field = Field::Text;
+        }
         let mut matcher = Matcher::new(&phrases);
         matcher.passage(Section::Body, text);
         merged(&mut matcher.seen.spans)
@@ -124,20 +128,29 @@ impl Query {
         let overflowed = facts.unindexed.contains(&Unindexed::TooManyWords);
         let mut hits = Vec::new();
         log::for_each_line(description, body, |line| {
+            // Each line starts afresh, but for the file's name and labels, which hold for all.
             matcher.seen.found.copy_from_slice(&found_in_description);
             matcher.seen.spans.clear();
             matcher.passage(Section::Body, line.text);
             if self.holds(description, line.date, overflowed || line.fault.is_some(), &matcher) {
-                let (text, highlights) = (line.text.to_owned(), merged(&mut matcher.seen.spans));
+                let text = line.text.to_owned();
+                let highlights = merged(&mut matcher.seen.spans);
                 hits.push(Hit { line: Some(line.number), date: line.date, text, highlights });
             }
         })?;
         Ok(hits)
     }
 
-    fn holds(&self, description: &Description, date: Date, unindexed: bool, m: &Matcher) -> bool {
+    fn holds(
+        &self,
+        description: &Description,
+        date: Date,
+        unindexed: bool,
+        matcher: &Matcher,
+    ) -> bool {
         let known = Known { description, dates: (date, date), unindexed: Verdict::of(unindexed) };
-        known.verdict(&self.root, &mut |index| Verdict::of(m.seen.found[index])) == Verdict::Yes
+        known.verdict(&self.root, &mut |index| Verdict::of(matcher.seen.found[index]))
+            == Verdict::Yes
     }
 }
 
@@ -176,7 +189,8 @@ struct SnippetReader<'q> {
 
 impl<'q> SnippetReader<'q> {
     fn new(matcher: Matcher<'q>) -> Self {
-        let (window, snippet) = (String::new(), String::new());
+        let window = String::new();
+        let snippet = String::new();
         Self { matcher, window, window_start: 0, pending: None, rank: Rank::Nothing, snippet }
     }
 
@@ -191,13 +205,17 @@ impl<'q> SnippetReader<'q> {
             (Some(span), _) => (Rank::MatchInHeader, span.start),
         };
         self.matcher.seen.spans.clear();
+        // Of matches that rank equally, the first stays.
         if rank > self.rank {
-            (self.rank, self.pending) = (rank, Some(at));
+            self.rank = rank;
+            self.pending = Some(at);
         }
+        // The snippet is cut once enough text has come after its match, or no more will.
         if let Some(at) = self.pending.map(|at| at.saturating_sub(self.window_start) as usize)
             && (at_end || at + AFTER < self.window.len())
         {
-            (self.snippet, self.pending) = (snippet(&self.window, at), None);
+            self.snippet = snippet(&self.window, at);
+            self.pending = None;
         }
     }
 }
@@ -224,7 +242,8 @@ impl Sink for SnippetReader<'_> {
 fn snippet(text: &str, at: usize) -> String {
     let start = text.floor_char_boundary(at.saturating_sub(BEFORE));
     let end = text.floor_char_boundary(at + AFTER);
-    let (mut before, mut after) = (&text[start..at], &text[at..end]);
+    let mut before = &text[start..at];
+    let mut after = &text[at..end];
     if start > 0 {
         before = before.split_once(char::is_whitespace).map_or(before, |(_, rest)| rest);
     }

@@ -16,7 +16,7 @@ pub(super) struct Seen<'q> {
     phrases: &'q [Phrase],
     /// For each phrase, whether it has occurred.
     pub(super) found: Vec<bool>,
-    /// Where wanted phrases occurred in their passages. The caller empties it.
+    /// Where positive phrases occurred in their passages. The caller empties it.
     pub(super) spans: Vec<Span>,
     /// The passage's latest words, newest first, each with its start, for as long as
     /// they are words of some phrase.
@@ -57,19 +57,24 @@ impl Sink for Matcher<'_> {
 impl Seen<'_> {
     fn word(&mut self, section: Section, word: &str, span: Span) {
         for (phrase, found) in self.phrases.iter().zip(&mut self.found) {
+            // A phrase is recognised at its last word, by looking back at the words before it.
             let Some((last, before)) = phrase.words.split_last() else { continue };
             let ends_here = if phrase.is_prefix { word.starts_with(last) } else { word == last };
             if ends_here
                 && section.fields().contains(&phrase.field)
                 && before.len() <= self.recent.len()
-                && before.iter().rev().zip(&self.recent).all(|(wanted, (seen, _))| wanted == seen)
+                && before.iter().rev().zip(&self.recent).all(|(word, (seen, _))| word == seen)
             {
                 *found = true;
+                // The match starts where the phrase's first word did.
                 let start = before.len().checked_sub(1).map_or(span.start, |at| self.recent[at].1);
                 let is_new = self.spans.last() != Some(&(start..span.end));
-                self.spans.extend((phrase.is_wanted && is_new).then_some(start..span.end));
+                if phrase.is_positive && is_new {
+                    self.spans.push(start..span.end);
+                }
             }
         }
+        // Remembering the query's copy of a word saves an allocation for each word of the text.
         match self.leading_words.binary_search(&word) {
             Ok(index) => {
                 self.recent.truncate(self.longest_phrase);

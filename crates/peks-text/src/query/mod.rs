@@ -90,7 +90,7 @@ struct Phrase {
     /// The last word need only begin a word of the text.
     is_prefix: bool,
     /// It stands under an even number of negations, so it is worth highlighting.
-    is_wanted: bool,
+    is_positive: bool,
 }
 
 impl Phrase {

@@ -18,13 +18,13 @@ const GUESSES: [(&str, &str); 8] = [
 /// For `or`, `and` or `not` in a place where the operator could stand.
 pub(super) fn lower_case_operator(
     token: &str,
-    follows_term: bool,
-    precedes_term: bool,
+    is_after_term: bool,
+    is_before_term: bool,
 ) -> Option<String> {
     let operator = token.to_ascii_uppercase();
     let could_be_meant = match &*operator {
-        "OR" | "AND" => follows_term && precedes_term,
-        "NOT" => precedes_term,
+        "OR" | "AND" => is_after_term && is_before_term,
+        "NOT" => is_before_term,
         _ => false,
     };
     could_be_meant.then(|| format!("`{token}` is searched as a word; the operator is {operator}."))

@@ -23,7 +23,7 @@ pub(super) fn parse(text: &str) -> Result<Query, ParseError> {
     }
     let tokens = tokens(text)?;
     let mut parser = Parser { text, tokens, next: 0, phrases: Vec::new(), notes: Vec::new() };
-    let root = parser.any(Scope { field: Field::Text, depth: 0, is_wanted: true })?;
+    let root = parser.any(Scope { field: Field::Text, depth: 0, is_positive: true })?;
     match parser.take() {
         None => Ok(Query { root, phrases: parser.phrases, notes: parser.notes }),
         Some(span) => Err(parser.error(span, "this parenthesis closes nothing")),
@@ -43,7 +43,7 @@ struct Parser<'a> {
 struct Scope {
     field: Field,
     depth: usize,
-    is_wanted: bool,
+    is_positive: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -90,16 +90,17 @@ impl<'a> Parser<'a> {
     }
 
     fn term(&mut self, scope: Scope, token: &'a str) -> Result<Expr, ParseError> {
+        // `next` is already past this token.
         let previous = self.next.checked_sub(2).and_then(|index| self.token(index));
-        let follows_term = !matches!(previous, None | Some("(" | "AND" | "OR" | "NOT"));
-        let precedes_term = !matches!(self.peek(), None | Some(")"));
-        if follows_term
-            && precedes_term
+        let is_after_term = !matches!(previous, None | Some("(" | "AND" | "OR" | "NOT"));
+        let is_before_term = !matches!(self.peek(), None | Some(")"));
+        if is_after_term
+            && is_before_term
             && let Some(advice) = habits::operator(token)
         {
             return Err(self.refusal(token, advice));
         }
-        self.note(notes::lower_case_operator(token, follows_term, precedes_term));
+        self.note(notes::lower_case_operator(token, is_after_term, is_before_term));
 
         // Elsewhere a plus makes a term required, which here it is anyway.
         let term = token.strip_prefix('+').filter(|rest| self.is_operand(rest)).unwrap_or(token);
@@ -131,6 +132,7 @@ impl<'a> Parser<'a> {
     }
 
     fn value(&mut self, scope: Scope, value: &'a str) -> Result<Expr, ParseError> {
+        // A group comes next, as in `from:(a OR b)`, and inherits the scope.
         if value.is_empty() && self.is_operand(value) {
             return self.one(scope);
         }
@@ -148,7 +150,7 @@ impl<'a> Parser<'a> {
             return Err(self.refusal(value, &advice));
         }
         self.note(notes::value(scope.field, value));
-        let test = value::parse(scope.field, value, scope.is_wanted, &mut self.phrases);
+        let test = value::parse(scope.field, value, scope.is_positive, &mut self.phrases);
         test.map(Expr::Test).map_err(|message| self.error(span, message))
     }
 
@@ -157,7 +159,7 @@ impl<'a> Parser<'a> {
         scope: Scope,
         operand: impl FnOnce(&mut Self, Scope) -> Result<Expr, ParseError>,
     ) -> Result<Expr, ParseError> {
-        let scope = Scope { is_wanted: !scope.is_wanted, ..self.deeper(scope)? };
+        let scope = Scope { is_positive: !scope.is_positive, ..self.deeper(scope)? };
         Ok(Expr::Not(Box::new(operand(self, scope)?)))
     }
 

@@ -76,6 +76,7 @@ impl Query {
             root = root.within(Plan::MAX_TERMS).ok_or(Inexact::TooManyTerms)?;
             planner.note(Inexact::TooManyTerms);
         }
+        // Keep only the terms that are still in the condition, since each costs a trapdoor.
         let mut terms = Vec::new();
         root.renumber(&mut |old| position_or_push(&mut terms, planner.terms[old].clone()));
         Ok(Plan { terms, root, inexact: planner.inexact })
@@ -92,6 +93,12 @@ impl Plan {
     }
 }
 
+#[derive(Clone, Copy)]
+enum Operator {
+    And,
+    Or,
+}
+
 impl Node {
     fn holds(&self, has: &mut impl FnMut(usize) -> bool) -> bool {
         match self {
@@ -102,21 +109,25 @@ impl Node {
     }
 
     /// The AND or the OR of at least one node, flattened and without repeats.
-    fn join(all: bool, nodes: impl IntoIterator<Item = Self>) -> Self {
+    fn join(operator: Operator, nodes: impl IntoIterator<Item = Self>) -> Self {
         let mut flat = Vec::new();
         for node in nodes {
-            let children = match (node, all) {
-                (Self::All(children), true) | (Self::Any(children), false) => children,
+            let children = match (node, operator) {
+                (Self::All(children), Operator::And) | (Self::Any(children), Operator::Or) => {
+                    children
+                }
                 (node, _) => vec![node],
             };
             for child in children {
                 position_or_push(&mut flat, child);
             }
         }
-        match (flat.len(), all) {
-            (1, _) => flat.remove(0),
-            (_, true) => Self::All(flat),
-            (_, false) => Self::Any(flat),
+        if flat.len() == 1 {
+            return flat.remove(0);
+        }
+        match operator {
+            Operator::And => Self::All(flat),
+            Operator::Or => Self::Any(flat),
         }
     }
 
@@ -142,17 +153,19 @@ impl Node {
         Some(match self {
             Self::Term(_) => self,
             Self::All(mut nodes) => {
+                // An AND may lose parts. Taking the smallest first keeps the most of them.
                 nodes.sort_by_key(Self::leaves);
                 let mut left = budget;
                 let fitted = |node: Self| node.within(left).inspect(|node| left -= node.leaves());
-                Self::join(true, nodes.into_iter().filter_map(fitted))
+                Self::join(Operator::And, nodes.into_iter().filter_map(fitted))
             }
             Self::Any(nodes) => {
+                // An OR must keep every part, so each gets its minimum and what is still spare.
                 let fitted = |node: Self| {
                     let share = node.fewest_leaves() + spare;
                     node.within(share).inspect(|node| spare = share - node.leaves())
                 };
-                Self::join(false, nodes.into_iter().map(fitted).collect::<Option<Vec<_>>>()?)
+                Self::join(Operator::Or, nodes.into_iter().map(fitted).collect::<Option<Vec<_>>>()?)
             }
         })
     }
@@ -172,31 +185,42 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    /// A condition that holds whenever `expr` has the value `wanted`, or why there is none.
-    fn expr(&mut self, expr: &Expr, wanted: bool) -> Result<Node, Inexact> {
-        match (expr, wanted) {
-            (Expr::Test(test), true) => self.test(test),
-            (Expr::Test(_), false) => Err(Inexact::Negation),
-            (Expr::Not(inner), _) => self.expr(inner, !wanted),
-            (Expr::Any(parts), true) | (Expr::All(parts), false) => {
-                let nodes = parts.iter().map(|part| self.expr(part, wanted));
-                Ok(Node::join(false, nodes.collect::<Result<Vec<_>, _>>()?))
-            }
-            (Expr::All(parts), true) | (Expr::Any(parts), false) => {
-                let (mut nodes, mut dropped) = (Vec::new(), None);
-                for part in parts {
-                    match self.expr(part, wanted) {
-                        Ok(node) => nodes.push(node),
-                        Err(reason) => dropped = dropped.or(Some(reason)),
-                    }
-                }
-                self.inexact = self.inexact.or(dropped);
-                match dropped {
-                    Some(reason) if nodes.is_empty() => Err(reason),
-                    _ => Ok(Node::join(true, nodes)),
-                }
+    /// A condition that holds whenever `expr` does, or unless `is_positive` whenever it does
+    /// not. The error says why there is none.
+    fn expr(&mut self, expr: &Expr, is_positive: bool) -> Result<Node, Inexact> {
+        match expr {
+            Expr::Test(test) if is_positive => self.test(test),
+            Expr::Test(_) => Err(Inexact::Negation),
+            Expr::Not(inner) => self.expr(inner, !is_positive),
+            Expr::All(parts) if is_positive => self.all(parts, is_positive),
+            Expr::Any(parts) if is_positive => self.any(parts, is_positive),
+            // By De Morgan's laws, a negation swaps AND and OR.
+            Expr::All(parts) => self.any(parts, is_positive),
+            Expr::Any(parts) => self.all(parts, is_positive),
+        }
+    }
+
+    /// An AND narrows as long as one of its parts does.
+    fn all(&mut self, parts: &[Expr], is_positive: bool) -> Result<Node, Inexact> {
+        let mut nodes = Vec::new();
+        let mut dropped = None;
+        for part in parts {
+            match self.expr(part, is_positive) {
+                Ok(node) => nodes.push(node),
+                Err(reason) => dropped = dropped.or(Some(reason)),
             }
         }
+        self.inexact = self.inexact.or(dropped);
+        match dropped {
+            Some(reason) if nodes.is_empty() => Err(reason),
+            _ => Ok(Node::join(Operator::And, nodes)),
+        }
+    }
+
+    /// An OR narrows only if all of its parts do.
+    fn any(&mut self, parts: &[Expr], is_positive: bool) -> Result<Node, Inexact> {
+        let nodes = parts.iter().map(|part| self.expr(part, is_positive));
+        Ok(Node::join(Operator::Or, nodes.collect::<Result<Vec<_>, _>>()?))
     }
 
     fn test(&mut self, test: &Test) -> Result<Node, Inexact> {
@@ -210,7 +234,7 @@ impl Planner<'_> {
                 if !is_exact {
                     self.note(Inexact::DateRange);
                 }
-                Ok(Node::join(false, terms.into_iter().map(|term| self.leaf(term))))
+                Ok(Node::join(Operator::Or, terms.into_iter().map(|term| self.leaf(term))))
             }
         }
     }
@@ -225,7 +249,10 @@ impl Planner<'_> {
         }
         words.sort_by_key(|word| (Reverse(word.len()), *word));
         words.dedup();
-        Ok(Node::join(true, words.iter().take(PHRASE_TERMS).map(|w| self.word(phrase.field, w))))
+        Ok(Node::join(
+            Operator::And,
+            words.iter().take(PHRASE_TERMS).map(|w| self.word(phrase.field, w)),
+        ))
     }
 
     fn word(&mut self, field: Field, word: &str) -> Node {

@@ -23,6 +23,7 @@ pub(super) fn tokens(text: &str) -> Result<Vec<Range<usize>>, ParseError> {
         let span = at..at + c.len_utf8();
         let is_term = open_quote.is_some() || !(c.is_whitespace() || c == '(' || c == ')');
         if QUOTES.contains(&c) {
+            // Any quote closes any other, since languages pair them differently.
             open_quote = open_quote.xor(Some(span.clone()));
         }
         match tokens.last_mut() {

@@ -10,7 +10,7 @@ use crate::words::{Splitter, fold};
 pub(super) fn parse(
     field: Field,
     value: &str,
-    is_wanted: bool,
+    is_positive: bool,
     phrases: &mut Vec<Phrase>,
 ) -> Result<Test, String> {
     let bare = value.replace(QUOTES, "");
@@ -29,7 +29,7 @@ pub(super) fn parse(
             // A quote inside a term separates words, as it does in a text.
             let spaced = value.replace(QUOTES, " ");
             let stem = if is_prefix { spaced.trim_end_matches([' ', '*']) } else { &spaced };
-            phrases.push(phrase(field, stem, is_prefix, is_wanted)?);
+            phrases.push(phrase(field, stem, is_prefix, is_positive)?);
             Ok(Test::Phrase(phrases.len() - 1))
         }
     }
@@ -39,7 +39,7 @@ fn phrase(
     field: Field,
     text: &str,
     starred: bool,
-    is_wanted: bool,
+    is_positive: bool,
 ) -> Result<Phrase, &'static str> {
     let mut words = Vec::new();
     let mut end = 0;
@@ -54,5 +54,5 @@ fn phrase(
         return Err("this word is too long; search for its beginning, with a * after it");
     }
     // In `10.0.*` the last word is complete.
-    Ok(Phrase { field, words, is_prefix: starred && end == text.len() as u64, is_wanted })
+    Ok(Phrase { field, words, is_prefix: starred && end == text.len() as u64, is_positive })
 }

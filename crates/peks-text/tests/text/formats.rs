@@ -110,7 +110,8 @@ fn a_binary_file_is_found_by_its_name_and_keywords() {
 fn keywords_alone_can_be_indexed() {
     for format in [Format::Mail, Format::Log, Format::Binary] {
         let mut description = Description::new(format, "a", today());
-        (description.keywords, description.keywords_only) = (vec!["Urgent".into()], true);
+        description.keywords = vec!["Urgent".into()];
+        description.keywords_only = true;
         description.source = "pi".into();
         let record = Record::described(description, "Subject: lantern\n\nbody\n");
         assert_eq!(record.index.terms.len(), 1);

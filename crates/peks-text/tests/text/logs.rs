@@ -7,7 +7,8 @@ use crate::{Record, today, utf16};
 fn chunks(mut log: &[u8]) -> Vec<(u64, Record)> {
     let mut description = Description::new(Format::Log, "app.log", today());
     description.encoding = Encoding::from_bom(log).unwrap_or_default();
-    let (mut records, mut line) = (Vec::new(), 0);
+    let mut records = Vec::new();
+    let mut line = 0;
     while let Some(chunk) = next_chunk(log, description.encoding, true) {
         assert!(chunk.len <= MAX_CHUNK_LEN);
         records.push((line, Record::described(description.clone(), &log[..chunk.len])));

@@ -7,7 +7,8 @@ use crate::Trickle;
 const ENVELOPE: &str = "From billing@example.org Tue Mar  3 12:00:00 2026\n";
 
 fn mails(input: impl Read) -> Vec<String> {
-    let (mut mbox, mut mails) = (Mbox::new(input), Vec::new());
+    let mut mbox = Mbox::new(input);
+    let mut mails = Vec::new();
     while let Some(message) = mbox.next_message().unwrap() {
         mails.push(io::read_to_string(message).unwrap());
     }
@@ -73,7 +74,8 @@ fn gmail_gives_labels_and_the_envelope_a_date() {
 
 #[test]
 fn a_giant_mail_streams_and_can_be_skipped() {
-    let (first, second) = (format!("{ENVELOPE}A: 1\n\n"), format!("\n\n{ENVELOPE}B: 2\n"));
+    let first = format!("{ENVELOPE}A: 1\n\n");
+    let second = format!("\n\n{ENVELOPE}B: 2\n");
     let giant = io::repeat(b'x').take(20 << 20);
     let mut mbox = Mbox::new(first.as_bytes().chain(giant).chain(second.as_bytes()));
     mbox.next_message().unwrap().unwrap().read_exact(&mut [0; 100]).unwrap();

@@ -43,14 +43,16 @@ impl Dice {
     }
 
     fn date(&mut self) -> Date {
-        let (year, month) = (self.pick(&YEARS), self.pick(&[1, 2, 7, 12]));
+        let year = self.pick(&YEARS);
+        let month = self.pick(&[1, 2, 7, 12]);
         let day = self.pick(&[1, 2, 15, 28, 31]).min(if month == 2 { 28 } else { 31 });
         Date::new(year, month, day, self.pick(&[0, 12, 23]), self.pick(&[0, 59]), 0).unwrap()
     }
 
     /// Some words as written, and as normalised.
     fn words(&mut self, most: usize) -> (String, String) {
-        let (mut written, mut normal) = (String::new(), " ".to_owned());
+        let mut written = String::new();
+        let mut normal = " ".to_owned();
         for _ in 0..=self.below(most) {
             let spellings = self.pick(&WORDS);
             written.extend([self.pick(&[" ", ", ", "-", "."]), self.pick(spellings)]);
@@ -67,7 +69,8 @@ impl Dice {
 
     fn document(&mut self) -> (Record, Vec<Plain>) {
         let format = self.pick(&[Format::Text, Format::Mail, Format::Log]);
-        let (date, source) = (self.date(), self.pick(&["pi", "pi-2"]));
+        let date = self.date();
+        let source = self.pick(&["pi", "pi-2"]);
         let mut plain = Plain { passages: Vec::new(), date: date.to_string(), source };
         let mut description = Description::new(format, self.passage(&mut plain, &["name:"]), date);
         description.source = source.to_uppercase();
@@ -140,7 +143,9 @@ impl Dice {
     }
 
     fn nested_mail(&mut self, depth: usize) -> String {
-        let [from, to, subject] = [(); 3].map(|()| self.words(3).0);
+        let from = self.words(3).0;
+        let to = self.words(3).0;
+        let subject = self.words(3).0;
         format!("From: {from}\nTo: {to}\nSubject: {subject}\n{}", self.entity(depth))
     }
 
@@ -149,7 +154,8 @@ impl Dice {
         if kind < 2 {
             return self.term();
         }
-        let ((left, a), (right, b)) = (self.query(depth - 1), self.query(depth - 1));
+        let (left, a) = self.query(depth - 1);
+        let (right, b) = self.query(depth - 1);
         match kind {
             2 => {
                 // Two minuses in a row are punctuation, and a minus does not apply to an operator.
@@ -176,7 +182,8 @@ impl Dice {
             }
             _ => {
                 let field = self.pick(&["", "", "", "subject:", "from:", "to:", "name:", "label:"]);
-                let (most, star) = (self.pick(&[1, 1, 3]), self.pick(&["", "", "", "*"]));
+                let most = self.pick(&[1, 1, 3]);
+                let star = self.pick(&["", "", "", "*"]);
                 let (written, mut normal) = self.words(most);
                 normal.truncate(normal.len() - star.len());
                 let holds = move |plain: &Plain| {
@@ -193,7 +200,8 @@ impl Dice {
 fn every_step_agrees_with_a_naive_search() {
     let mut dice = Dice(ChaCha8Rng::seed_from_u64(1));
     let documents: Vec<_> = (0..40).map(|_| dice.document()).collect();
-    let (mut hits, mut misses) = (0, 0);
+    let mut hits = 0;
+    let mut misses = 0;
     for _ in 0..500 {
         let (query, holds) = dice.query(3);
         for (record, plains) in &documents {
