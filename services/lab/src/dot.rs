@@ -115,8 +115,11 @@ fn open(path: &Path, kind: &str) -> Result<(Input, &'static Set<Operations>)> {
 fn new_state(path: &Path) -> Result<Sink> {
     let is_spare =
         |file: std::fs::Metadata| file.is_file() && (file.len() == 0 || open(path, STATE).is_ok());
-    let start = if path.metadata().is_ok_and(is_spare) { Output::replace } else { Output::create };
-    Sink::file(path, start(path, Access::Private))
+    if path.metadata().is_ok_and(is_spare) {
+        Sink::file(path, Output::replace(path, Access::Private))
+    } else {
+        Sink::create(path, Access::Private)
+    }
 }
 
 macro_rules! all_sets {
@@ -145,7 +148,10 @@ fn offer<P: Protocol>(
     mut sink: Sink,
 ) -> Result<()> {
     let len = x.entries.len();
-    let terms = bound.map_or_else(|| Terms::<P>::widest(len), |x| Terms::widest_for(len, x));
+    let terms = match bound {
+        Some(bound) => Terms::<P>::widest_for(len, bound),
+        None => Terms::widest(len),
+    };
     let (state, offer) = terms
         .and_then(|terms| terms.offer(&x.entries, &mut os_rng()))
         .map_err(|error| explain(error, x, "raise --bound, or scale the vector down"))?;
@@ -179,10 +185,12 @@ fn result<P: Protocol>(mut state: Input, mut input: Input) -> Result<i64> {
 
 /// Words a refusal in terms of the vector's file.
 fn explain(error: Error, vector: &Vector, how_to_widen: &str) -> anyhow::Error {
-    match error {
+    let explained = match error {
         Error::OutOfRange { index, min, max } => {
             let advice = if min == 0 { "this parameter set takes only bits" } else { how_to_widen };
-            let (line, entry, value) = (vector.lines[index], index + 1, vector.entries[index]);
+            let line = vector.lines[index];
+            let entry = index + 1;
+            let value = vector.entries[index];
             anyhow!(
                 "line {line}: entry {entry} is {value}, outside the range {min} to {max}; {advice}"
             )
@@ -195,12 +203,13 @@ fn explain(error: Error, vector: &Vector, how_to_widen: &str) -> anyhow::Error {
         }
         Error::Bounds => anyhow!("--bound is too large for a vector of this length; lower it"),
         other => other.into(),
-    }
-    .context(vector.name.clone())
+    };
+    explained.context(vector.name.clone())
 }
 
 fn read_vector(path: &Path) -> Result<Vector> {
     let mut input = Input::open(path)?;
+    // `decode` obeys a byte order mark, so this also reads the UTF-16 that Windows programs save.
     let text = Zeroizing::new(encoding_rs::UTF_8.decode(&input.rest()?).0.into_owned());
     Vector::parse(&input.name, &text).context(input.name)
 }

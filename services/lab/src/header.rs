@@ -15,6 +15,7 @@ pub(crate) fn line(set: &str, kind: &str) -> Vec<u8> {
 /// Reads the line of a file of that kind, and returns the name of its parameter set.
 pub(crate) fn read(input: impl BufRead, kind: &str) -> Result<String> {
     let mut line = Vec::new();
+    // The limit keeps a wrong file, which may have no line end, out of memory.
     input.take(MAX_LEN).read_until(b'\n', &mut line)?;
     ensure!(!line.ends_with(b"\r\n") || !line.starts_with(PROGRAM.as_bytes()), {
         "its line ends were converted, which ruins it; copy it again as a binary file"

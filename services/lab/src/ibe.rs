@@ -124,9 +124,11 @@ fn setup<P: Parameters>(pair: &NewPair) -> Result<()> {
 
 fn extract<P: Parameters>(key: Key, identity: &str, sink: Sink) -> Result<()> {
     let master: MasterKey<P> = key.last()?;
-    let (public, user) = (master.public_key(), master.extract(identity.as_bytes())?);
+    let public = master.public_key();
+    let user = master.extract(identity.as_bytes())?;
     // The identity stays out of the note, where its text could pass for a BEGIN line.
     let note = format!("issued by {}", Fingerprint::of(P::NAME, public));
+    // Decryption encrypts again, for which it needs the public key and the identity.
     let parts = [&public.to_bytes()[..], &user.to_bytes(), identity.as_bytes()];
     key::save(sink, P::NAME, USER_KEY, &note, &parts)
 }
@@ -141,7 +143,8 @@ fn encrypt<P: Parameters>(key: Key, identity: &str, input: Input, mut sink: Sink
 }
 
 fn decrypt<P: Parameters>(mut key: Key, mut input: Input, sink: Sink) -> Result<()> {
-    let (public, user): (PublicKey<P>, UserKey<P>) = (key.take()?, key.take()?);
+    let public: PublicKey<P> = key.take()?;
+    let user: UserKey<P> = key.take()?;
     let identity = key.rest();
     input.expect_header(P::NAME, FILE)?;
     let ciphertext: Ciphertext<P> = input.take()?;

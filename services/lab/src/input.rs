@@ -53,7 +53,8 @@ impl Input {
 
     /// Reads the header of a file that must have that kind and parameter set.
     pub(crate) fn expect_header(&mut self, set: &str, kind: &str) -> Result<()> {
-        let (found, name) = (self.header(kind)?, &self.name);
+        let found = self.header(kind)?;
+        let name = &self.name;
         ensure!(found == set, "{name}: its parameter set is {found}, not {set}; check the paths");
         Ok(())
     }
@@ -67,6 +68,7 @@ impl Input {
     /// Reads all that is left into memory.
     pub(crate) fn rest(&mut self) -> Result<Zeroizing<Vec<u8>>> {
         let mut bytes = Zeroizing::new(Vec::new());
+        // One byte more tells a file that is too long from one that just fits.
         pump(self.reader.by_ref().take(MAX_WHOLE_LEN + 1), &self.name, |piece| {
             // A `Vec` that grew by itself would leave copies behind.
             if bytes.spare_capacity_mut().len() < piece.len() {
@@ -77,7 +79,8 @@ impl Input {
             bytes.extend_from_slice(piece);
             Ok(())
         })?;
-        let (name, limit) = (&self.name, MAX_WHOLE_LEN >> 20);
+        let name = &self.name;
+        let limit = MAX_WHOLE_LEN >> 20;
         ensure!(
             bytes.len() as u64 <= MAX_WHOLE_LEN,
             "{name}: it is over {limit} MiB; check the path"

@@ -42,6 +42,7 @@ impl Key {
 
     /// Decodes the next value.
     pub(crate) fn take<T: Encoding>(&mut self) -> Result<T> {
+        // If too few bytes are left, `from_bytes` reports it.
         let bytes = &self.rest()[..T::LEN.min(self.rest().len())];
         let value = T::from_bytes(bytes).with_context(|| damaged(&self.name))?;
         self.used += T::LEN;
@@ -61,7 +62,10 @@ impl Key {
 /// Writes a key file, with a line for people above it.
 pub(crate) fn save(sink: Sink, set: &str, kind: &str, note: &str, parts: &[&[u8]]) -> Result<()> {
     let line = header::line(set, kind);
-    let data = Zeroizing::new([&[&line[..]], parts].concat().concat());
+    // One `concat` allocates once, and so leaves no copy of a secret behind.
+    let mut slices = vec![&line[..]];
+    slices.extend(parts);
+    let data = Zeroizing::new(slices.concat());
     let note = format!("A peks-lab {kind} ({set}): {note}.");
     sink.save(armor::encode(&label(kind), &note, &data).as_bytes())
 }
@@ -90,6 +94,7 @@ impl NewPair {
         (secret_kind, secret): (&str, &S),
     ) -> Result<()> {
         let [secret_path, public_path] = [".key", ".pub"].map(|extension| {
+            // `set_extension` would cut a name that has a dot in it.
             let mut path = self.name.clone();
             path.as_mut_os_string().push(extension);
             path
@@ -102,7 +107,8 @@ impl NewPair {
         // Half a pair would only block the next attempt.
         save(public_file, set, public_kind, &note, &[&public.to_bytes()])
             .inspect_err(|_| drop(std::fs::remove_file(&secret_path)))?;
-        let (secret_path, public_path) = (secret_path.display(), public_path.display());
+        let secret_path = secret_path.display();
+        let public_path = public_path.display();
         remark(&format!("Wrote {secret_path} (keep it secret) and {public_path}, {note}."));
         Ok(())
     }

@@ -66,15 +66,17 @@ enum Command {
 fn main() -> ExitCode {
     let Err(error) = run() else { return ExitCode::SUCCESS };
     let cause = error.downcast_ref::<io::Error>().map(io::Error::kind);
+    // A reader such as `head` has left on purpose, which needs no message.
     if cause != Some(ErrorKind::BrokenPipe) {
         remark(&format!("error: {error:#}"));
     }
-    let retry = matches!(cause, Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded));
-    ExitCode::from(if retry { 75 } else { 2 })
+    let is_disk_full = matches!(cause, Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded));
+    ExitCode::from(if is_disk_full { 75 } else { 2 })
 }
 
 fn run() -> Result<()> {
     let backend = peks_record::backend_from_env()?;
+    // Only --version names the back end. The man pages must not depend on this machine.
     let mut parser = Command::command().version(env!("CARGO_PKG_VERSION"));
     let version = format!("{} ({backend})", env!("CARGO_PKG_VERSION"));
     match Command::from_arg_matches(&parser.clone().version(version).get_matches())? {

@@ -24,6 +24,7 @@ impl Destination {
         let target = match self.file() {
             Some(path) => return Sink::file(path, Output::replace(path, access)),
             None if io::stdout().is_terminal() => {
+                // Reserved whole, since growth would leave copies of the plaintext behind.
                 Target::Terminal(Zeroizing::new(Vec::with_capacity(MAX_SHOWN)))
             }
             None => Target::Pipe(BufWriter::new(io::stdout().lock())),
@@ -62,6 +63,7 @@ impl Destination {
 /// A path without links, `.` and `..`, also if its file does not exist yet.
 fn resolve(path: &Path) -> PathBuf {
     let through_folder = || {
+        // Joining to `.` gives a bare file name a folder.
         let folder = fs::canonicalize(Path::new(".").join(path).parent()?).ok()?;
         Some(folder.join(path.file_name()?))
     };

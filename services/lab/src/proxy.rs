@@ -166,7 +166,8 @@ fn keygen<S: Scheme>(pair: &NewPair) -> Result<()> {
 }
 
 fn encrypt<S: Scheme>(key: Key, input: Input, mut sink: Sink) -> Result<()> {
-    let (key, rng) = (key.last()?, &mut os_rng());
+    let key = key.last()?;
+    let rng = &mut os_rng();
     let mut seed = Zeroizing::new(Message::default());
     rng.fill_bytes(&mut *seed);
     let ciphertext = S::encrypt(&key, &seed, rng);
@@ -178,7 +179,9 @@ fn rekey([from, to]: [Key; 2], sink: Sink) -> Result<()> {
     if from.set_among(SETS)?.three_party.is_some() {
         bail!("in the set {} this takes three parties: use offer, accept and combine", from.set);
     }
-    let (from, to) = (from.last()?, to.last()?);
+    let from = from.last()?;
+    let to = to.last()?;
+    // Every set but `Rlwe` takes three parties, so this is that one.
     let route = Route::between::<Rlwe>(&from, &to)?;
     route.save::<Rlwe>(sink, REKEY, &Rlwe::rekey(&from, &to, &mut os_rng()))
 }
@@ -194,6 +197,7 @@ fn reencrypt<S: Scheme>(key: Key, mut input: Input, mut sink: Sink) -> Result<()
 fn decrypt<S: Scheme>(key: Key, mut input: Input, sink: Sink) -> Result<()> {
     let key = key.last()?;
     let ciphertext = Envelope::<S>::read(&mut input, fingerprint::<S>(S::public_key(&key)))?;
+    // A forged ciphertext gives a wrong seed and no error. It is the stream that then fails.
     sealed::open(&stream_key(&S::decrypt(&key, &ciphertext)), input, sink)
 }
 
@@ -216,14 +220,17 @@ struct Envelope<S: Scheme> {
 
 impl<S: Scheme> Envelope<S> {
     fn write(&self, sink: &mut Sink) -> Result<()> {
-        let (line, ciphertext) = (header::line(S::INFO.name, FILE), self.ciphertext.to_bytes());
-        Ok(sink
-            .write_all(&[&line[..], &self.recipient.0, &ciphertext, &self.checksum().0].concat())?)
+        sink.write_all(&header::line(S::INFO.name, FILE))?;
+        sink.write_all(&self.recipient.0)?;
+        sink.write_all(&self.ciphertext.to_bytes())?;
+        sink.write_all(&self.checksum().0)?;
+        Ok(())
     }
 
     fn read(input: &mut Input, expected: Fingerprint) -> Result<S::Ciphertext> {
         input.expect_header(S::INFO.name, FILE)?;
         let envelope = Self { recipient: input.take()?, ciphertext: input.take()? };
+        // The checksum comes first, so that damage is not reported as a wrong key.
         ensure!(envelope.checksum() == input.take()?, damaged(&input.name));
         ensure!(
             envelope.recipient == expected,
@@ -249,7 +256,8 @@ struct Route {
 
 impl Route {
     fn between<S: Scheme>(from: &S::SecretKey, to: &S::PublicKey) -> Result<Self> {
-        let (from, to) = (fingerprint::<S>(S::public_key(from)), fingerprint::<S>(to));
+        let from = fingerprint::<S>(S::public_key(from));
+        let to = fingerprint::<S>(to);
         ensure!(from != to, "--key and --to are one key pair; give --to the delegate's public key");
         Ok(Self { from, to })
     }
@@ -260,6 +268,7 @@ impl Route {
     }
 
     fn load<T: Encoding>(mut key: Key) -> Result<(Self, T)> {
-        Ok((Self { from: key.take()?, to: key.take()? }, key.last()?))
+        let route = Self { from: key.take()?, to: key.take()? };
+        Ok((route, key.last()?))
     }
 }

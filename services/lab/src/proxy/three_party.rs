@@ -59,17 +59,13 @@ impl Command {
             }
             Self::Accept { key, offer, out } => {
                 let keys = of_one_set([Key::read(&key, SECRET_KEY)?, Key::read(&offer, OFFER)?])?;
-                (Steps::for_keys(&keys)?.accept)(
-                    keys,
-                    out.sparing(&[&offer])?.open(Access::Private)?,
-                )
+                let accept = Steps::for_keys(&keys)?.accept;
+                accept(keys, out.sparing(&[&offer])?.open(Access::Private)?)
             }
             Self::Combine { mask, reply, out } => {
                 let keys = of_one_set([Key::read(&mask, MASK)?, Key::read(&reply, REPLY)?])?;
-                (Steps::for_keys(&keys)?.combine)(
-                    keys,
-                    out.sparing(&[&reply])?.open(Access::Private)?,
-                )
+                let combine = Steps::for_keys(&keys)?.combine;
+                combine(keys, out.sparing(&[&reply])?.open(Access::Private)?)
             }
         }
     }
@@ -102,7 +98,8 @@ fn offer<S: NtruSet>([from, to]: [Key; 2], offer_sink: Sink, mask_sink: Sink) ->
 }
 
 fn accept<S: NtruSet>([key, offer]: [Key; 2], sink: Sink) -> Result<()> {
-    let (key, name): (SecretKey<S>, _) = (key.last()?, offer.name.clone());
+    let key: SecretKey<S> = key.last()?;
+    let name = offer.name.clone();
     let (route, offer) = Route::load(offer)?;
     let own = fingerprint::<S>(<S as ntru_reencrypt::Scheme>::public_key(&key));
     ensure!(route.to == own, "{name}: it is for the key {}, not {own}; check the key", route.to);
@@ -111,5 +108,7 @@ fn accept<S: NtruSet>([key, offer]: [Key; 2], sink: Sink) -> Result<()> {
 
 fn combine<S: NtruSet>([mask, reply]: [Key; 2], sink: Sink) -> Result<()> {
     let (route, mask): (_, Mask<S>) = Route::load(mask)?;
-    route.save::<S>(sink, REKEY, &mask.combine(&Route::load(reply)?.1)?)
+    // `combine` checks that the reply is to this mask's offer, so its route is the same.
+    let (_, reply) = Route::load(reply)?;
+    route.save::<S>(sink, REKEY, &mask.combine(&reply)?)
 }

@@ -11,11 +11,13 @@ pub(super) fn parse(cell: &str) -> Result<i32> {
         None => (1.0, cell.strip_prefix('+').unwrap_or(cell)),
     };
     let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    // `1.000` is a thousand in much of Europe, and `000` is what a comma leaves of `1,000`.
     let like_thousands = match digits.split_once('.') {
         Some((whole, group)) => whole != "0" && group.len() == 3 && is_digits(group),
         None => digits.starts_with('0') && digits.len() == 3 && is_digits(digits),
     };
     ensure!(!like_thousands, "{} may hold a thousands separator; write plain digits", shown());
+    // The test for a digit keeps out a second sign, and `inf` and `nan`, which Rust would read.
     let value = digits
         .parse::<f64>()
         .ok()

@@ -8,6 +8,7 @@ const SEPARATORS: [char; 3] = [';', ',', '\t'];
 
 /// The lines of `text` that are not blank, numbered from `first_line`.
 pub(super) fn rows(first_line: u32, text: &str) -> impl Iterator<Item = Row<'_>> + Clone {
+    // Old Mac programs end a line with a carriage return alone.
     let lines = text.lines().flat_map(|line| line.split('\r'));
     (first_line..).zip(lines).map(Row::new).filter(|row| !row.text.is_empty())
 }
@@ -35,6 +36,7 @@ impl<'a> Row<'a> {
         // Empty cells may stand before the one number of a column, but in a row they are gaps.
         let alone = Some(text.trim_start_matches(is_padding)).filter(|t| !t.contains(is_padding));
         let text = alone.unwrap_or(text);
+        // Split at its quotes, the text has every second piece outside them.
         let is_used = |&c: &char| text.split('"').step_by(2).any(|unquoted| unquoted.contains(c));
         let separator = SEPARATORS.into_iter().find(is_used);
         Self { line, text, separator, starts_empty, ends_empty, is_indented }

@@ -25,10 +25,12 @@ pub(super) fn cells<'a>(
         remark(&format!("note: {name}: taking what stands above line {} for a title", first.line));
     }
 
-    let has_index = match title.filter(|title| !title.is_comment()) {
-        _ if footer.is_some() => true,
-        Some(header) => index::is_marked(header, rows.clone())?,
-        None => false,
+    let has_index = if footer.is_some() {
+        true
+    } else if let Some(header) = title.filter(|title| !title.is_comment()) {
+        index::is_marked(header, rows.clone())?
+    } else {
+        false
     };
     if rows.clone().nth(1).is_some() {
         if has_index {
@@ -85,6 +87,7 @@ fn refuse_tables<'a>(rows: impl Iterator<Item = Row<'a>> + Clone, titled: bool) 
     }
     refuse_any(wide.clone().filter(|row| titled || row.separator.is_some()), &on_index)?;
 
+    // `1 000` could be a thousand, written with a space.
     let is_group = |cell: &str| cell.len() == 3 && cell.starts_with(|c: char| c.is_ascii_digit());
     ensure!(
         !rows.clone().all(|row| row.cells().skip(1).all(is_group)),

@@ -3,7 +3,8 @@
 use crate::Lab;
 
 fn product(x: impl AsRef<[u8]>, y: impl AsRef<[u8]>, options: &str) -> String {
-    let (first, second) = (Lab::new(), Lab::new());
+    let first = Lab::new();
+    let second = Lab::new();
     first.write("x", x);
     second.write("y", y);
     second.write("offer", first.run(&format!("dot offer --state state x{options}")));
