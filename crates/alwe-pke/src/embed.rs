@@ -30,7 +30,9 @@ pub(crate) struct Embedder {
 impl Embedder {
     pub(crate) fn new(params: &'static Params, coins: Coins) -> Self {
         let n = params.n;
-        let (v, centres, multiples) = (Secret::zeroed(n), Secret::zeroed(n), Secret::zeroed(n));
+        let v = Secret::zeroed(n);
+        let centres = Secret::zeroed(n);
+        let multiples = Secret::zeroed(n);
         Self { params, coins, words: Secret::zeroed(n / GROUP), v, centres, multiples }
     }
 
@@ -40,7 +42,8 @@ impl Embedder {
         let bits = self.params.message_bits();
         pack::unpack_u64(bytes, GROUP as u32 * bits, 1 << 64, &mut self.words)
             .expect("any row of bytes is valid");
-        let (v, words) = (self.v.as_chunks_mut::<GROUP>().0, &*self.words);
+        let v = self.v.as_chunks_mut::<GROUP>().0;
+        let words = &*self.words;
         vectorised(
             #[inline(always)]
             move || {
@@ -63,6 +66,7 @@ impl Embedder {
 
     /// Draws a Gaussian of width 4.7 p that carries nothing.
     pub(crate) fn sample(&mut self, out: &mut [i32]) {
+        // The Gaussian over a uniformly chosen coset is the Gaussian over all integers.
         self.coins.fill_u32(&mut self.v);
         self.v.iter_mut().for_each(|v| *v >>= 32 - self.params.log_p);
         self.sample_cosets(out);
@@ -72,8 +76,10 @@ impl Embedder {
     /// indexing one would leak v, so v only moves the centre of a constant-time sampler.
     fn sample_cosets(&mut self, e: &mut [i32]) {
         let log_p = self.params.log_p;
+        // e = v + p k is centred on 0 if k is centred on -v / p.
         let step = -1.0 / f64::from(1 << log_p);
-        let (v, centres) = (&*self.v, &mut *self.centres);
+        let v = &*self.v;
+        let centres = &mut *self.centres;
         vectorised(
             #[inline(always)]
             move || {

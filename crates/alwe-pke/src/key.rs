@@ -47,6 +47,7 @@ impl<P: ParameterSet> PublicKey<P> {
     }
 
     fn new(mut matrix: Matrix) -> Self {
+        // A key that is converted with `From` still carries the other set's parameters.
         matrix.params = P::PARAMS;
         Self { matrix, set: PhantomData }
     }
@@ -66,6 +67,7 @@ impl<P: ParameterSet> SecretKey<P> {
 
     /// Decrypts a whole ciphertext, unless any of it was changed.
     pub fn decrypt(&self, ciphertext: &[u8]) -> Result<Zeroizing<Vec<u8>>, DecryptError> {
+        // Reserved whole, since growth would leave copies of the message behind.
         let longest = ciphertext.len() / P::PARAMS.row_len() * P::PARAMS.message_row_len();
         let mut message = Zeroizing::new(Vec::with_capacity(longest));
         let mut decryptor = self.decryptor();

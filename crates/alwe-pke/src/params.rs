@@ -30,6 +30,7 @@ pub trait ParameterSet: Sealed + 'static {
     /// The length of the ciphertext of a message of that many bytes.
     fn ciphertext_len(message_len: usize) -> usize {
         let params = Self::PARAMS;
+        // The end mark takes a byte, so a message that fills its rows needs one more.
         let rows = (message_len / params.message_row_len() + 1).max(params.head_rows());
         let blocks = 1 + (rows - params.head_rows()).div_ceil(BLOCK_ROWS);
         SEED_LEN + rows * params.row_len() + blocks * MAC_LEN

@@ -36,11 +36,13 @@ impl<'a> Session<'a> {
         params.ring.inverse(&mut row);
         let mut packed = Zeroizing::new(Vec::with_capacity(params.row_len()));
         pack::pack_u32(&row, LOG_Q as u32, &mut packed);
+        // One hash of s gives both the pad's seed and the MACs' key.
         let keys =
             Zeroizing::new(hash::digest::<64>(params.label, &[&matrix.digest, seed, &packed]));
         let key = |start: usize| Zeroizing::new(core::array::from_fn(|i| keys[start + i]));
 
         let mut short = Secret::zeroed(params.n);
+        // Only here is s short. A uniform s adds nothing to the norm.
         if let Trapdoor::Computational(_) = params.trapdoor {
             params.modulus().centre(&row, &mut short);
         }
@@ -77,6 +79,7 @@ impl<'a> Session<'a> {
         self.products.next(&mut self.row);
         self.params.modulus().lift(e, &mut self.scratch);
         self.params.modulus().add(&mut self.row, &self.scratch);
+        // Declassified: this is the ciphertext.
         declassify_slice(&mut self.row);
         pack::pack_u32(&self.row, LOG_Q as u32, out);
     }
@@ -88,6 +91,7 @@ impl<'a> Session<'a> {
         let index = self.blocks.to_le_bytes();
         self.blocks += 1;
         let mut hasher = Zeroizing::new(blake3::Hasher::new_keyed(&self.mac_key));
+        // The index and `last` keep blocks from being reordered or cut off.
         hasher.update(rows).update(&index).update(&[last.into()]).finalize().into()
     }
 
@@ -103,11 +107,14 @@ impl<'a> Session<'a> {
         last: bool,
         message: &mut Vec<u8>,
     ) -> bool {
-        let (params, modulus) = (self.params, self.params.modulus());
+        let params = self.params;
+        let modulus = self.params.modulus();
         let start = message.len();
-        let (mut e, mut words) = (Secret::zeroed(params.n), Secret::zeroed(params.n / GROUP));
+        let mut e = Secret::zeroed(params.n);
+        let mut words = Secret::zeroed(params.n / GROUP);
         let mut short = true;
         for (i, c) in c.chunks_exact(params.n).enumerate() {
+            // e = c - A s.
             self.products.next(&mut self.scratch);
             self.row.copy_from_slice(c);
             modulus.sub(&mut self.row, &self.scratch);

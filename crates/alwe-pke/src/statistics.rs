@@ -28,7 +28,8 @@ fn key<P: ParameterSet>() -> SecretKey<P> {
 
 /// Opens encryptions of zeros, the message that shows a missing pad.
 fn open<P: ParameterSet>(key: &SecretKey<P>, count: u64) -> impl Iterator<Item = Opened> {
-    let (params, modulus) = (P::PARAMS, P::PARAMS.modulus());
+    let params = P::PARAMS;
+    let modulus = P::PARAMS.modulus();
     let centred = |residues: &[u32]| {
         let mut signed = std::vec![0; residues.len()];
         modulus.centre(residues, &mut signed);
@@ -108,13 +109,15 @@ fn uniform_errors_fill_their_range() {
 fn keys_secrets_and_noise_have_their_predicted_spread() {
     fn check<P: ParameterSet>(r_sec: f64, noise_sigma: f64) {
         let key = key::<P>();
-        let r_prime = key.public_key().matrix.residue(&key.r_transformed);
+        let r_prime = key.public_key().matrix.r_prime(&key.r_transformed);
         assert_sigma(&key.r, r_sec / SQRT_2_PI, 0.025);
         assert_sigma(&r_prime, r_sec / SQRT_2_PI, 0.025);
         assert_ne!(key.r[..], r_prime[..]);
 
         // One r_0 can be several percent from its expected norm, so take many keys.
-        let (mut s, mut noise, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let mut s = Vec::new();
+        let mut noise = Vec::new();
+        let mut seen = BTreeSet::new();
         let mut tags = BTreeSet::new();
         for opened in open(&key, 8) {
             assert!(seen.insert(opened.s.clone()) && tags.insert(opened.t));
@@ -141,7 +144,7 @@ fn the_statistical_trapdoor_and_its_secret_are_uniform() {
         let counts = histogram(bins, key.r.iter().map(|r| r + bound));
         let expected = std::vec![key.r.len() as f64 / bins as f64; bins];
         assert!(chi_square(&counts, &expected) < 3.0 * bins as f64);
-        assert!(key.public_key().matrix.residue(&key.r_transformed).iter().all(|&x| x == 0));
+        assert!(key.public_key().matrix.r_prime(&key.r_transformed).iter().all(|&x| x == 0));
 
         let opened: Vec<_> = open(&key, 8).collect();
         let all = |part: fn(&Opened) -> &Vec<i32>| -> Vec<i32> {
@@ -158,8 +161,10 @@ fn the_statistical_trapdoor_and_its_secret_are_uniform() {
 
 /// Whether a head with this s and e, and a valid MAC, is accepted.
 fn accepts<P: ParameterSet>(key: &SecretKey<P>, s: &[i32], e: &[i32]) -> bool {
-    let (params, seed) = (P::PARAMS, [3; SEED_LEN]);
-    let (t, s) = (trapdoor::tag(params, &seed), trapdoor::transform(params, s));
+    let params = P::PARAMS;
+    let seed = [3; SEED_LEN];
+    let t = trapdoor::tag(params, &seed);
+    let s = trapdoor::transform(params, s);
     let mut session = Session::new(&key.public_key().matrix, &seed, &t, s);
     let mut bytes = seed.to_vec();
     e.chunks(params.n).for_each(|row| session.write_row(row, &mut bytes));
@@ -171,8 +176,10 @@ fn accepts<P: ParameterSet>(key: &SecretKey<P>, s: &[i32], e: &[i32]) -> bool {
 #[test]
 fn each_check_rejects_one_step_past_its_bound() {
     fn check<P: ParameterSet>(squares_of_p: usize, s_counts: bool) {
-        let (key, params) = (key::<P>(), P::PARAMS);
-        let (n, p) = (params.n, 1 << params.log_p);
+        let key = key::<P>();
+        let params = P::PARAMS;
+        let n = params.n;
+        let p = 1 << params.log_p;
         let zeros = || (std::vec![0; n], std::vec![0; (params.m() + LOG_Q) * n]);
         for (value, accepted) in [(32 * p, true), (32 * p + 1, false)] {
             for sign in [1, -1] {

@@ -58,6 +58,7 @@ impl<'a> Encryptor<'a> {
         let params = matrix.params;
         let mut seed = [0; SEED_LEN];
         coins.fill(&mut seed);
+        // Declassified: the seed opens the ciphertext.
         let seed = declassify(seed);
         let mut embedder = Embedder::new(params, coins.fork());
         let mut s = Secret::zeroed(params.n);
@@ -67,7 +68,8 @@ impl<'a> Encryptor<'a> {
                 trapdoor::uniform(&mut coins, params.modulus().q() / 2, &mut s);
             }
         }
-        let (t, s) = (trapdoor::tag(params, &seed), trapdoor::transform(params, &s));
+        let t = trapdoor::tag(params, &seed);
+        let s = trapdoor::transform(params, &s);
         let session = Session::new(matrix, &seed, &t, s);
         let block = Secret::zeroed(params.head_rows() * params.message_row_len());
         Self { params, seed, session, embedder, block, filled: 0 }
@@ -91,6 +93,7 @@ impl<'a> Encryptor<'a> {
 
     /// Appends the last block to `out`.
     pub fn finish(mut self, out: &mut Vec<u8>) {
+        // There is room, since `update` writes a block as soon as it is full.
         self.block[self.filled] = END_MARK;
         self.block[self.filled + 1..].fill(0);
         let needed = self.filled / self.params.message_row_len() + 1;
@@ -105,6 +108,7 @@ impl<'a> Encryptor<'a> {
         let start = out.len();
         let row_len = self.params.message_row_len();
         let padded = &mut self.block[..rows * row_len];
+        // The pad makes the bytes uniform, which the errors need to have their distribution.
         self.session.apply_pad(padded);
         let mut e = Secret::zeroed(self.params.n);
         for row in padded.chunks_exact(row_len) {
@@ -147,6 +151,7 @@ impl<'a> Decryptor<'a> {
             if rest.is_empty() {
                 return Ok(());
             }
+            // More bytes have come, so the block that is held is not the last.
             self.failed = self.read_block(false, out).is_err();
             ciphertext = rest;
         }
@@ -168,9 +173,12 @@ impl<'a> Decryptor<'a> {
         }
         let start = out.len();
         self.read_block(true, out)?;
-        let len = unpadded_len(&out[start..]);
-        discard(out, start + len.unwrap_or(0));
-        len.map(drop).ok_or(DecryptError::Rejected)
+        let Some(len) = unpadded_len(&out[start..]) else {
+            discard(out, start);
+            return Err(DecryptError::Rejected);
+        };
+        discard(out, start + len);
+        Ok(())
     }
 
     fn full_len(&self) -> usize {
@@ -183,7 +191,9 @@ impl<'a> Decryptor<'a> {
 
     fn read_block(&mut self, last: bool, out: &mut Vec<u8>) -> Result<(), DecryptError> {
         let params = self.matrix.params;
-        let bytes = &self.block[if self.session.is_none() { SEED_LEN } else { 0 }..];
+        // Only the head begins with the tag's seed.
+        let seed_len = if self.session.is_none() { SEED_LEN } else { 0 };
+        let bytes = &self.block[seed_len..];
         let rows = &bytes[..bytes.len() - MAC_LEN];
         let mut c = vec![0; rows.len() / params.row_len() * params.n];
         trapdoor::unpack_rows(params, rows, &mut c).map_err(|_| DecryptError::Rejected)?;

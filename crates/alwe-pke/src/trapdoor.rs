@@ -44,6 +44,7 @@ impl Matrix {
         }
         matrix.b.copy_from_slice(&inner_products(params, &matrix.a, &transform(params, &r)));
         params.modulus().add(&mut matrix.b, &transform(params, &r_prime));
+        // Declassified: b is part of the public key.
         declassify_slice(&mut matrix.b);
         (matrix.with_digest(), r)
     }
@@ -61,8 +62,9 @@ impl Matrix {
     }
 
     /// The r'_i that would go with these r_i, which are in the NTT domain.
-    pub(crate) fn residue(&self, r: &[u32]) -> Secret<i32> {
-        let (params, modulus) = (self.params, self.params.modulus());
+    pub(crate) fn r_prime(&self, r: &[u32]) -> Secret<i32> {
+        let params = self.params;
+        let modulus = self.params.modulus();
         let mut difference = inner_products(params, &self.a, r);
         modulus.neg(&mut difference);
         modulus.add(&mut difference, &self.b);
@@ -78,7 +80,7 @@ impl Matrix {
             Trapdoor::Computational(_) => (SHORT, SHORT),
             Trapdoor::Statistical { bound, .. } => (bound as i32, 0),
         };
-        declassify(within(r, r_bound) & within(&self.residue(r_transformed), r_prime_bound))
+        declassify(within(r, r_bound) & within(&self.r_prime(r_transformed), r_prime_bound))
     }
 
     fn from_seed(params: &'static Params, seed: [u8; SEED_LEN]) -> Self {
@@ -120,17 +122,21 @@ impl<'a> Products<'a> {
     /// Writes the coefficients of the next row.
     pub(crate) fn next(&mut self, out: &mut [u32]) {
         let Matrix { params, a, b, .. } = self.matrix;
-        let (modulus, n) = (params.modulus(), params.n);
+        let modulus = params.modulus();
+        let n = params.n;
         if self.row >= params.head_rows() as u64 {
+            // After the head: a' s, for a fresh uniform a'.
             modulus.uniform_vartime(&mut self.further, out);
             modulus.mul(out, &self.s);
         } else if let Some(i) = (self.row as usize).checked_sub(params.m()) {
+            // The gadget's rows: (2^i t - b_i) s.
             out.copy_from_slice(&b[i * n..][..n]);
             modulus.mul(out, &self.s);
             modulus.neg(out);
             modulus.add(out, &self.gadget);
             modulus.scale(&mut self.gadget, 2);
         } else {
+            // The first rows: a s.
             out.copy_from_slice(&a[self.row as usize * n..][..n]);
             modulus.mul(out, &self.s);
         }
@@ -142,6 +148,7 @@ impl<'a> Products<'a> {
 /// Section 3.6: a unit, drawn in the NTT domain, where no entry may be zero.
 pub(crate) fn tag(params: &Params, seed: &[u8; SEED_LEN]) -> Vec<u32> {
     let mut t = vec![0; params.n];
+    // Uniform in [0, q - 1), and then moved up by one.
     Modulus::new(params.modulus().q() - 1).uniform_vartime(&mut Coins::new(seed), &mut t);
     t.iter_mut().for_each(|entry| *entry += 1);
     t
@@ -175,9 +182,11 @@ pub(crate) fn gadget_rows(params: &Params, r: &[u32], head: &[u32]) -> Secret<u3
 /// these telescope to 2^22 noise_0 - noise_22, and rounding leaves noise_0.
 fn decode_gadget(params: &Params, y: &[u32]) -> Secret<u32> {
     const SHIFT: usize = LOG_Q - 1;
-    let (modulus, n) = (params.modulus(), params.n);
+    let modulus = params.modulus();
+    let n = params.n;
     let mut sum = Secret::<i64>::zeroed(n);
-    let (mut residues, mut signed) = (Secret::<u32>::zeroed(n), Secret::<i32>::zeroed(n));
+    let mut residues = Secret::<u32>::zeroed(n);
+    let mut signed = Secret::<i32>::zeroed(n);
     for (row, next) in y.chunks_exact(n).zip(y[n..].chunks_exact(n)) {
         residues.copy_from_slice(row);
         modulus.add(&mut residues, row);
@@ -190,6 +199,7 @@ fn decode_gadget(params: &Params, y: &[u32]) -> Secret<u32> {
     for (minus_noise, &sum) in signed.iter_mut().zip(sum.iter()) {
         *minus_noise = ((sum.wrapping_add(1 << (SHIFT - 1)) >> SHIFT) as i32).wrapping_neg();
     }
+    // t s = y_0 - noise_0.
     modulus.lift(&signed, &mut residues);
     modulus.add(&mut residues, &y[..n]);
     residues
@@ -227,6 +237,7 @@ pub(crate) fn uniform(coins: &mut Coins, bound: u32, out: &mut [i32]) {
 
 /// Whether every value lies in [-bound, bound]. It reads them all.
 pub(crate) fn within(values: &[i32], bound: i32) -> bool {
+    // One of the two terms is negative exactly if x is out of range.
     vectorised(
         #[inline(always)]
         || values.iter().fold(0, |signs, &x| signs | bound.wrapping_sub(x) | bound.wrapping_add(x)),

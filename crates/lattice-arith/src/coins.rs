@@ -54,6 +54,7 @@ impl Coins {
         buffered.copy_from_slice(&self.buffer[self.used..][..buffered.len()]);
         self.used += buffered.len();
 
+        // Long runs go straight to the caller, which saves a copy.
         let (direct, tail) = fresh.split_at_mut(fresh.len() - fresh.len() % LARGEST_BUFFER);
         if !direct.is_empty() {
             self.cipher.write_keystream_blocks(Array::slice_as_chunks_mut(direct).0);

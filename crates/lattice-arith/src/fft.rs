@@ -9,7 +9,8 @@
 //! ```
 //! use lattice_arith::{fft, float};
 //!
-//! let (mut a, mut b) = ([1.0, 2.0, 0.0, 0.0], [0.0, 0.0, 0.0, 3.0]);
+//! let mut a = [1.0, 2.0, 0.0, 0.0];
+//! let mut b = [0.0, 0.0, 0.0, 3.0];
 //! fft::forward(&mut a);
 //! fft::forward(&mut b);
 //! fft::mul(&mut a, &b);
@@ -52,7 +53,9 @@ pub fn split(f: &[f64], f0: &mut [f64], f1: &mut [f64]) {
     let [cos, sin] = &roots(2 * half).natural;
     dispatch!(half * size_of::<f64>(), |lanes| {
         for k in complex::starts(lanes, half) {
-            let (a, b) = (Complex::load(lanes, f, k), Complex::load(lanes, f, half + k));
+            // These are f(z) and f(-z), which are f0(z^2) + z f1(z^2) and f0(z^2) - z f1(z^2).
+            let a = Complex::load(lanes, f, k);
+            let b = Complex::load(lanes, f, half + k);
             let root = Complex::load_parts(lanes, [cos, sin], half + k);
             (a + b).scale(lanes.f64(0.5)).store(f0, k);
             (a - b).mul_conj(root).scale(lanes.f64(0.5)).store(f1, k);
@@ -173,6 +176,7 @@ fn build_roots(slots: usize) -> Box<Roots<f64>> {
     let mut table = vec![[0.0; 2]; slots];
     for blocks in (0..slots.ilog2()).map(|layer| 1 << layer) {
         let mut root = fixed::cos_sin(fixed::PI / (4 * blocks) as i128);
+        // From one j to the next, the angle grows by four times the first.
         let square = fixed::complex_mul(root, root);
         let step = fixed::complex_mul(square, square);
         for entry in &mut table[blocks..2 * blocks] {

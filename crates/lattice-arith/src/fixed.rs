@@ -16,13 +16,19 @@ pub(crate) const fn to_f64(x: i128) -> f64 {
 /// The product, good to three units in the last place. Both factors must be below 8 in size.
 pub(crate) const fn mul(a: i128, b: i128) -> i128 {
     const LOW: i128 = (1 << 60) - 1;
-    let (a_high, a_low, b_high, b_low) = (a >> 60, a & LOW, b >> 60, b & LOW);
+    let a_high = a >> 60;
+    let a_low = a & LOW;
+    let b_high = b >> 60;
+    let b_low = b & LOW;
+    // The product of the low parts lies below the last place, and is left out.
     a_high * b_high + ((a_high * b_low + a_low * b_high) >> 60)
 }
 
 /// floor(2^63 a / b), for 0 <= a < b < 64.
 pub(crate) const fn ratio(mut a: i128, b: i128) -> u64 {
-    let (mut quotient, mut bit) = (0, 1 << 62);
+    // Long division, since 2^63 a does not fit an `i128`.
+    let mut quotient = 0;
+    let mut bit = 1 << 62;
     while bit > 0 {
         a *= 2;
         if a >= b {
@@ -36,7 +42,9 @@ pub(crate) const fn ratio(mut a: i128, b: i128) -> u64 {
 
 /// The Taylor series of exp(x), for 0 <= x <= 1, summed by the terms' index modulo 4.
 const fn taylor(x: i128) -> [i128; 4] {
-    let (mut sums, mut term, mut index) = ([0; 4], ONE, 0);
+    let mut sums = [0; 4];
+    let mut term = ONE;
+    let mut index = 0;
     while term > 0 {
         sums[index % 4] += term;
         index += 1;

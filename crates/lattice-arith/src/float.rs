@@ -44,7 +44,8 @@ const ROUNDER: f64 = (3u64 << 51) as f64;
 
 /// 2/1, 2/3, 2/5, ...: the series of 2 atanh(s) / s in s^2.
 const ATANH: [f64; 10] = {
-    let (mut series, mut i) = ([0.0; 10], 0);
+    let mut series = [0.0; 10];
+    let mut i = 0;
     while i < series.len() {
         series[i] = 2.0 / (2 * i + 1) as f64;
         i += 1;
@@ -55,7 +56,8 @@ const ATANH: [f64; 10] = {
 /// The series in t^2 of cos(t), from `power` 0, or of sin(t) / t, from `power` 1. In -t^2 they give
 /// cosh and sinh.
 const fn trigonometric(power: usize) -> [f64; 9] {
-    let (mut series, mut i) = ([1.0; 9], 1);
+    let mut series = [1.0; 9];
+    let mut i = 1;
     while i < series.len() {
         series[i] = -series[i - 1] / ((2 * i + power) * (2 * i + power - 1)) as f64;
         i += 1;
@@ -134,16 +136,19 @@ pub(crate) trait Math: Lanes {
     /// The cosine and sine, for |t| <= pi/4.
     #[inline(always)]
     fn cos_sin(self, t: Self::F64) -> (Self::F64, Self::F64) {
-        let (cos, sin) = const { (trigonometric(0), trigonometric(1)) };
+        let cos = const { trigonometric(0) };
+        let sin = const { trigonometric(1) };
         (self.polynomial(&cos, t * t), t * self.polynomial(&sin, t * t))
     }
 
     /// exp(x) and exp(-x), for |x| <= 1/2.
     #[inline(always)]
     fn exp_pair(self, x: Self::F64) -> (Self::F64, Self::F64) {
-        let (cos, sin) = const { (trigonometric(0), trigonometric(1)) };
+        let cos = const { trigonometric(0) };
+        let sin = const { trigonometric(1) };
         let square = self.f64(0.0) - x * x;
-        let (cosh, sinh) = (self.polynomial(&cos, square), x * self.polynomial(&sin, square));
+        let cosh = self.polynomial(&cos, square);
+        let sinh = x * self.polynomial(&sin, square);
         (cosh + sinh, cosh - sinh)
     }
 

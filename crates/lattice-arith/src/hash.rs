@@ -35,6 +35,7 @@ fn hash_into(key: &[u8], label: &str, parts: &[&[u8]], out: &mut [u8]) {
     let mut buffer = Buffer::<Blake2bVarCore>::default();
     let mut absorb = |bytes: &[u8]| buffer.digest_blocks(bytes, |full| core.update_blocks(full));
     if !key.is_empty() {
+        // BLAKE2b takes its key as a first block, padded with zeros.
         absorb(key);
         absorb(&[0; 128][key.len()..]);
     }

@@ -6,14 +6,18 @@
 //!
 //! Slices of the wrong length are a bug in the caller, and panic.
 //!
+//! This crate is internal to lattice-peks, and its API may change in any release.
+//!
 //! ```
 //! use lattice_arith::Ring;
 //!
 //! static RING: Ring = Ring::new(1024, 12289, 7);
 //!
 //! // x^1000 * x^25 = -x, modulo x^1024 + 1.
-//! let (mut a, mut b) = (vec![0; 1024], vec![0; 1024]);
-//! (a[1000], b[25]) = (1, 1);
+//! let mut a = vec![0; 1024];
+//! let mut b = vec![0; 1024];
+//! a[1000] = 1;
+//! b[25] = 1;
 //! RING.forward(&mut a);
 //! RING.forward(&mut b);
 //! RING.modulus().mul(&mut a, &b);

@@ -62,7 +62,8 @@ macro_rules! modulus {
             /// A power of a public value.
             pub const fn pow_vartime(&self, base: $word, mut exponent: $word) -> $word {
                 let q = self.0.q as u128;
-                let (mut power, mut square) = (1, base as u128);
+                let mut power = 1;
+                let mut square = base as u128;
                 while exponent > 0 {
                     if exponent & 1 == 1 {
                         power = power * square % q;
@@ -86,6 +87,7 @@ macro_rules! modulus {
             /// `a -= b` if `negate`, else `a += b`, without revealing which.
             pub fn add_signed(&self, a: &mut [$word], b: &[$word], negate: bool) {
                 let mask = <$word>::from(opaque(negate.into())).wrapping_neg();
+                // Under the mask, !b + q + 1 is q - b.
                 let offset = mask & (self.q() + 1);
                 lanewise!(self, a = |zq, a, b| zq.add(a, (b ^ zq.splat(mask)) + zq.splat(offset)));
             }
@@ -121,6 +123,7 @@ macro_rules! modulus {
                     }
                     sums.to_array()
                 });
+                // The lanes are added up one at a time.
                 let zq = Zq::new(Portable, &self.0);
                 sums.into_iter().fold(zq.splat(0), |total, sum| zq.add(total, zq.splat(sum))).0
             }
@@ -140,8 +143,10 @@ macro_rules! modulus {
 
             /// Writes the residues of any signed integers.
             pub fn lift(&self, signed: &[$signed], out: &mut [$word]) {
+                // The bias makes every value unsigned, and its residue is taken off afterwards.
                 const BIAS: $word = 1 << (<$word>::BITS - 1);
-                let (words, excess): (&[$word], _) = (cast_slice(signed), BIAS % self.q());
+                let words: &[$word] = cast_slice(signed);
+                let excess = BIAS % self.q();
                 lanewise!(self, out = |zq, words| {
                     zq.sub(zq.reduce(words + zq.splat(BIAS)), zq.splat(excess))
                 });
@@ -149,7 +154,8 @@ macro_rules! modulus {
 
             /// Writes each residue's representative in [-q/2, q/2).
             pub fn centre(&self, a: &[$word], out: &mut [$signed]) {
-                let (out, half): (&mut [$word], _) = (cast_slice_mut(out), self.q() / 2);
+                let out: &mut [$word] = cast_slice_mut(out);
+                let half = self.q() / 2;
                 lanewise!(self, out = |zq, a| zq.add(a, zq.splat(half)) - zq.splat(half));
             }
 
@@ -171,6 +177,7 @@ macro_rules! modulus {
                     let mut signs = zq.splat(0);
                     for i in zq.starts(a.len()) {
                         let x = zq.load(&a[i..]);
+                        // The top bit of x, or of q - 1 - x, is set exactly if x is q or more.
                         signs = signs | x | (zq.splat(self.q() - 1) - x);
                     }
                     signs.shr(<$word>::BITS - 1).to_array()
@@ -181,13 +188,15 @@ macro_rules! modulus {
             /// Draws uniform residues: the stream's words, masked to [`Self::bits`], skipping
             /// those of q or more. Its time shows which words were skipped, and no more.
             pub fn uniform_vartime(&self, coins: &mut Coins, mut out: &mut [$word]) {
-                let (q, mask) = (self.q(), (1 << self.bits()) - 1);
+                let q = self.q();
+                let mask = (1 << self.bits()) - 1;
                 while !out.is_empty() {
                     coins.fill(cast_slice_mut(out));
                     dispatch!(|_lanes| out.iter_mut().for_each(|word| *word &= mask));
                     if self.contains(out) {
                         break;
                     }
+                    // Move the words that are kept to the front, and draw the rest again.
                     let mut kept = 0;
                     for i in 0..out.len() {
                         let word = out[i];

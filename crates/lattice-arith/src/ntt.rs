@@ -98,9 +98,11 @@ impl<S: Lanes, W: Word, const FORWARD: bool> Butterflies for Ntt<'_, S, W, FORWA
 
     #[inline(always)]
     fn butterfly(&self, a: Self::Value, b: Self::Value, root: Self::Root) -> [Self::Value; 2] {
+        // Adding 2q keeps a difference from going below zero.
         let two_q = self.zq.two_q;
         if FORWARD {
-            let (a, b) = (a.reduce_once(two_q), self.zq.mul_lazy(b, root));
+            let a = a.reduce_once(two_q);
+            let b = self.zq.mul_lazy(b, root);
             [a + b, a + two_q - b]
         } else {
             [(a + b).reduce_once(two_q), self.zq.mul_lazy(a + two_q - b, root)]
@@ -109,8 +111,10 @@ impl<S: Lanes, W: Word, const FORWARD: bool> Butterflies for Ntt<'_, S, W, FORWA
 
     #[inline(always)]
     fn finish(&self, value: Self::Value) -> Self::Value {
+        if FORWARD {
+            return self.zq.reduce_lazy(value);
+        }
         match self.scale {
-            _ if FORWARD => self.zq.reduce_lazy(value),
             Some(scale) => self.zq.mul_lazy(value, scale).reduce_once(self.zq.q),
             None => value.reduce_once(self.zq.q),
         }

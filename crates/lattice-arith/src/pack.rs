@@ -67,6 +67,7 @@ pub fn unpack_u64(bytes: &[u8], bits: u32, bound: u128, out: &mut [u64]) -> Resu
 /// Fills `out` from exactly its bytes, in two's complement.
 pub fn unpack_i32(bytes: &[u8], bits: u32, out: &mut [i32]) -> Result<(), Error> {
     unpack::<u32>(bytes, bits, 1 << 32, cast_slice_mut(out))?;
+    // Shifting up and back down extends the sign.
     out.iter_mut().for_each(|x| *x = *x << (32 - bits) >> (32 - bits));
     Ok(())
 }
@@ -77,10 +78,13 @@ fn mask<W: Word>(bits: u32) -> u64 {
 }
 
 fn pack<W: Word>(values: &[W], bits: u32, out: &mut Vec<u8>) {
-    let (mask, start) = (mask::<W>(bits), out.len());
+    let mask = mask::<W>(bits);
+    let start = out.len();
     out.resize(start + packed_len(values.len(), bits), 0);
     let (words, tail) = out[start..].as_chunks_mut::<8>();
-    let (mut pending, mut held, mut written) = (0, 0, 0);
+    let mut pending = 0;
+    let mut held = 0;
+    let mut written = 0;
     for &value in values {
         let value = value.into() & mask;
         pending |= value << held;
@@ -89,9 +93,11 @@ fn pack<W: Word>(values: &[W], bits: u32, out: &mut Vec<u8>) {
             words[written] = pending.to_le_bytes();
             written += 1;
             held -= 64;
+            // Keep the bits that did not fit. One shift could be by 64, which overflows.
             pending = value >> 1 >> (bits - held - 1);
         }
     }
+    // What is pending goes into a last whole word if there is one, and else into the tail.
     let last = words.get_mut(written).map_or(tail, |word| word);
     last.copy_from_slice(&pending.to_le_bytes()[..last.len()]);
 }
@@ -101,10 +107,12 @@ fn unpack<W: Word>(bytes: &[u8], bits: u32, bound: u128, out: &mut [W]) -> Resul
     if bytes.len() != packed_len(out.len(), bits) {
         return Err(Error::Length);
     }
-    let (mut position, mut in_range) = (0, true);
+    let mut position = 0;
+    let mut in_range = true;
     let bound = bound.min(1 << 64);
     for slot in out {
         let value = bits_at::<W>(bytes, position) & mask;
+        // No early return: the time must not show which value was out of range.
         in_range &= u128::from(value) < bound;
         *slot = W::truncate(value.into());
         position += u64::from(bits);
@@ -117,9 +125,11 @@ fn unpack<W: Word>(bytes: &[u8], bits: u32, bound: u128, out: &mut [W]) -> Resul
 /// At least a word's worth of bits from that bit on, with zeros past the end.
 #[inline(always)]
 fn bits_at<W: Word>(bytes: &[u8], position: u64) -> u64 {
-    let (rest, skip) = (&bytes[(position / 8) as usize..], position % 8);
+    let rest = &bytes[(position / 8) as usize..];
+    let skip = position % 8;
     let window = rest.first_chunk().copied().unwrap_or_else(|| padded(rest));
     let [low @ .., ninth]: [u8; 9] = window;
+    // After skipping up to 7 bits, only a value of over 56 can reach a ninth byte.
     let high = if W::BITS > 56 { u64::from(ninth) << 1 << (63 - skip) } else { 0 };
     u64::from_le_bytes(low) >> skip | high
 }

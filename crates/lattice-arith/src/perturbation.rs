@@ -74,7 +74,8 @@ impl GadgetTrapdoor {
     /// Turns the perturbation's lower part, and a fresh standard normal for each coefficient of
     /// its upper part, into the centres around which to draw that upper part.
     pub fn centres(&self, lower: &[i64], normals: Secret<f64>) -> Secret<f64> {
-        let (Widths { gadget, .. }, degree) = (self.widths, self.t.degree);
+        let Widths { gadget, .. } = self.widths;
+        let degree = self.t.degree;
         let mut centres = self.t.times(&to_slots(reals(lower), degree));
         let scale = -gadget * gadget / self.widths.lower_variance();
         centres.chunks_exact_mut(self.t.entry_len()).for_each(|entry| fft::scale(entry, scale));
@@ -104,7 +105,8 @@ impl GadgetTrapdoor {
 fn cholesky(t: &Matrix, widths: Widths) -> Option<Matrix> {
     let Widths { top, bottom, gadget, rounding } = widths;
     let weight = gadget * gadget * bottom * bottom / widths.lower_variance();
-    let (rows, len) = (t.rows, t.entry_len());
+    let rows = t.rows;
+    let len = t.entry_len();
     let mut factor = Matrix { degree: t.degree, rows, slots: Secret::zeroed(rows * rows * len) };
     for i in 0..rows {
         for j in 0..=i {

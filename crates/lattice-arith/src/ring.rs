@@ -34,10 +34,12 @@ macro_rules! ring {
             ///
             /// Unless the degree n is a power of two, at least 2, and psi^n = -1.
             pub const fn new(degree: usize, q: $word, psi: $word) -> Self {
-                let (modulus, n) = ($modulus::new(q), degree as $word);
+                let modulus = $modulus::new(q);
+                let n = degree as $word;
                 assert!(degree >= 2 && degree.is_power_of_two(), "n must be a power of two");
                 assert!((q - 1).is_multiple_of(2 * n), "q must be 1 modulo 2n");
                 assert!(psi < q && modulus.pow_vartime(psi, n) == q - 1, "psi^n must be -1");
+                // n times (q - 1) / n is -1, so this is 1/n.
                 let scale = q - (q - 1) / n;
                 let scale = [scale, (((scale as u128) << <$word>::BITS) / q as u128) as $word];
                 let roots = OnceBox::new();
@@ -53,6 +55,7 @@ macro_rules! ring {
             pub const fn with_any_root(degree: usize, q: $word) -> Self {
                 let modulus = $modulus::new(q);
                 let mut g = 2;
+                // By Euler's criterion, g is a square if g^((q-1)/2) is 1.
                 while modulus.pow_vartime(g, q / 2) == 1 {
                     g += 1;
                 }
@@ -94,6 +97,7 @@ macro_rules! ring {
             }
 
             pub(crate) fn inverse_roots(&self) -> &Roots<$word> {
+                // psi has order 2n, so this power is its inverse.
                 self.inverse_roots.get_or_init(|| self.table(2 * self.degree - 1))
             }
 

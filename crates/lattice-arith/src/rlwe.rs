@@ -26,7 +26,7 @@ pub const Q: u64 = (1 << 62) - 65535;
 /// The bits of a packed coefficient.
 pub const BITS: u32 = 62;
 /// The standard deviation of [`noise`].
-pub const SIGMA: f64 = 3.2;
+const SIGMA: f64 = 3.2;
 
 /// The ring.
 pub static RING: WideRing = WideRing::new(DEGREE, Q, 3_391_169_269_051_246_823);
@@ -38,7 +38,7 @@ pub fn expand(seed: &[u8; 32], nonce: u64) -> Vec<u64> {
     a
 }
 
-/// Draws `len` residues from the Gaussian of [`SIGMA`].
+/// Draws `len` residues from the Gaussian with sigma 3.2.
 pub fn noise(coins: &mut Coins, len: usize) -> Secret<u64> {
     static GAUSSIAN: TableGaussian = TableGaussian::new(SIGMA);
     let mut small = Secret::zeroed(len);
@@ -48,7 +48,8 @@ pub fn noise(coins: &mut Coins, len: usize) -> Secret<u64> {
 
 /// Draws `len` residues from a wide Gaussian.
 pub fn flood(coins: &mut Coins, gaussian: &WideGaussian, len: usize) -> Secret<u64> {
-    let (mut signed, mut residues) = (Secret::zeroed(len), Secret::zeroed(len));
+    let mut signed = Secret::zeroed(len);
+    let mut residues = Secret::zeroed(len);
     gaussian.fill(coins, &mut signed);
     RING.modulus().lift(&signed, &mut residues);
     residues
@@ -59,6 +60,7 @@ pub fn lift(small: &[i32], len: usize) -> Secret<u64> {
     let mut residues = Secret::<u64>::zeroed(len);
     for (residue, &x) in residues[..small.len()].iter_mut().zip(small) {
         let x = i64::from(x);
+        // Add q to a negative x, by a mask and not a branch.
         *residue = x.wrapping_add(x >> 63 & Q as i64) as u64;
     }
     residues

@@ -58,7 +58,8 @@ impl<T: bytemuck::Pod, const N: usize> Drop for Blocks<T, N> {
 
 /// Draws standard normal reals by Box and Muller's method. None passes 8.6 in size.
 pub fn normals(coins: &mut Coins, out: &mut [f64]) {
-    let (mut words, mut pairs) = (Blocks::<u64, 2>::new(), Blocks::<f64, 2>::new());
+    let mut words = Blocks::<u64, 2>::new();
+    let mut pairs = Blocks::<f64, 2>::new();
     for out in out.chunks_mut(2 * BLOCK) {
         words.draw(coins);
         dispatch!(|lanes| box_muller(lanes, &words.0, &mut pairs.0));
@@ -70,8 +71,9 @@ pub fn normals(coins: &mut Coins, out: &mut [f64]) {
 #[inline(always)]
 fn box_muller<S: Lanes>(lanes: S, words: &[[u64; BLOCK]; 2], [x, y]: &mut [[f64; BLOCK]; 2]) {
     for i in (0..BLOCK).step_by(S::F64::LEN) {
-        let (first, second) =
-            (S::U64::load(lanes, &words[0][i..]), S::U64::load(lanes, &words[1][i..]));
+        let first = S::U64::load(lanes, &words[0][i..]);
+        let second = S::U64::load(lanes, &words[1][i..]);
+        // The radius lacks its factor of sqrt 2, which cos - sin and cos + sin bring.
         let radius = lanes.sqrt(lanes.f64(0.0) - lanes.ln(lanes.unit_interval(first)));
         let t = (lanes.unit_interval(second) - lanes.f64(0.5)) * lanes.f64(FRAC_PI_2);
         let (cos, sin) = lanes.cos_sin(t);
@@ -101,6 +103,7 @@ pub fn ternary(coins: &mut Coins, out: &mut [i32]) {
     for out in out.chunks_mut(2 * BLOCK) {
         words.draw(coins);
         dispatch!(|_lanes| for (x, word) in out.iter_mut().zip(words.0.as_flattened()) {
+            // Scaling 62 bits to [0, 3) needs neither a division nor a rejection.
             *x = (((word >> 2).wrapping_mul(3) >> 62) as i32).wrapping_sub(1);
         });
     }
@@ -113,6 +116,7 @@ pub fn sparse_ternary(coins: &mut Coins, out: &mut [i32]) {
         bytes.draw(coins);
         dispatch!(|_lanes| for (x, &byte) in out.iter_mut().zip(bytes.0.as_flattened()) {
             let bits = i32::from(byte);
+            // Bit 2 less bit 1 if bit 0 is set, and else 0.
             *x = (bits & bits >> 2 & 1).wrapping_sub(bits & bits >> 1 & 1);
         });
     }

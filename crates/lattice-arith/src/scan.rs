@@ -58,11 +58,13 @@ impl Window {
     ///
     /// If the ring's degree is below 64 or its modulus below 256.
     pub fn new(ring: &'static Ring, multiplier: &[u32]) -> Self {
-        let (modulus, q) = (ring.modulus(), ring.modulus().q());
+        let modulus = ring.modulus();
+        let q = ring.modulus().q();
         assert!(ring.degree() >= WINDOW && q > 256, "the ring is too small for a window");
         let mut values = Secret::zeroed(ring.degree());
         values.copy_from_slice(multiplier);
         modulus.scale(&mut values, modulus.pow_vartime(2, 32 - ring.degree().ilog2()));
+        // An odd q is its own inverse to 3 bits, and each of Newton's steps doubles them.
         let newton = |x: u32, _| x.wrapping_mul(2u32.wrapping_sub(q.wrapping_mul(x)));
         let byte_quotient = modulus.0.quotient_vartime(256);
         Self { ring, values, q_inverse: (0..4).fold(q, newton), byte_quotient }
@@ -70,19 +72,13 @@ impl Window {
 
     /// The window of the product with the element whose values are these words modulo q.
     pub fn of(&self, words: &[u32]) -> [u32; WINDOW] {
-        dispatch!(|lanes| self
-            .product::<_, WORD_ROWS, false>(lanes, cast_slice(words), !0, &mut ())
-            .0)
+        let bytes = cast_slice(words);
+        dispatch!(|lanes| self.product::<_, WORD_ROWS, false>(lanes, bytes, !0, &mut ()).0)
     }
 
-    /// Like [`Self::of`], on little-endian words at any alignment, or `None` if one is q or more.
-    /// It prefetches the memory that follows, where a store keeps its next ciphertexts.
-    pub fn of_bytes(&self, head: &[u8]) -> Option<[u32; WINDOW]> {
-        assert_eq!(head.len(), size_of_val(&*self.values), "the length is not the ring's degree");
-        self.of_masked_bytes(head, u32::MAX)
-    }
-
-    /// Like [`Self::of_bytes`], keeping only the bits of each word that are set in `mask`.
+    /// Like [`Self::of`], on little-endian words at any alignment, of which only the bits in `mask`
+    /// count. Gives `None` if a word is then q or more. It prefetches the memory that comes next,
+    /// where a store keeps further ciphertexts.
     ///
     /// `entry` may go on after its n words. Entries of that length are then taken to follow it,
     /// and only the words of each, and the first few bytes after them, are prefetched.
@@ -112,9 +108,10 @@ impl Window {
         assert_eq!(bytes.len(), size_of_val(&*self.values), "the length is not the ring's degree");
         let modulus = &self.ring.modulus().0;
         let zq = Zq::new(lanes, modulus);
-        let (rows, own_rows) =
-            (bytes.as_chunks::<ROW_BYTES>().0, self.values.as_chunks::<WINDOW>().0);
-        let (mut window, mut largest) = ([0; WINDOW], zq.splat(0));
+        let rows = bytes.as_chunks::<ROW_BYTES>().0;
+        let own_rows = self.values.as_chunks::<WINDOW>().0;
+        let mut window = [0; WINDOW];
+        let mut largest = zq.splat(0);
         for start in (0..WINDOW).step_by(GROUP * S::U32::LEN) {
             let at = |i| start + i * S::U32::LEN;
             let mut totals = [zq.splat(0); GROUP];
@@ -139,6 +136,7 @@ impl Window {
                 total.store(&mut window[at(i)..]);
             }
         }
+        // 64 values are too few for a transform on vectors of 16 lanes.
         ntt::inverse(
             Zq::new(lanes.narrow(), modulus),
             self.ring.inverse_roots(),

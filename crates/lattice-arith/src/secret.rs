@@ -22,6 +22,7 @@ impl<T: Zeroable + Copy> Secret<T> {
         const LINE: usize = 64;
         let size = size_of::<T>().max(1);
         let storage = vec![T::zeroed(); len + LINE / size];
+        // Skip to the next cache line, for which the extra elements leave room.
         let start = storage.as_ptr().addr().wrapping_neg() % LINE / size;
         Self { storage, used: start..start + len }
     }
@@ -38,6 +39,7 @@ impl<T: Zeroable + Copy> From<&[T]> for Secret<T> {
 impl<T: Zeroable + Copy> From<Vec<T>> for Secret<T> {
     fn from(mut storage: Vec<T>) -> Self {
         let used = 0..storage.len();
+        // The spare capacity may hold old secrets, so it is wiped too.
         storage.resize(storage.capacity(), T::zeroed());
         Self { storage, used }
     }

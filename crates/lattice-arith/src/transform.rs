@@ -47,6 +47,7 @@ impl<T: bytemuck::Pod> Roots<T> {
     pub(crate) fn new(roots: &[[T; 2]]) -> Self {
         let reversed = |index: usize| {
             let blocks = 1 << index.max(1).ilog2();
+            // The top bit is m and stays. The bits below it are j.
             index & blocks | reverse(index % blocks, blocks)
         };
         Self {
@@ -59,7 +60,8 @@ impl<T: bytemuck::Pod> Roots<T> {
     /// The natural and the reversed table for a transform of `len` elements.
     #[inline(always)]
     pub(crate) fn prefix(&self, len: usize) -> ([&[T]; 2], [&[T]; 2]) {
-        let ([a, b], [c, d]) = (&self.natural, &self.reversed);
+        let [a, b] = &self.natural;
+        let [c, d] = &self.reversed;
         ([&a[..len], &b[..len]], [&c[..len], &d[..len]])
     }
 }
@@ -153,7 +155,9 @@ fn tiles<B: Butterflies, const LANES: usize>(data: &mut B) {
     let columns = blocks / LANES;
     let at = |row, column| reverse(row, LANES) * blocks + column * LANES;
     for first in 0..columns {
-        let (mut from, mut to) = (first, reverse(first, columns));
+        let mut from = first;
+        let mut to = reverse(first, columns);
+        // This pair was done from its other column.
         if to < from {
             continue;
         }
@@ -162,6 +166,7 @@ fn tiles<B: Butterflies, const LANES: usize>(data: &mut B) {
         loop {
             transform_tile(data, &mut tile, LANES * if B::FORWARD { to } else { from });
             unroll!(for row in ..LANES => {
+                // The other column's tile is picked up as this one takes its place.
                 let displaced = data.load(at(row, to));
                 data.store(at(row, to), tile[row]);
                 tile[row] = displaced;
@@ -169,7 +174,7 @@ fn tiles<B: Butterflies, const LANES: usize>(data: &mut B) {
             if to == first {
                 break;
             }
-            (from, to) = (to, from);
+            core::mem::swap(&mut from, &mut to);
         }
     }
 }
@@ -209,7 +214,9 @@ fn layers<B: Butterflies, const N: usize>(
     unroll!(for layer in ..N.ilog2() as usize => {
         let half = if B::FORWARD { N >> (layer + 1) } else { 1 << layer };
         unroll!(for pair in ..N / 2 => {
-            let (i, root) = (pair + pair / half * half, root(N / 2 / half, pair / half));
+            // A part has `half` pairs, each `half` apart, so the lower index skips every other run.
+            let i = pair + pair / half * half;
+            let root = root(N / 2 / half, pair / half);
             [values[i], values[i + half]] = data.butterfly(values[i], values[i + half], root);
         });
     });

@@ -18,6 +18,7 @@ pub fn convolve_u16(a: &[u16], b: &[u16], out: &mut [u16]) {
     if n == 0 {
         return;
     }
+    // With a reversed, out[k] sums matrix[k + i] * vector[i], where the matrix is b repeated.
     let size = n.next_multiple_of(2 * TILE);
     let [mut matrix, mut vector, mut product] = [2 * size, size, size].map(Secret::zeroed);
     matrix[..n - 1].copy_from_slice(&b[1..]);
@@ -35,7 +36,8 @@ fn add_hankel(matrix: &[u16], vector: &[u16], out: &mut [u16]) {
     if half <= TILE || !half.is_multiple_of(TILE) {
         return dispatch!(|_lanes| add_tiles(matrix, vector, out));
     }
-    let (b, (x, y)) = (&matrix[half..3 * half], vector.split_at(half));
+    let b = &matrix[half..3 * half];
+    let (x, y) = vector.split_at(half);
     let mut scratch = Secret::zeroed(2 * half);
     let (sum, shared) = scratch.split_at_mut(half);
     sum.copy_from_slice(x);
@@ -71,14 +73,6 @@ fn add_tiles(matrix: &[u16], vector: &[u16], out: &mut [u16]) {
         }
         *out = sums;
     }
-}
-
-/// `sum += a * c`, modulo 2^64.
-pub fn mul_add_u64(sum: &mut [u64], a: &[u64], c: u64) {
-    assert_eq!(sum.len(), a.len(), "the slices differ in length");
-    dispatch!(|_lanes| for (sum, x) in sum.iter_mut().zip(a) {
-        *sum = sum.wrapping_add(x.wrapping_mul(c));
-    });
 }
 
 /// The sum of `a[i] * b[i]`, modulo 2^64.

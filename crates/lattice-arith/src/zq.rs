@@ -88,6 +88,7 @@ impl<S: Lanes, W: Word> Zq<S, W> {
     pub(crate) fn mul(self, a: V<S, W>, b: V<S, W>) -> V<S, W> {
         let dropped = self.constants.length - 1;
         let low = a * b;
+        // The product without its k - 1 lowest bits, which fits one word.
         let top = a.mul_high(b).shl(W::BITS - dropped) | low.shr(dropped);
         self.reduce_lazy(low - top.mul_high(self.splat(self.constants.barrett)) * self.q)
     }
@@ -115,6 +116,7 @@ impl<S: Lanes, W: Word> Zq<S, W> {
     pub(crate) fn mul_div(self, a: V<S, W>, c: Factor<V<S, W>>) -> V<S, W> {
         let estimate = a.mul_high(c.quotient);
         let remainder = a * c.value - estimate * self.q;
+        // The estimate is one short exactly if the remainder is q or more.
         estimate + self.splat(1.into()) - (remainder - self.q).shr(W::BITS - 1)
     }
 
@@ -133,9 +135,11 @@ impl<S: Lanes, W: Word> Zq<S, W> {
         for i in self.starts(a.len()) {
             product.store_clipped(&mut prefixes[i..]);
             let x = self.load(&a[i..]);
+            // A zero counts as one here, so that it does not spoil its lane's product.
             product = self.mul(product, x + self.is_zero(x));
         }
 
+        // By Fermat, the inverse is the power q - 2. That is public, so it may steer a branch.
         let exponent = self.constants.q.into() - 2;
         let mut inverse = one;
         for bit in (0..self.constants.length).rev() {
@@ -148,10 +152,11 @@ impl<S: Lanes, W: Word> Zq<S, W> {
         for i in self.starts(a.len()).rev() {
             let x = self.load(&a[i..]);
             let zero = self.is_zero(x);
-            (self.mul(inverse, self.load(&prefixes[i..])) * (one - zero))
-                .store_clipped(&mut a[i..]);
+            let x_inverse = self.mul(inverse, self.load(&prefixes[i..]));
+            (x_inverse * (one - zero)).store_clipped(&mut a[i..]);
             inverse = self.mul(inverse, x + zero);
         }
+        // Only a zero borrows into the top bit.
         a.iter().fold(0, |zeros, &x| zeros | x.into().wrapping_sub(1)) >> 63 == 0
     }
 }

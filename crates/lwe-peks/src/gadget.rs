@@ -16,11 +16,13 @@ pub(crate) const SIGMA_G: f64 = 7168.0;
 pub(crate) fn sample(v: &[u64], degree: usize, coins: &mut Coins) -> Secret<i64> {
     let mut points: Secret<i64> = Secret::zeroed(DIGITS * v.len());
     let points = points.as_chunks_mut::<DIGITS>().0;
+    // The digits of v are one solution. Subtracting vectors of the basis keeps it one.
     points.iter_mut().zip(v).for_each(|(z, &v)| *z = digits(v));
 
     let basis = basis();
     let mut steps = Secret::zeroed(v.len());
     for (s, o) in basis.iter().zip(gram_schmidt(&basis)).rev() {
+        // The product with this gives a point's coordinate along the Gram-Schmidt vector o.
         let dual = o.map(|x| x / dot(o, o));
         let centres: Secret<f64> = points.iter().map(|z| dot(z.map(|x| x as f64), dual)).collect();
         // Every Gram-Schmidt vector has a length very near b, and `SIGMA_G` is 1.75 b.
@@ -47,7 +49,8 @@ fn digits(value: u64) -> [i64; DIGITS] {
 fn basis() -> [[i64; DIGITS]; DIGITS] {
     let mut basis = [[0; DIGITS]; DIGITS];
     for (i, s) in basis[..DIGITS - 1].iter_mut().enumerate() {
-        (s[i], s[i + 1]) = (1 << LOG_B, -1);
+        s[i] = 1 << LOG_B;
+        s[i + 1] = -1;
     }
     basis[DIGITS - 1] = digits(Q.q());
     basis

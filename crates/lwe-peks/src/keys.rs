@@ -101,7 +101,8 @@ impl<P: Parameters> SecretKey<P> {
     pub(crate) fn generate(coins: &mut Coins) -> Self {
         static ENTRY: TableGaussian = TableGaussian::new(3.5);
         loop {
-            let (mut secret, mut t) = (Zeroizing::new([0; 32]), Secret::zeroed(Self::T_LEN));
+            let mut secret = Zeroizing::new([0; 32]);
+            let mut t = Secret::zeroed(Self::T_LEN);
             coins.fill(&mut *secret);
             ENTRY.fill(coins, &mut t);
             if let Some(key) = Self::new(secret, t) {
@@ -113,6 +114,7 @@ impl<P: Parameters> SecretKey<P> {
     /// Completes a key, if T is short enough.
     fn new(secret: Zeroizing<[u8; 32]>, t: Secret<i32>) -> Option<Self> {
         let sampler = Sampler::new(&P::SHAPE, &t)?;
+        // Declassified: the seed is part of the public key.
         let seed = ct::declassify(hash::keyed(&*secret, "lwe v1 public seed", &[]));
         let left = left_block(&P::SHAPE, &seed);
         let public = PublicKey::new(seed, &left, &hide_gadget(&P::SHAPE, &left, &t));
@@ -157,6 +159,7 @@ fn hide_gadget(shape: &Shape, left: &Matrix, t: &[i32]) -> Matrix {
     for (row, weights) in last.values.chunks_exact_mut(shape.gadget_len()).zip(left.rows()) {
         Q.sub(row, &combine_rows(&t, weights, shape.degree));
     }
+    // Declassified: this block is part of the public key.
     ct::declassify_slice(&mut last.values);
     last
 }
@@ -166,10 +169,12 @@ fn signed_sums(shape: &Shape, seed: &[u8; 32], signs: &[Zeroizing<[u8; 32]>]) ->
     let b = expand(shape, seed, B, shape.keyword_columns);
     let mut sums = alloc::vec![b.clone(); signs.len()];
     for (piece, b) in b.values.chunks(PIECE).enumerate() {
+        // Only a buffer of this piece's length, which each A_i overwrites.
         let mut a = b.to_vec();
         for i in 0..256 {
             expand_piece(seed, B + 1 + i as u64, piece, &mut a);
             for (sum, signs) in sums.iter_mut().zip(signs) {
+                // The signs are the keyword, so `add_signed` applies them without a branch.
                 let negate = signs[i / 8] >> (i % 8) & 1 == 1;
                 Q.add_signed(&mut sum.values[piece * PIECE..][..a.len()], &a, negate);
             }

@@ -12,7 +12,8 @@
 //! let (public, secret) = LweRing::keygen(&mut rng);
 //!
 //! // A keyword is 32 bytes, such as the hash of a word.
-//! let (urgent, invoice) = (Keyword::new([1; 32]), Keyword::new([2; 32]));
+//! let urgent = Keyword::new([1; 32]);
+//! let invoice = Keyword::new([2; 32]);
 //! let mut ciphertext = Vec::new();
 //! LweRing::peks(&public, &[urgent.clone()], &mut rng, &mut ciphertext);
 //!

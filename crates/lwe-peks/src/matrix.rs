@@ -28,6 +28,7 @@ impl Matrix {
         let mut matrix = Self::zero(shape, shape.rows * constants.len());
         for (i, row) in matrix.values.chunks_exact_mut(matrix.row_len).enumerate() {
             let entries = row.chunks_exact_mut(shape.degree).skip(i * constants.len());
+            // In the NTT domain, a constant has the same value at every root.
             entries.zip(constants).for_each(|(entry, &constant)| entry.fill(constant));
         }
         matrix
@@ -71,8 +72,10 @@ impl Matrix {
 /// The sum of a matrix's rows, each multiplied by one entry of `weights`.
 pub(crate) fn combine_rows(matrix: &[u64], weights: &[u64], degree: usize) -> Secret<u64> {
     let row_len = matrix.len() / (weights.len() / degree);
-    let (mut sum, mut repeated) = (Secret::zeroed(row_len), Secret::zeroed(row_len));
+    let mut sum = Secret::zeroed(row_len);
+    let mut repeated = Secret::zeroed(row_len);
     for (row, weight) in matrix.chunks_exact(row_len).zip(weights.chunks_exact(degree)) {
+        // Repeating the weight along a row makes the whole row one vector operation.
         repeated.chunks_exact_mut(degree).for_each(|entry| entry.copy_from_slice(weight));
         Q.mul_add(&mut sum, row, &repeated);
     }

@@ -78,6 +78,7 @@ fn fold(t: &[u64], c1: &[Word]) -> Option<[u64; WINDOW]> {
         #[inline(always)]
         || sum_products(t, c1),
     );
+    // Horner's rule joins the limbs modulo q, from the highest down.
     for limb in lower.iter().rev() {
         Q.scale(&mut sums, 1 << LIMB_BITS);
         Q.add(&mut sums, limb);
@@ -94,21 +95,28 @@ fn sum_products(t: &[u64], c1: &[Word]) -> ([[u64; WINDOW]; 4], bool) {
     /// A word holds 16 products of limbs, and the middle sum takes two for each term.
     const RUN: usize = 8;
     const MASK: u64 = (1 << LIMB_BITS) - 1;
-    let (t, c1) = (t.as_chunks::<WINDOW>().0, c1.as_chunks::<WINDOW>().0);
-    let (mut limbs, mut signs) = ([[0; WINDOW]; 4], 0);
+    let t = t.as_chunks::<WINDOW>().0;
+    let c1 = c1.as_chunks::<WINDOW>().0;
+    let mut limbs = [[0; WINDOW]; 4];
+    let mut signs = 0;
     for (t, c1) in t.chunks(RUN).zip(c1.chunks(RUN)) {
         let [mut low, mut middle, mut high] = [[0; WINDOW]; 3];
         for (t, c1) in t.iter().zip(c1) {
             for j in 0..WINDOW {
-                let (t, c) = (t[j], u64::from_le_bytes(c1[j]));
+                let t = t[j];
+                let c = u64::from_le_bytes(c1[j]);
+                // The top bit is set once any c is q or more.
                 signs |= c | (Q.q() - 1).wrapping_sub(c);
-                let (t0, t1) = (t & MASK, t >> LIMB_BITS & MASK);
-                let (c0, c1) = (c & MASK, c >> LIMB_BITS & MASK);
+                let t0 = t & MASK;
+                let t1 = t >> LIMB_BITS & MASK;
+                let c0 = c & MASK;
+                let c1 = c >> LIMB_BITS & MASK;
                 low[j] += t0 * c0;
                 middle[j] += t0 * c1 + t1 * c0;
                 high[j] += t1 * c1;
             }
         }
+        // Carry before the sums can overflow.
         for (i, sums) in [&low, &middle, &high].into_iter().enumerate() {
             for (j, sum) in sums.iter().enumerate() {
                 limbs[i][j] += sum & MASK;

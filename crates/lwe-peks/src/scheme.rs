@@ -144,6 +144,7 @@ pub(crate) fn lwe_samples(
 fn write_entry(mut c0: Secret<u64>, mut c1: Vec<u64>, coins: &mut Coins, out: &mut Vec<u8>) {
     let mut k = [0; KAPPA / 8];
     coins.fill(&mut k);
+    // Declassified: k is written in the clear, for Test to compare with.
     ct::declassify_slice(&mut k);
     let mut x = Secret::zeroed(KAPPA);
     Q.lift(&errors(coins, KAPPA), &mut x);

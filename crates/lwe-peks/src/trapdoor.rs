@@ -44,6 +44,7 @@ impl<P: Parameters> Trapdoor<P> {
         let f = public.matrices(core::slice::from_ref(keyword)).next().expect("one keyword");
         let u = &public.u.values;
         let trapdoor = Self::new(key.sampler.sample_left(&f, u, &mut Coins::new(&seed)));
+        // Floating point made t, so check in exact arithmetic that F t = u.
         let image = f.times(&trapdoor.transformed);
         let difference = image.iter().zip(u.iter()).fold(0, |bits, (a, b)| bits | (a ^ b));
         if ct::declassify(difference == 0) { Ok(trapdoor) } else { Err(TrapdoorError) }
@@ -108,12 +109,14 @@ impl Sampler {
             self.full.fill(coins, right);
             self.perturb(p, coins);
 
+            // The gadget's part makes up what is still missing, v = u - F t.
             let mut v = Secret::from(u);
             Q.sub(&mut v, &f.times(&shape.transform(&t)));
             shape.untransform(&mut v);
             let z = gadget::sample(&v, shape.degree, coins);
             self.trapdoor.add_image(&mut t[..shape.a0_len()], &z);
 
+            // Adding 2^31 moves whatever fits an `i32` into [0, 2^32).
             let excess = t.iter().fold(0, |excess, x| excess | (x + (1 << 31)) >> 32);
             if ct::declassify(excess == 0) {
                 return t.iter().map(|&x| x as i32).collect();

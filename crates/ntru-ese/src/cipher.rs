@@ -26,6 +26,7 @@ impl PublicKey {
 
     /// c = h r + 2e + m.
     pub(crate) fn encrypt_block(&self, block: &Block) -> Secret<u32> {
+        // The coins come from the key and the message, which makes encryption deterministic.
         let seed = Zeroizing::new(hash::keyed(&self.digest, "ese v1 coins", &[block]));
         let mut coins = Coins::new(&seed);
         let r = ring::small(&mut coins);
@@ -56,6 +57,7 @@ impl SecretKey {
             *byte = eight.iter().rev().fold(0, |byte, x| byte << 1 | (x & 1) as u8);
         }
 
+        // Only a ciphertext that Encrypt would make passes, so a crafted one cannot probe f.
         let again = self.public_key().encrypt_block(&block);
         let difference = again.iter().zip(c.iter()).fold(0, |bits, (a, b)| bits | (a ^ b));
         if !ct::declassify(bool::from(difference.ct_eq(&0) & is_padded(&block))) {
@@ -75,6 +77,7 @@ pub(crate) fn pad(keyword: &[u8]) -> Result<Zeroizing<Block>, KeywordTooLong> {
 fn is_padded(block: &Block) -> Choice {
     let len = block[0];
     let stray = block.iter().zip(0i32..).fold(0, |stray, (&byte, position)| {
+        // All ones after the keyword, whose last byte is at position `len`.
         let past_the_end = (i32::from(len) - position) >> 31;
         stray | i32::from(byte) & past_the_end
     });

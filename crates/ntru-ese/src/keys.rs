@@ -19,7 +19,8 @@ pub fn keygen(rng: &mut dyn CryptoRng) -> (PublicKey, SecretKey) {
     let mut coins = Coins::from_rng(rng);
     loop {
         let f_prime = ring::small(&mut coins);
-        if let Some(secret) = SecretKey::new(f_prime, ring::small(&mut coins)) {
+        let g = ring::small(&mut coins);
+        if let Some(secret) = SecretKey::new(f_prime, g) {
             return (secret.public.clone(), secret);
         }
     }
@@ -127,6 +128,7 @@ impl fmt::Debug for SecretKey {
 fn decode_small(bytes: &[u8]) -> Result<Secret<i32>, DecodeError> {
     let mut small = Secret::zeroed(N);
     pack::unpack_i32(bytes, SMALL_BITS, &mut small).map_err(|_| DecodeError::Length)?;
+    // One of the two terms is negative exactly if x lies outside [-ETA, ETA].
     let signs = small.iter().fold(0, |signs, x| signs | (ETA - x) | (ETA + x));
     if ct::declassify(signs < 0) { Err(DecodeError::Range) } else { Ok(small) }
 }

@@ -69,7 +69,11 @@ impl Scheme for Ese {
         let mut matches = Matches::default();
         for entry in entries(ciphertext)? {
             let tag = Tag::of(entry);
-            (0..trapdoors.len()).filter(|&i| trapdoors[i] == tag).for_each(|i| matches.insert(i));
+            for (position, trapdoor) in trapdoors.iter().enumerate() {
+                if *trapdoor == tag {
+                    matches.insert(position);
+                }
+            }
         }
         Ok(matches)
     }

@@ -31,10 +31,13 @@ impl Basis {
         g: Poly<i32>,
         big_f: Poly<i32>,
     ) -> Option<Self> {
-        let (f_ntt, mut big_f_ntt) = (params.ntt(&f), params.ntt(&big_f));
+        let f_ntt = params.ntt(&f);
+        let mut big_f_ntt = params.ntt(&big_f);
         let mut h = f_ntt.clone();
+        // Each check is kept until the end, so that the time does not show which one failed.
         let invertible = params.modulus().invert(&mut h);
         params.modulus().mul(&mut h, &params.ntt(&g));
+        // f G - g F = q makes G = h F modulo q, and G is short, so it need not be stored.
         let big_g = params.centred(params.product(&h, &big_f_ntt));
         params.modulus().neg(&mut big_f_ntt);
 
@@ -80,11 +83,13 @@ impl Basis {
         });
         let [mut z0, mut z1] = offset.clone();
         self.tree.sample(&mut z0, &mut z1, coins);
+        // The preimage is the offset from the lattice point that was drawn, times the basis.
         fft::sub(&mut offset[0], &z0);
         fft::sub(&mut offset[1], &z1);
 
         let [s, mut t] =
             self.columns.each_ref().map(|[a, b]| dot([&offset[0], &offset[1]], [a, b]));
+        // The basis has -f and -F where `columns` holds f and F.
         fft::scale(&mut t, -1.0);
         [rounded(s), rounded(t)]
     }
@@ -116,8 +121,8 @@ mod tests {
     fn keys_satisfy_the_ntru_equation_over_the_integers() {
         for (_, secret) in all_keys() {
             let basis = &secret.basis;
-            let (f_g, g_f) =
-                (schoolbook(&basis.f, &big_g(basis)), schoolbook(&basis.g, &basis.big_f));
+            let f_g = schoolbook(&basis.f, &big_g(basis));
+            let g_f = schoolbook(&basis.g, &basis.big_f);
             let determinant: Vec<i64> = f_g.iter().zip(g_f).map(|(a, b)| a - b).collect();
             assert_eq!(determinant[0], i64::from(basis.params.q));
             assert!(determinant[1..].iter().all(|&c| c == 0));
@@ -162,7 +167,8 @@ mod tests {
     fn preimages_are_spherical() {
         for (_, secret) in all_keys() {
             let basis = &secret.basis;
-            let (params, half) = (basis.params, basis.params.n / 2);
+            let params = basis.params;
+            let half = basis.params.n / 2;
             let [[g, _], [f, _]] = &basis.columns;
             let mut minus_f = f.clone();
             fft::scale(&mut minus_f, -1.0);

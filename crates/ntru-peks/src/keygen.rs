@@ -36,12 +36,14 @@ fn is_promising_vartime(params: &Params, f: &[i32], g: &[i32]) -> bool {
     let q = f64::from(params.q);
     let bound = QUALITY * QUALITY * q;
     let norm = squared_norm(f) + squared_norm(g);
+    // `Basis::new` says why the norm must be odd.
     if norm.is_multiple_of(2) || norm as f64 > bound {
         return false;
     }
     // The second Gram-Schmidt vector is q (f*, g*) / (f f* + g g*). By Parseval, its squared norm
     // is the mean of q^2 / (f f* + g g*) over the roots.
-    let (f, g) = (to_fft(f), to_fft(g));
+    let f = to_fft(f);
+    let g = to_fft(g);
     let gram = dot_adjoint([&f, &g], [&f, &g]);
     let values = &gram[..params.n / 2];
     values.iter().map(|value| q * q / value).sum::<f64>() / values.len() as f64 <= bound

@@ -156,7 +156,8 @@ mod tests {
     #[test]
     fn a_wrong_basis_under_a_right_digest_is_refused() {
         for (public, secret) in all_keys() {
-            let (params, mut bytes) = (public.params, Vec::new());
+            let params = public.params;
+            let mut bytes = Vec::new();
             secret.encode(&mut bytes);
             let body = &bytes[..bytes.len() - SEED_LEN];
             let flipped = [0, 2 * params.n, 4 * params.n, 8 * params.n - 1].map(|at| {

@@ -35,6 +35,7 @@ impl Preimage {
         for _ in 0..MAX_DRAWS {
             let [s, t] = key.basis.sample_preimage(&target, &mut coins);
             let t_ntt = params.ntt(&t);
+            // Floating point made (s, t), so check in exact arithmetic that s = H(w) - h t.
             let mut exact_s = target.clone();
             params.modulus().sub(&mut exact_s, &params.product(&key.basis.h, &t_ntt));
             // Declassified: false only after a fault, which is reported. Drawing again instead would
@@ -74,6 +75,7 @@ impl Preimage {
 
 /// Whether every value is a signed integer of that many bits.
 fn fits(values: &[i32], bits: u32) -> bool {
+    // Adding half the range moves a value that fits into [0, 2^bits).
     values.iter().fold(0, |high, value| high | value.wrapping_add(1 << (bits - 1)) >> bits) == 0
 }
 
@@ -88,9 +90,11 @@ mod tests {
     #[test]
     fn a_trapdoor_is_half_of_a_gaussian_preimage_of_its_keyword() {
         for (public, secret) in all_keys() {
-            let (params, q) = (public.params, i64::from(public.params.q));
+            let params = public.params;
+            let q = i64::from(public.params.q);
             let h = params.centred(public.h.clone());
-            let (mut all_s, mut all_t) = (Vec::new(), Vec::new());
+            let mut all_s = Vec::new();
+            let mut all_t = Vec::new();
             for word in (0..32_768 / params.n).map(keyword) {
                 let t = Preimage::sample(secret, &word).unwrap().t;
                 let target = params.centred(public.target(&word).expand(params));
@@ -111,7 +115,8 @@ mod tests {
 
     #[test]
     fn the_coins_depend_on_the_secret_seed() {
-        let (mut bytes, key) = (Vec::new(), &keys(&NTRU_512).1);
+        let mut bytes = Vec::new();
+        let key = &keys(&NTRU_512).1;
         key.encode(&mut bytes);
         let mut reseeded = Secret::decode(&NTRU_512, &bytes).unwrap();
         reseeded.seed[0] ^= 1;

@@ -46,6 +46,7 @@ impl Tree {
         let mut builder = Builder { nodes: &mut nodes, lengths: &mut lengths };
         builder.node(&l, gram00, &d11, &mut Poly::zeroed(4 * n));
 
+        // A leaf's sigma is the trapdoor's, divided by its Gram-Schmidt length.
         fft::sqrt_real(&mut lengths);
         let mut sigmas = constant(2 * n, params.trapdoor_sigma());
         fft::div_real(&mut sigmas, &lengths);
@@ -89,6 +90,7 @@ impl Builder<'_> {
         }
         let [d0, d1, l, d11] = core::array::from_fn(|_| take(&mut scratch, d.len() / 2));
         fft::split(d, d0, d1);
+        // l = d1* / d0, and d11 = d0 - l d1.
         l.copy_from_slice(d1);
         fft::adjoint(l);
         fft::div_real(l, d0);

@@ -13,7 +13,8 @@
 //! use ntru_reencrypt::{Scheme, rand_core::UnwrapErr};
 //!
 //! let rng = &mut UnwrapErr(getrandom::SysRng);
-//! let (a, b) = (Ntru1171::keygen(rng), Ntru1171::keygen(rng));
+//! let a = Ntru1171::keygen(rng);
+//! let b = Ntru1171::keygen(rng);
 //! let (offer, mask) = a.offer(rng); // A sends the offer to B, and the mask to the proxy
 //! let reply = b.accept(&offer); // B sends this to the proxy
 //! let a_to_b = mask.combine(&reply)?;
@@ -149,7 +150,9 @@ impl<S: NtruSet> SecretKey<S> {
                 break r;
             }
         };
-        (Offer(Share { run, unit: S::ALGEBRA.mul(&r, &self.f) }), Mask(Share { run, unit: r }))
+        let offer = Offer(Share { run, unit: S::ALGEBRA.mul(&r, &self.f) });
+        let mask = Mask(Share { run, unit: r });
+        (offer, mask)
     }
 
     /// The delegate's step.
@@ -240,7 +243,8 @@ mod tests {
     #[test]
     fn three_parties_reach_the_quotient_of_the_keys_by_fresh_messages() {
         fn check<S: NtruSet>() {
-            let (a, b) = (S::keygen(&mut coins(1)), S::keygen(&mut coins(2)));
+            let a = S::keygen(&mut coins(1));
+            let b = S::keygen(&mut coins(2));
             let quotient = ReKey::<S> { rk: divide::<S>(&a.f, &b.f) }.to_bytes();
             let [first, second] = [3, 4].map(|seed| {
                 let (offer, mask) = a.offer(&mut coins(seed));

@@ -5,7 +5,8 @@
 //! use ntru_reencrypt::{Rlwe, Scheme, rand_core::UnwrapErr};
 //!
 //! let rng = &mut UnwrapErr(getrandom::SysRng);
-//! let (a, b) = (Rlwe::keygen(rng), Rlwe::keygen(rng));
+//! let a = Rlwe::keygen(rng);
+//! let b = Rlwe::keygen(rng);
 //! let for_a = Rlwe::encrypt(Rlwe::public_key(&a), &[7; 32], rng);
 //!
 //! let a_to_b = Rlwe::rekey(&a, Rlwe::public_key(&b), rng); // A gives this to the proxy

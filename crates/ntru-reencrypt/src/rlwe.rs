@@ -75,6 +75,7 @@ impl Rlwe {
     pub fn rekey(from: &SecretKey, to: &PublicKey, rng: &mut dyn CryptoRng) -> ReKey {
         let coins = &mut Coins::from_rng(rng);
         let digits = core::array::from_fn(|j| {
+            // K_j encrypts s times the weight of digit j.
             let mut scaled = from.s.clone();
             RING.modulus().scale(&mut scaled, 1 << (DROPPED_BITS + DIGIT_BITS * j));
             let mut pair = add_zero(to, [scaled, Secret::zeroed(DEGREE)], DEGREE, coins);
@@ -105,9 +106,11 @@ impl Scheme for Rlwe {
         let coins = &mut Coins::from_rng(rng);
         let mut seed = [0; 32];
         coins.fill(&mut seed);
+        // Declassified: the seed is part of the public key.
         let seed = declassify(seed);
         let a = rlwe::expand(&seed, 0);
-        let (s, mut b) = (transformed_noise(coins), transformed_noise(coins));
+        let s = transformed_noise(coins);
+        let mut b = transformed_noise(coins);
         let mut product = s.clone();
         RING.modulus().mul(&mut product, &a);
         RING.modulus().sub(&mut b, &product);
@@ -142,6 +145,7 @@ impl Scheme for Rlwe {
 
     fn decrypt(key: &SecretKey, ciphertext: &Ciphertext) -> Zeroizing<Message> {
         const QUARTER: i64 = (Q / 4) as i64;
+        // A bit is 1 where the phase lies outside [-q/4, q/4], which the sign bits tell.
         let outside = |x: &i64| (QUARTER.wrapping_sub(*x) | QUARTER.wrapping_add(*x)) >> 63 & 1;
         from_bits(phase(key, &ciphertext.c0, &ciphertext.c1).iter().map(|x| outside(x) as u8))
     }
@@ -168,11 +172,15 @@ fn add_zero(key: &PublicKey, mut pair: Pair, kept: usize, coins: &mut Coins) -> 
 fn switch_key(key: &ReKey, ciphertext: &Ciphertext, coins: &mut Coins) -> Pair {
     let mut rest = rlwe::centre(&ciphertext.c1);
     rest.iter_mut().for_each(|x| *x = round_off(*x, DROPPED_BITS));
-    let (mut digit, mut sum) = (alloc::vec![0; DEGREE], zero_pair());
+    let mut digit = alloc::vec![0; DEGREE];
+    let mut sum = zero_pair();
     for (j, k_j) in key.digits.iter().enumerate() {
         for (digit, rest) in digit.iter_mut().zip(rest.iter_mut()) {
+            // Rounding makes the digit signed, and so half as large. The last takes all that is
+            // left.
             let higher = if j + 1 < DIGITS { round_off(*rest, DIGIT_BITS) } else { 0 };
-            (*digit, *rest) = ((*rest - (higher << DIGIT_BITS)) as i32, higher);
+            *digit = (*rest - (higher << DIGIT_BITS)) as i32;
+            *rest = higher;
         }
         let mut d_j = rlwe::lift(&digit, DEGREE);
         RING.forward(&mut d_j);

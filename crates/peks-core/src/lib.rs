@@ -4,6 +4,9 @@
 //! PEKS, Trapdoor and Test. Here PEKS takes all of a document's keywords at once, and Test (as
 //! [`Scheme::scan`]) all of a query's trapdoors, so that a scheme can share work between them.
 //!
+//! This crate is internal to lattice-peks. Apart from the items that the scheme crates re-export,
+//! its API may change in any release.
+//!
 //! ```
 //! use peks_core::{Keyword, Scheme, rand_core::CryptoRng};
 //!

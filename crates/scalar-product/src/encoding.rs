@@ -22,23 +22,27 @@ type Checksum = [u8; 32];
 impl<P: Protocol> Offer<P> {
     /// Encodes the offer.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = Self::unsealed(self.terms, &self.u);
+        let mut bytes = Self::without_checksum(self.terms, &self.u);
         bytes.extend_from_slice(&self.id);
         bytes
     }
 
     /// Decodes an offer, refusing damage and terms that would not protect y.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, DecodeError> {
-        let (terms, body, id) = open::<P>(OFFER, bytes)?;
-        Ok(Self { terms, id, u: P::ENGINE.unpack(body, P::ENGINE.dimension()).map_err(explain)? })
+        let (terms, body, id) = verify::<P>(OFFER, bytes)?;
+        Ok(Self {
+            terms,
+            id,
+            u: P::ENGINE.unpack(body, P::ENGINE.dimension()).map_err(decode_error)?,
+        })
     }
 
     /// An offer's checksum is also its id.
     pub(crate) fn new(terms: Terms<P>, u: Vec<u64>) -> Self {
-        Self { terms, id: checksum::<P>(OFFER, &Self::unsealed(terms, &u)), u }
+        Self { terms, id: checksum::<P>(OFFER, &Self::without_checksum(terms, &u)), u }
     }
 
-    fn unsealed(terms: Terms<P>, u: &[u64]) -> Vec<u8> {
+    fn without_checksum(terms: Terms<P>, u: &[u64]) -> Vec<u8> {
         let mut bytes = start(terms, size_of_val(u));
         P::ENGINE.pack(u, &mut bytes);
         bytes
@@ -51,15 +55,15 @@ impl<P: Protocol> Answer<P> {
         let mut bytes = start(self.terms, size_of_val(&*self.reply));
         bytes.extend_from_slice(&self.id);
         P::ENGINE.pack(&self.reply, &mut bytes);
-        seal::<P>(ANSWER, bytes)
+        with_checksum::<P>(ANSWER, bytes)
     }
 
     /// Decodes an answer, refusing damage.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, DecodeError> {
-        let (terms, body, _) = open::<P>(ANSWER, bytes)?;
+        let (terms, body, _) = verify::<P>(ANSWER, bytes)?;
         let (&id, packed) = body.split_first_chunk().ok_or(DecodeError::Length)?;
         let count = 1 + terms.entries() + P::ENGINE.blinding();
-        Ok(Self { terms, id, reply: P::ENGINE.unpack(packed, count).map_err(explain)? })
+        Ok(Self { terms, id, reply: P::ENGINE.unpack(packed, count).map_err(decode_error)? })
     }
 }
 
@@ -69,18 +73,18 @@ impl<P: Protocol> State<P> {
         let mut bytes = start(self.terms, size_of_val(&*self.blinded_x));
         bytes.extend_from_slice(&self.id);
         pack::pack_i32(&self.blinded_x, 32, &mut bytes);
-        Zeroizing::new(seal::<P>(STATE, bytes))
+        Zeroizing::new(with_checksum::<P>(STATE, bytes))
     }
 
     /// Decodes a state, refusing damage.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, DecodeError> {
-        let (terms, body, _) = open::<P>(STATE, bytes)?;
+        let (terms, body, _) = verify::<P>(STATE, bytes)?;
         let (&id, packed) = body.split_first_chunk().ok_or(DecodeError::Length)?;
         if packed.len() != 4 * (terms.entries() + P::ENGINE.blinding()) {
             return Err(DecodeError::Length);
         }
         let mut blinded_x = Secret::zeroed(packed.len() / 4);
-        pack::unpack_i32(packed, 32, &mut blinded_x).map_err(explain)?;
+        pack::unpack_i32(packed, 32, &mut blinded_x).map_err(decode_error)?;
         Ok(Self { terms, id, blinded_x })
     }
 }
@@ -93,32 +97,35 @@ fn start<P>(Terms { shape, .. }: Terms<P>, body_len: usize) -> Vec<u8> {
     bytes
 }
 
-fn seal<P: Protocol>(kind: &str, mut bytes: Vec<u8>) -> Vec<u8> {
+fn with_checksum<P: Protocol>(kind: &str, mut bytes: Vec<u8>) -> Vec<u8> {
     bytes.extend_from_slice(&checksum::<P>(kind, &bytes));
     bytes
 }
 
-fn open<'a, P: Protocol>(
+fn verify<'a, P: Protocol>(
     kind: &str,
     bytes: &'a [u8],
 ) -> Result<(Terms<P>, &'a [u8], Checksum), DecodeError> {
     let (checked, sum) = bytes.split_last_chunk().ok_or(DecodeError::Length)?;
     let (terms, body) = checked.split_at_checked(TERMS_LEN).ok_or(DecodeError::Length)?;
+    // Declassified: the caller reports whether the bytes are damaged.
     if declassify(checksum::<P>(kind, checked)) != declassify(*sum) {
         return Err(DecodeError::Inconsistent);
     }
     let mut words = [0; 3];
-    pack::unpack_u32(terms, 32, 1 << 32, &mut words).map_err(explain)?;
+    pack::unpack_u32(terms, 32, 1 << 32, &mut words).map_err(decode_error)?;
+    // Declassified: the terms are public, even in a state.
     let [len, x_bound, y_bound] = declassify(words);
     let terms = Terms::new(len as usize, x_bound, y_bound).map_err(|_| DecodeError::Range)?;
     Ok((terms, body, *sum))
 }
 
 fn checksum<P: Protocol>(kind: &str, bytes: &[u8]) -> Checksum {
+    // The zero ends the name, which varies in length as the bytes do.
     hash::digest(kind, &[P::INFO.name.as_bytes(), &[0], bytes])
 }
 
-fn explain(error: pack::Error) -> DecodeError {
+fn decode_error(error: pack::Error) -> DecodeError {
     if error == pack::Error::Length { DecodeError::Length } else { DecodeError::Range }
 }
 
@@ -133,7 +140,7 @@ mod tests {
     fn forged(kind: &str, mut bytes: Vec<u8>, change: impl Fn(&mut Vec<u8>)) -> Vec<u8> {
         bytes.truncate(bytes.len() - 32);
         change(&mut bytes);
-        seal::<Ring>(kind, bytes)
+        with_checksum::<Ring>(kind, bytes)
     }
 
     #[test]

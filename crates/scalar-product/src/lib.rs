@@ -173,14 +173,22 @@ impl<P: Protocol> Terms<P> {
     pub fn offer(self, x: &[i32], rng: &mut dyn CryptoRng) -> Result<(State<P>, Offer<P>), Error> {
         check_vector(x, self.shape.len, self.x_range())?;
         let (blinded_x, mut u) = P::ENGINE.offer(x, &mut Coins::from_rng(rng));
+        // Declassified: u is sent to Y.
         declassify_slice(&mut u);
         let offer = Offer::new(self, u);
         Ok((State { terms: self, id: offer.id, blinded_x }, offer))
     }
 
     fn largest(with_bound: impl Fn(u32) -> Result<Self, Error>) -> Result<Self, Error> {
-        let raise = |bound, bit| if with_bound(bound | bit).is_ok() { bound | bit } else { bound };
-        with_bound((0..31).rev().map(|bit| 1 << bit).fold(0, raise))
+        // A binary search, which sets each bit that it can from the top down.
+        let mut bound = 0;
+        for bit in (0..31).rev() {
+            let raised = bound | 1 << bit;
+            if with_bound(raised).is_ok() {
+                bound = raised;
+            }
+        }
+        with_bound(bound)
     }
 }
 
@@ -192,9 +200,11 @@ impl<P: Protocol> Offer<P> {
 
     /// Y's step: send the answer to X.
     pub fn answer(&self, y: &[i32], rng: &mut dyn CryptoRng) -> Result<Answer<P>, Error> {
-        let (terms, id) = (self.terms, self.id);
+        let terms = self.terms;
+        let id = self.id;
         check_vector(y, terms.shape.len, terms.y_range())?;
         let mut reply = P::ENGINE.answer(terms.shape, &self.u, y, &mut Coins::from_rng(rng));
+        // Declassified: the reply is sent to X.
         declassify_slice(&mut reply);
         Ok(Answer { terms, id, reply })
     }
@@ -204,7 +214,7 @@ impl<P: Protocol> State<P> {
     /// X's last step: <x, y>.
     pub fn result(&self, answer: &Answer<P>) -> Result<i64, Error> {
         let shape = self.terms.shape;
-        if (answer.id, answer.terms.shape) != (self.id, shape) {
+        if answer.id != self.id || answer.terms.shape != shape {
             return Err(Error::OtherOffer);
         }
         let result = P::ENGINE.result(shape, &self.blinded_x, &answer.reply);
@@ -218,7 +228,9 @@ fn check_vector(vector: &[i32], expected: usize, range: RangeInclusive<i32>) -> 
     if vector.len() != expected {
         return Err(Error::UnequalLengths { expected, found: vector.len() });
     }
-    let (min, max) = (*range.start(), *range.end());
+    let min = *range.start();
+    let max = *range.end();
+    // One of the two margins is negative exactly if x is out of range.
     let margins =
         |x: i32| i64::from(x).wrapping_sub(min.into()) | i64::from(max).wrapping_sub(x.into());
     if declassify(vector.iter().fold(0, |signs, &x| signs | margins(x)) >= 0) {
@@ -238,7 +250,8 @@ impl<P> Copy for Terms<P> {}
 
 impl<P: Protocol> fmt::Debug for Terms<P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (x, y) = (self.x_range(), self.y_range());
+        let x = self.x_range();
+        let y = self.y_range();
         write!(f, "{}: {} entries, x in {x:?}, y in {y:?}", P::INFO.name, self.shape.len)
     }
 }

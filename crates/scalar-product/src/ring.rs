@@ -49,6 +49,7 @@ impl Engine for RingEngine {
     /// The flood must be as wide as the noise that it hides: 1.5 2^k >= 3.2 sqrt(m Bx^2 + 24 n).
     fn admits(&self, shape: Shape) -> bool {
         let weight = shape.len as u128 * u128::from(shape.x_bound).pow(2) + 24 * DEGREE as u128;
+        // Both sides are squared and multiplied by 100, to stay in integers.
         shape.largest_result() < 1 << 54 && 225 << (2 * log_flood(shape)) >= 1024 * weight
     }
 
@@ -84,6 +85,7 @@ impl Engine for RingEngine {
         modulus.add(w, &rlwe::flood(coins, &flood, 1));
 
         RING.forward(&mut t);
+        // y_0, which meets X's blinding r, is zero.
         let y_blocks = core::iter::once(&[][..]).chain(y.chunks(DEGREE));
         for ((c_i, y_i), a_i) in c.chunks_mut(DEGREE).zip(y_blocks).zip(public_polynomials()) {
             c_i.copy_from_slice(&transposed_product(&a_i, &t)[..c_i.len()]);
@@ -96,13 +98,15 @@ impl Engine for RingEngine {
     }
 
     fn result(&self, shape: Shape, blinded_x: &[i32], reply: &[u64]) -> i64 {
-        let (modulus, (w, c)) = (RING.modulus(), reply.split_at(1));
+        let modulus = RING.modulus();
+        let (w, c) = reply.split_at(1);
         let mut v = Secret::zeroed(1);
         modulus.sub(&mut v, w);
         for (c_i, x_i) in c.chunks(DEGREE).zip(blinded_x.chunks(DEGREE)) {
             modulus.add(&mut v, &[modulus.dot(c_i, &rlwe::lift(x_i, x_i.len()))]);
         }
         let d = log_scale(shape);
+        // Dividing by D, to the nearest, drops the noise.
         rlwe::centre(&v)[0].wrapping_add(1 << (d - 1)) >> d
     }
 
@@ -174,8 +178,10 @@ mod tests {
 
     #[test]
     fn the_transposed_product_is_that_of_the_transposed_matrix() {
-        let (a, t) = (rlwe::expand(&[1; 32], 0), rlwe::expand(&[1; 32], 1));
-        let (mut a_ntt, mut t_ntt) = (a.clone(), t.clone());
+        let a = rlwe::expand(&[1; 32], 0);
+        let t = rlwe::expand(&[1; 32], 1);
+        let mut a_ntt = a.clone();
+        let mut t_ntt = t.clone();
         RING.forward(&mut a_ntt);
         RING.forward(&mut t_ntt);
         let found = transposed_product(&a_ntt, &t_ntt);

@@ -68,10 +68,12 @@ pub(crate) fn is_near(word: &Word, codeword: &Word) -> bool {
 fn locator(syndromes: &[u16; 2 * T]) -> Zeroizing<[u16; T + 1]> {
     let mut locator = Zeroizing::new(array::from_fn(|i| u16::from(i == 0)));
     let mut previous = Zeroizing::new(array::from_fn::<_, { T + 1 }, _>(|i| u16::from(i == 1)));
-    let (mut scale, mut degree) = (1, 0u16);
+    let mut scale = 1;
+    let mut degree = 0u16;
     for step in (0..2 * T as u16).step_by(2) {
         let terms = locator.iter().zip(syndromes[..=step.into()].iter().rev());
         let discrepancy = terms.fold(0, |sum, (&a, &b)| sum ^ mul(a, b));
+        // A `Choice`, since the errors depend on the key: both cases do the same work.
         let grows = !discrepancy.ct_eq(&0) & !(2 * degree).ct_gt(&step);
         for (coefficient, previous) in locator.iter_mut().zip(previous.iter_mut()) {
             let next = mul(scale, *coefficient) ^ mul(discrepancy, *previous);
@@ -80,6 +82,7 @@ fn locator(syndromes: &[u16; 2 * T]) -> Zeroizing<[u16; T + 1]> {
         }
         scale.conditional_assign(&discrepancy, grows);
         degree.conditional_assign(&(step + 1 - degree), grows);
+        // Multiply by x^2, for this step and the one that is skipped.
         previous.copy_within(..T - 1, 2);
         previous[..2].fill(0);
     }
@@ -102,13 +105,16 @@ fn sum_rows<const WIDTH: usize>(bits: &[u8], rows: &[[u16; WIDTH]]) -> Zeroizing
 /// instead. Each factor keeps every third bit, which leaves the carries room to be thrown away.
 const fn mul(a: u16, b: u16) -> u16 {
     const THIRDS: u32 = 0o111_111;
-    let (mut product, mut pair) = (0, 0);
+    let mut product = 0;
+    let mut pair = 0;
     while pair < 9 {
-        let (i, j) = (pair / 3, pair % 3);
+        let i = pair / 3;
+        let j = pair % 3;
         let term = (a as u32 & THIRDS << i).wrapping_mul(b as u32 & THIRDS << j);
         product ^= term & THIRDS << ((i + j) % 3);
         pair += 1;
     }
+    // The product has degree 16 at most, so two folds bring it below 9.
     fold(fold(product)) as u16
 }
 
@@ -119,7 +125,8 @@ const fn fold(x: u32) -> u32 {
 
 /// Entry i is α^i.
 static POWERS: [u16; LENGTH] = {
-    let (mut powers, mut i) = ([1; LENGTH], 1);
+    let mut powers = [1; LENGTH];
+    let mut i = 1;
     while i < LENGTH {
         powers[i] = mul(powers[i - 1], 2);
         i += 1;
@@ -129,9 +136,11 @@ static POWERS: [u16; LENGTH] = {
 
 /// Row i holds the values of x^i at α^1 to α^32.
 static SYNDROMES: [[u16; 2 * T]; LENGTH] = {
-    let (mut rows, mut cell) = ([[0; 2 * T]; LENGTH], 0);
+    let mut rows = [[0; 2 * T]; LENGTH];
+    let mut cell = 0;
     while cell < 2 * T * LENGTH {
-        let (i, j) = (cell / (2 * T), cell % (2 * T));
+        let i = cell / (2 * T);
+        let j = cell % (2 * T);
         rows[i][j] = POWERS[i * (j + 1) % LENGTH];
         cell += 1;
     }
@@ -141,9 +150,13 @@ static SYNDROMES: [[u16; 2 * T]; LENGTH] = {
 /// Row i holds the bits of x^(144 + i) modulo the generator.
 static PARITIES: [[u16; PARITY_BITS / 16]; 256] = {
     let generator = generator();
-    let (mut rows, mut remainder, mut i) = ([[0; PARITY_BITS / 16]; 256], generator, 0);
+    let mut rows = [[0; PARITY_BITS / 16]; 256];
+    let mut remainder = generator;
+    let mut i = 0;
     while i < rows.len() {
-        let (carry, mut j) = (remainder[PARITY_BITS - 1], PARITY_BITS);
+        // Write this row while multiplying the remainder by x, for the next.
+        let carry = remainder[PARITY_BITS - 1];
+        let mut j = PARITY_BITS;
         while j > 0 {
             j -= 1;
             rows[i][j / 16] |= remainder[j] << (j % 16);
@@ -156,7 +169,8 @@ static PARITIES: [[u16; PARITY_BITS / 16]; 256] = {
 
 /// The product of x - α^i over the odd i below 32 and their nine conjugates each.
 const fn generator() -> [u16; PARITY_BITS + 1] {
-    let (mut product, mut factor) = ([0; PARITY_BITS + 1], 0);
+    let mut product = [0; PARITY_BITS + 1];
+    let mut factor = 0;
     product[0] = 1;
     while factor < PARITY_BITS {
         let root = POWERS[((2 * (factor / 9) + 1) << (factor % 9)) % LENGTH];

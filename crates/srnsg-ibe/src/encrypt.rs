@@ -104,6 +104,7 @@ fn encrypt(set: &Set, row: &[f64], u: &[u32], codeword: &Word, coins: &mut Coins
     for (c, factor) in c.chunks_mut(n).zip(row.chunks_exact(n).chain([&u[..]])) {
         set.q.add(c, &set.dot(&s, factor)[..c.len()]);
     }
+    // Declassified: this is the ciphertext.
     ct::declassify_slice(&mut c);
     c.to_vec()
 }
@@ -131,6 +132,7 @@ impl Prepared<'_> {
         self.set.q.quantize(&mut quarters, 2);
         let mut word = Zeroizing::new([0; _]);
         for (byte, eight) in word.iter_mut().zip(quarters.chunks(8)) {
+            // The quarters 1 and 2 are those whose two bits differ.
             *byte = eight.iter().rev().fold(0, |byte, x| byte << 1 | ((x ^ x >> 1) & 1) as u8);
         }
         word

@@ -30,6 +30,7 @@ impl<P: Parameters> MasterKey<P> {
         let mut coins = Coins::new(&coins);
         loop {
             let y = preimage(P::SET, &self.trapdoor, &public.row, &u, &mut coins)?;
+            // Dec needs no y0, so the key leaves it out.
             if fits(P::SET, &y[P::SET.n..]) {
                 return Ok(UserKey::new(y[P::SET.n..].into()));
             }
@@ -108,6 +109,7 @@ pub(crate) fn preimage(
     trapdoor.add_image(&mut y, &z);
     let y = narrow(&y);
 
+    // Floating point made y, so check in exact arithmetic that it leaves e of u.
     let difference = remainder(&y).iter().zip(e.iter()).fold(0, |bits, (a, b)| bits | (a ^ b));
     if ct::declassify(difference == 0) { Ok(y) } else { Err(ExtractError) }
 }
@@ -117,6 +119,7 @@ fn perturbation(set: &Set, trapdoor: &GadgetTrapdoor, coins: &mut Coins) -> Secr
     let mut p = Secret::zeroed(4 * set.n);
     let (upper, lower) = p.split_at_mut(2 * set.n);
 
+    // The integer sampler adds r-bar squared to the variance of these centres.
     let width = float::sqrt(set.widths().lower_variance() - R_BAR * R_BAR);
     let mut centres = normals(coins, lower.len());
     centres.iter_mut().for_each(|x| *x *= width);
@@ -143,7 +146,9 @@ pub(crate) fn gadget(set: &Set, v: &[u32], coins: &mut Coins) -> (Secret<i64>, S
         sample_z(coins, &t.iter().map(|&t| t as f64 * step).collect::<Secret<_>>(), z);
         for (z, t) in z.iter_mut().zip(t.iter_mut()) {
             // With k the sample, z = t + g k, and (t - z) / g = -k is carried to the next digit.
-            (*z, *t) = (*t + (*z << set.log_g), -*z);
+            let k = *z;
+            *z = *t + (k << set.log_g);
+            *t = -k;
         }
     }
     (z, e)
@@ -161,6 +166,7 @@ fn normals(coins: &mut Coins, len: usize) -> Secret<f64> {
 
 /// Whether (y1, y2, y3) can be stored. It cannot, at worst, one time in 2^28.
 pub(crate) fn fits(set: &Set, y: &[i32]) -> bool {
+    // Adding half the range moves a value that fits into [0, 2^bits).
     let excess = y.chunks_exact(set.n).zip(set.key_bits).fold(0, |excess, (y, bits)| {
         y.iter().fold(excess, |excess, y| excess | (y + (1 << (bits - 1))) >> bits)
     });

@@ -57,6 +57,7 @@ impl Set {
         fft::inverse(&mut sum);
         let q = f64::from(self.q.q());
         let inverse = 1.0 / q;
+        // Taking off the nearest multiple of Q leaves a value that fits an `i32`.
         let near_zero = |&x: &f64| float::round_to_i64(x - q * float::round(x * inverse)) as i32;
         self.lift(&sum.iter().map(near_zero).collect::<Secret<_>>())
     }

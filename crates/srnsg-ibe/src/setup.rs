@@ -99,6 +99,7 @@ impl<P: Parameters> MasterKey<P> {
     fn new(secret: Zeroizing<[u8; 32]>, r: Secret<i32>) -> Option<Self> {
         let set = P::SET;
         let trapdoor = GadgetTrapdoor::new(&r, set.n, 2, set.widths())?;
+        // Declassified: the seed is part of the public key.
         let seed = ct::declassify(hash::keyed(&*secret, "srnsg v1 public seed", &[]));
         let a = set.uniform(&seed);
         let public = PublicKey::new(seed, &a, hide_gadget(set, &a, &r));
@@ -133,12 +134,14 @@ fn hide_gadget(set: &Set, a: &[u32], r: &[i32]) -> Vec<u32> {
     let n = set.n;
     let a = set.transform(&set.centre(a));
     let mut b = alloc::vec![0; 2 * n];
-    (b[0], b[n]) = (set.p(), set.p() * set.g());
+    b[0] = set.p();
+    b[n] = set.p() * set.g();
     let (upper, lower) = r.split_at(2 * n);
     set.q.sub(&mut b, &set.lift(upper));
     for (b, lower) in b.chunks_exact_mut(n).zip(lower.chunks_exact(n)) {
         set.q.sub(b, &set.dot(&a, &set.transform(lower)));
     }
+    // Declassified: b is part of the public key.
     ct::declassify_slice(&mut b);
     b
 }
@@ -153,6 +156,7 @@ fn draw_trapdoor(set: &Set, coins: &mut Coins) -> Secret<i32> {
         let Some(right) = Column::new(set, chi(coins, 2 * set.n)) else { continue };
         if let Some(left) = survivors.iter().find(|left| left.pairs_with(&right)) {
             let [left, right] = [left, &right].map(|column| column.coefficients.split_at(set.n));
+            // R is stored by rows.
             return [left.0, right.0, left.1, right.1].concat().into();
         }
         survivors.push(right);
@@ -163,6 +167,7 @@ fn decode_trapdoor(set: &Set, bytes: &[u8]) -> Result<Secret<i32>, DecodeError> 
     let n = set.n;
     let mut r = Secret::zeroed(4 * n);
     pack::unpack_i32(bytes, R_BITS, &mut r).map_err(|_| DecodeError::Length)?;
+    // Two bits hold -2 to 1, so only -2 needs to be refused.
     let ternary = ct::declassify(r.iter().fold(0, |signs, x| signs | (x + 1)) >= 0);
     let column =
         |j: usize| Column::new(set, [&r[j * n..][..n], &r[(j + 2) * n..][..n]].concat().into());
@@ -195,8 +200,10 @@ impl Column {
 
     /// Whether `bound I - R* R` has a positive determinant in every slot, and so is definite.
     fn pairs_with(&self, other: &Self) -> bool {
-        let ([a, b, c, d], [e, f, g, h]) = (parts(&self.spectrum), parts(&other.spectrum));
-        let (left, right) = (&self.slack[..a.len()], &other.slack[..a.len()]);
+        let [a, b, c, d] = parts(&self.spectrum);
+        let [e, f, g, h] = parts(&other.spectrum);
+        let left = &self.slack[..a.len()];
+        let right = &other.slack[..a.len()];
         ct::declassify(backend::vectorised(
             #[inline(always)]
             || {

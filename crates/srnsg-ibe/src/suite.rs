@@ -85,7 +85,8 @@ impl Scheme for Srnsg {
         for entry in entries(ciphertext) {
             let (ciphertext, message) = entry?;
             // The message is known, so there is nothing to decode.
-            let (ciphertext, codeword) = (ciphertext.prepare(), bch::encode(message));
+            let ciphertext = ciphertext.prepare();
+            let codeword = bch::encode(message);
             for (position, trapdoor) in trapdoors.iter().enumerate() {
                 if bch::is_near(&ciphertext.noisy_codeword(&trapdoor.spectrum), &codeword) {
                     matches.insert(position);

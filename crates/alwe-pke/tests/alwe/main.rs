@@ -35,7 +35,8 @@ fn round_trips_and_refuses_damage<P: ParameterSet>() {
         encryptor.finish(&mut ciphertext);
         prop_assert_eq!(ciphertext.len(), P::ciphertext_len(len));
 
-        let (mut decryptor, mut opened) = (key.decryptor(), Vec::new());
+        let mut decryptor = key.decryptor();
+        let mut opened = Vec::new();
         ciphertext.chunks(piece).try_for_each(|piece| decryptor.update(piece, &mut opened))?;
         decryptor.finish(&mut opened)?;
         prop_assert!(opened == message);
@@ -51,7 +52,8 @@ fn round_trips_and_refuses_damage<P: ParameterSet>() {
 
 fn keys_round_trip_and_refuse_damage<P: ParameterSet>() {
     let key = SecretKey::<P>::generate(&mut coins(1));
-    let (mut public, mut secret) = (key.public_key().to_bytes(), key.to_bytes());
+    let mut public = key.public_key().to_bytes();
+    let mut secret = key.to_bytes();
     assert_eq!((public.len(), secret.len()), (PublicKey::<P>::LEN, SecretKey::<P>::LEN));
     let ciphertext = PublicKey::<P>::from_bytes(&public).unwrap().encrypt(b"hello", &mut coins(2));
     assert_eq!(
@@ -131,7 +133,8 @@ fn blocks_cannot_be_dropped_swapped_or_extended() {
     assert!(key.decrypt(&[&ciphertext[..], &[0]].concat()).is_err());
 
     ciphertext[32 + block..32 + 3 * block].rotate_left(block);
-    let (mut decryptor, mut released) = (key.decryptor(), Vec::new());
+    let mut decryptor = key.decryptor();
+    let mut released = Vec::new();
     assert_eq!(decryptor.update(&ciphertext, &mut released), Err(DecryptError::Rejected));
     assert_eq!(decryptor.update(&[], &mut released), Err(DecryptError::Rejected));
     assert_eq!(decryptor.finish(&mut released), Err(DecryptError::Rejected));

@@ -98,6 +98,7 @@ impl Lanes for Avx2 {
                 );
                 *sums = _mm256_sad_epu8(_mm256_add_epi8(high, offsets), *sums);
             }
+            // Each row has left four partial sums. Pack them closer, and add them to one a row.
             let [a, b, c, d, e, f, g, h] = quarters;
             let first = _mm256_packus_epi32(_mm256_packus_epi32(a, b), _mm256_packus_epi32(c, d));
             let last = _mm256_packus_epi32(_mm256_packus_epi32(e, f), _mm256_packus_epi32(g, h));
@@ -164,7 +165,11 @@ impl Int for U64 {
     fn mul_high(self, other: Self) -> Self {
         // SAFETY: `self` proves the instructions.
         unsafe {
-            let (a, b, a_high, b_high) = (self.0, other.0, odd_lanes(self.0), odd_lanes(other.0));
+            // No instruction does this, so it is long multiplication on 32-bit halves.
+            let a = self.0;
+            let b = other.0;
+            let a_high = odd_lanes(self.0);
+            let b_high = odd_lanes(other.0);
             let first = Self(mul_even(a_high, b)) + Self(mul_even(a, b)).shr(32);
             let second =
                 Self(mul_even(a, b_high)) + (first & Self(_mm256_set1_epi64x(0xffff_ffff)));
@@ -176,6 +181,7 @@ impl Int for U64 {
     fn reduce_once(self, m: Self) -> Self {
         // SAFETY: `self` proves the instructions.
         unsafe {
+            // AVX2 has no minimum of 64-bit lanes, but this blend chooses by the sign bit.
             let difference = _mm256_castsi256_pd((self - m).0);
             let chosen = _mm256_blendv_pd(difference, _mm256_castsi256_pd(self.0), difference);
             Self(_mm256_castpd_si256(chosen))

@@ -99,6 +99,7 @@ impl Lanes for Avx512 {
                 );
                 *sums = _mm512_sad_epu8(_mm512_add_epi8(high, offsets), *sums);
             }
+            // Each row has left four partial sums. Pack them closer, and add them to one a row.
             let [a, b, c, d] = quarters;
             let packed = _mm512_packus_epi32(_mm512_packus_epi32(a, b), _mm512_packus_epi32(c, d));
             let by_row = _mm512_setr_epi32(0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15);
@@ -164,7 +165,11 @@ impl Int for U64 {
     fn mul_high(self, other: Self) -> Self {
         // SAFETY: `self` proves the instructions.
         unsafe {
-            let (a, b, a_high, b_high) = (self.0, other.0, odd_lanes(self.0), odd_lanes(other.0));
+            // No instruction does this, so it is long multiplication on 32-bit halves.
+            let a = self.0;
+            let b = other.0;
+            let a_high = odd_lanes(self.0);
+            let b_high = odd_lanes(other.0);
             let first = Self(mul_even(a_high, b)) + Self(mul_even(a, b)).shr(32);
             let second = Self(mul_even(a, b_high)) + (first & Self(_mm512_set1_epi64(0xffff_ffff)));
             Self(mul_even(a_high, b_high)) + first.shr(32) + second.shr(32)

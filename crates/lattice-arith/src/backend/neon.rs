@@ -73,7 +73,8 @@ impl Lanes for Neon {
     fn halves(self, [first, last]: [U64; 2]) -> (U32, U32) {
         // SAFETY: the target has NEON.
         unsafe {
-            let (first, last) = (vreinterpretq_u32_u64(first.0), vreinterpretq_u32_u64(last.0));
+            let first = vreinterpretq_u32_u64(first.0);
+            let last = vreinterpretq_u32_u64(last.0);
             (U32(vuzp1q_u32(first, last)), U32(vuzp2q_u32(first, last)))
         }
     }
@@ -95,6 +96,7 @@ impl Lanes for Neon {
             let first = vpaddq_u16(vpaddq_u16(a, b), vpaddq_u16(c, d));
             let last = vpaddq_u16(vpaddq_u16(e, f), vpaddq_u16(g, h));
             let within = vmovn_u16(vcleq_u16(vpaddq_u16(first, last), vdupq_n_u16(bound)));
+            // NEON cannot gather sign bits, so each row keeps a bit of its own and they are summed.
             vaddv_u8(vand_u8(within, vcreate_u8(0x8040_2010_0804_0201)))
         }
     }
@@ -147,8 +149,11 @@ impl Int for U64 {
     fn mul_high(self, other: Self) -> Self {
         // SAFETY: the target has NEON.
         unsafe {
-            let (a, a_high) = (vmovn_u64(self.0), vshrn_n_u64::<32>(self.0));
-            let (b, b_high) = (vmovn_u64(other.0), vshrn_n_u64::<32>(other.0));
+            // No instruction does this, so it is long multiplication on 32-bit halves.
+            let a = vmovn_u64(self.0);
+            let a_high = vshrn_n_u64::<32>(self.0);
+            let b = vmovn_u64(other.0);
+            let b_high = vshrn_n_u64::<32>(other.0);
             let first = vmlal_u32(vshrq_n_u64::<32>(vmull_u32(a, b)), a_high, b);
             let second = vmlal_u32(vandq_u64(first, vdupq_n_u64(0xffff_ffff)), a, b_high);
             let carries = vsraq_n_u64::<32>(vshrq_n_u64::<32>(first), second);

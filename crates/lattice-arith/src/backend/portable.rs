@@ -44,6 +44,7 @@ impl Lanes for Portable {
 
     #[inline(always)]
     fn max(self, a: Self::U32, b: Self::U32) -> Self::U32 {
+        // The borrow fills the high half with ones exactly if a < b.
         let less = (u64::from(a.0).wrapping_sub(b.0.into()) >> 32) as u32;
         a ^ ((a ^ b) & Wrapping(opaque(less)))
     }
@@ -121,6 +122,7 @@ macro_rules! int {
             #[inline(always)]
             fn reduce_once(self, m: Self) -> Self {
                 let difference = self - m;
+                // Add m back if the difference is negative, by a mask and not a branch.
                 let negative = opaque((difference.0.cast_signed() >> (<$word>::BITS - 1)) as u32);
                 difference + (m & Wrapping(negative.cast_signed() as $word))
             }

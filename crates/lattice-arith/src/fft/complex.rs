@@ -147,7 +147,8 @@ impl<S: Lanes, const FORWARD: bool> Butterflies for Fft<'_, S, FORWARD> {
 
     #[inline(always)]
     fn exchange(a: Self::Value, b: Self::Value, run: usize) -> (Self::Value, Self::Value) {
-        let (re, im) = (a.re.exchange(b.re, run), a.im.exchange(b.im, run));
+        let re = a.re.exchange(b.re, run);
+        let im = a.im.exchange(b.im, run);
         (Complex { re: re.0, im: im.0 }, Complex { re: re.1, im: im.1 })
     }
 }

@@ -49,8 +49,12 @@ impl NarrowGaussian {
         assert!(1.0 <= sigma && sigma <= 2.0, "sigma must lie between 1 and 2");
         let slope = 1.0 / (sigma * sigma);
         let decay = fixed::exp_neg(fixed::from_f64(slope / 2.0));
-        let (mut weights, mut weight, mut ratio, mut i) = ([0.0; MAX_SIZE], fixed::ONE, decay, 0);
+        let mut weights = [0.0; MAX_SIZE];
+        let mut weight = fixed::ONE;
+        let mut ratio = decay;
+        let mut i = 0;
         let sizes = (REACH * sigma + 0.5) as usize;
+        // From y to y + 1, the weight falls by exp(-b (2y + 1)).
         while i < sizes {
             weight = fixed::mul(weight, ratio);
             ratio = fixed::mul(ratio, fixed::mul(decay, decay));
@@ -68,7 +72,8 @@ impl NarrowGaussian {
     pub fn fill(&self, coins: &mut Coins, centres: &[f64], out: &mut [i64]) {
         assert_eq!(centres.len(), out.len(), "the slices differ in length");
         let mut words = Blocks::<u64, 2>::new();
-        let (mut offsets, mut sums) = (Blocks::<f64, 1>::new(), Blocks::<f64, MAX_SIZE>::new());
+        let mut offsets = Blocks::<f64, 1>::new();
+        let mut sums = Blocks::<f64, MAX_SIZE>::new();
         let [offsets] = &mut offsets.0;
         for (centres, out) in centres.chunks(2 * BLOCK).zip(out.chunks_mut(2 * BLOCK)) {
             words.draw(coins);
@@ -95,12 +100,15 @@ impl NarrowGaussian {
         offsets: &mut [f64; BLOCK],
         sums: &mut [[f64; BLOCK]; MAX_SIZE],
     ) {
-        let (weights, sums) = (&self.weights[..self.sizes], &mut sums[..self.sizes]);
-        let (zero, one) = (lanes.f64(0.0), lanes.f64(1.0));
+        let weights = &self.weights[..self.sizes];
+        let sums = &mut sums[..self.sizes];
+        let zero = lanes.f64(0.0);
+        let one = lanes.f64(1.0);
         for start in (0..BLOCK).step_by(GROUP * S::F64::LEN) {
             let at = |i| start + i * S::F64::LEN;
-            let (mut word, mut t, mut t_inverse) =
-                ([lanes.u64(0); GROUP], [one; GROUP], [one; GROUP]);
+            let mut word = [lanes.u64(0); GROUP];
+            let mut t = [one; GROUP];
+            let mut t_inverse = [one; GROUP];
             for i in 0..GROUP {
                 word[i] = S::U64::load(lanes, &words[at(i)..]);
                 let d = lanes.negate_if_odd(S::F64::load(lanes, &offsets[at(i)..]), word[i]);
@@ -108,7 +116,8 @@ impl NarrowGaussian {
             }
 
             // Horner's rule on both sides. The tail from y on is t^y times the sum kept for y.
-            let (mut near, mut far) = ([zero; GROUP], [zero; GROUP]);
+            let mut near = [zero; GROUP];
+            let mut far = [zero; GROUP];
             for (&weight, sums) in weights.iter().zip(&mut *sums).rev() {
                 for i in 0..GROUP {
                     near[i] = near[i] * t[i] + lanes.f64(weight);
@@ -116,14 +125,18 @@ impl NarrowGaussian {
                     near[i].store(&mut sums[at(i)..]);
                 }
             }
-            let (mut u, mut power, mut size) = ([zero; GROUP], t, [lanes.u64(0); GROUP]);
+            let mut u = [zero; GROUP];
+            let mut power = t;
+            let mut size = [lanes.u64(0); GROUP];
             for i in 0..GROUP {
+                // The weights are not normalised, so u is scaled by their sum, with 1 for y = 0.
                 let total = near[i] * t[i] + far[i] * t_inverse[i] + one;
                 u[i] = lanes.unit_interval(word[i]) * lanes.f64(0.5) * total;
             }
             for sums in &*sums {
                 for i in 0..GROUP {
                     let tail = power[i] * S::F64::load(lanes, &sums[at(i)..]);
+                    // The sign bit counts a tail that exceeds u, with no branch.
                     size[i] = size[i] + lanes.to_bits(u[i] - tail).shr(63);
                     power[i] = power[i] * t[i];
                 }
@@ -143,9 +156,11 @@ mod tests {
 
     /// The exact probability that the sampler gives y >= `size`: the share of words that do.
     fn tail(sampler: &NarrowGaussian, d: f64, size: f64) -> f64 {
-        let (mut low, mut high) = (0u64, 1 << 52);
+        let mut low = 0u64;
+        let mut high = 1 << 52;
         while low < high {
-            let (middle, mut y) = (low.midpoint(high), [d; BLOCK]);
+            let middle = low.midpoint(high);
+            let mut y = [d; BLOCK];
             sampler.invert(Portable, &[middle << 12; BLOCK], &mut y, &mut [[0.0; BLOCK]; MAX_SIZE]);
             if y[0] >= size { low = middle + 1 } else { high = middle }
         }

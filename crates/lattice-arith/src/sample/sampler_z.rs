@@ -113,6 +113,7 @@ impl Draws<'_> {
                 self.tries.draw(self.sampler, &mut self.coins);
                 self.used = 0;
             }
+            // Near the block's end the group starts earlier, and the used tries are shifted out.
             let start = self.used.min(BLOCK - AHEAD);
             let mut verdicts = 0;
             for i in 0..AHEAD {
@@ -150,7 +151,8 @@ impl Tries {
 
     #[inline(always)]
     fn prepare<S: Lanes>(&mut self, lanes: S, sampler: &SamplerZ) {
-        let ([signed, uniform], [sizes]) = (&self.words.0, &mut self.sizes.0);
+        let [signed, uniform] = &self.words.0;
+        let [sizes] = &mut self.sizes.0;
         let [y, budget] = &mut self.values.0;
         sampler.sizes.look_up(lanes, signed, sizes);
         for i in (0..BLOCK).step_by(S::F64::LEN) {
@@ -171,6 +173,7 @@ impl Tries {
     fn verdict(&self, i: usize, d: f64, width: Width) -> u32 {
         let distance = self.y(i) - d;
         let excess = distance * distance * width.curvature - (self.values.0[1][i] - width.handicap);
+        // The sign bit compares without a branch.
         (excess.to_bits() >> 63) as u32
     }
 }

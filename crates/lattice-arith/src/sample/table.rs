@@ -32,7 +32,10 @@ impl Sizes {
     /// Size 1 has weight `first`, and the ratio of neighbours falls by `decay` squared each step.
     const fn new(first: i128, decay: i128) -> Self {
         let mut weights = [0; 2 * CAPACITY];
-        let (mut weight, mut ratio, mut beyond, mut i) = (first, first, 0, 0);
+        let mut weight = first;
+        let mut ratio = first;
+        let mut beyond = 0;
+        let mut i = 0;
         while weight > 0 {
             weights[i] = weight;
             beyond += weight;
@@ -41,7 +44,8 @@ impl Sizes {
             i += 1;
         }
         let total = ONE / 2 + beyond;
-        let (mut tails, mut len) = ([0; CAPACITY], 0);
+        let mut tails = [0; CAPACITY];
+        let mut len = 0;
         loop {
             tails[len] = fixed::ratio(beyond, total);
             if tails[len] == 0 {
@@ -58,12 +62,14 @@ impl Sizes {
         const GROUP: usize = 4;
         for start in (0..BLOCK).step_by(GROUP * S::U64::LEN) {
             let at = |i| start + i * S::U64::LEN;
-            let (mut uniform, mut sizes) = ([lanes.u64(0); GROUP], [lanes.u64(0); GROUP]);
+            let mut uniform = [lanes.u64(0); GROUP];
+            let mut sizes = [lanes.u64(0); GROUP];
             for i in 0..GROUP {
                 uniform[i] = S::U64::load(lanes, &words[at(i)..]).shr(1);
             }
             for &tail in &self.tails[..self.len] {
                 for i in 0..GROUP {
+                    // The borrow counts a tail that exceeds the word. No entry is skipped.
                     sizes[i] = sizes[i] + (uniform[i] - lanes.u64(tail)).shr(63);
                 }
             }
@@ -91,13 +97,15 @@ impl TableGaussian {
 
     /// Draws independent samples.
     pub fn fill(&self, coins: &mut Coins, out: &mut [i32]) {
-        let (mut words, mut sizes) = (Blocks::<u64, 2>::new(), Blocks::<u64, 1>::new());
+        let mut words = Blocks::<u64, 2>::new();
+        let mut sizes = Blocks::<u64, 1>::new();
         let [sizes] = &mut sizes.0;
         for out in out.chunks_mut(2 * BLOCK) {
             words.draw(coins);
             dispatch!(|lanes| for (out, words) in out.chunks_mut(BLOCK).zip(&words.0) {
                 self.0.look_up(lanes, words, sizes);
                 for ((x, &size), &word) in out.iter_mut().zip(&*sizes).zip(words) {
+                    // The low bit, which `look_up` left unused, negates by a mask.
                     let sign = (word as i32 & 1).wrapping_neg();
                     *x = (size as i32 ^ sign).wrapping_sub(sign);
                 }

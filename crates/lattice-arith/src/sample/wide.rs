@@ -28,7 +28,8 @@ impl WideGaussian {
     /// Unless 1.8 < sigma <= 1.8 * 2^58.
     pub const fn new(sigma: f64) -> Self {
         assert!(1.8 < sigma && sigma <= 1.8 * (1u64 << 58) as f64, "sigma is out of range");
-        let (mut narrow, mut shift) = (sigma, 0);
+        let mut narrow = sigma;
+        let mut shift = 0;
         while narrow > 1.8 {
             narrow /= 2.0;
             shift += 1;
@@ -38,7 +39,8 @@ impl WideGaussian {
 
     /// Draws independent samples.
     pub fn fill(&self, coins: &mut Coins, out: &mut [i64]) {
-        let (mut tries, mut words) = (Tries::new(), Blocks::<u64, 2>::new());
+        let mut tries = Tries::new();
+        let mut words = Blocks::<u64, 2>::new();
         let mut judged = Blocks::<u64, 2>::new();
         let mut filled = 0;
         while filled < out.len() {
@@ -54,6 +56,7 @@ impl WideGaussian {
                 declassify_slice(verdicts);
                 for (&sample, &verdict) in samples.iter().zip(&*verdicts) {
                     let Some(slot) = out.get_mut(filled) else { break };
+                    // A rejected sample is overwritten by the next, which saves a branch.
                     *slot = sample.cast_signed();
                     filled += verdict as usize;
                 }
@@ -73,9 +76,11 @@ impl WideGaussian {
         let [y, budget] = &tries.values.0;
         let spare = 64 - self.shift;
         for i in (0..BLOCK).step_by(S::F64::LEN) {
-            let (y, budget) = (S::F64::load(lanes, &y[i..]), S::F64::load(lanes, &budget[i..]));
+            let y = S::F64::load(lanes, &y[i..]);
+            let budget = S::F64::load(lanes, &budget[i..]);
             let offset = S::U64::load(lanes, &offsets[i..]).shr(spare);
             let u = offset - lanes.u64(1 << (self.shift - 1));
+            // The term in brackets is u / K, made as a float in [1, 2) less 1.5.
             let distance = y - (lanes.one_to_two(offset.shl(spare)) - lanes.f64(1.5));
             let excess = distance * distance * lanes.f64(self.narrow.curvature) - budget;
             (lanes.round_to_int(y).shl(self.shift) - u).store(&mut samples[i..]);

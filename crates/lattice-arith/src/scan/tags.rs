@@ -13,8 +13,8 @@ pub fn tag_distance(tag: &[u8; 32], v: &[u32; WINDOW]) -> u16 {
 /// Sets bit i if some tag is within `bound` of the window of `head` times multiplier i, by
 /// [`tag_distance`]. Gives `None` if the head has a word of q or more.
 ///
-/// It prefetches as [`Window::of_bytes`] does. Its time depends on the distances, which whoever
-/// holds the multipliers can compute anyway.
+/// It prefetches as [`Window::of_masked_bytes`] does. Its time depends on the distances, which
+/// whoever holds the multipliers can compute anyway.
 ///
 /// # Panics
 ///
@@ -37,8 +37,10 @@ fn match_all(
     let count = multipliers.len();
     assert!(count <= 64, "too many multipliers for one scan");
     dispatch!(|lanes| {
-        let (mut ahead, mut matches) = (Prefetcher::new(head, Prefetcher::DISTANCE, count), 0);
+        let mut ahead = Prefetcher::new(head, Prefetcher::DISTANCE, count);
+        let mut matches = 0;
         for (i, multiplier) in multipliers.enumerate() {
+            // Every multiplier reads the same head, so its range is checked only once.
             let (mut window, in_range) = if i == 0 {
                 multiplier.product::<_, RESIDUE_ROWS, true>(lanes, head, !0, &mut ahead)
             } else {
@@ -106,6 +108,7 @@ impl Target {
             let mut candidates = lanes.rows_within(group, &self.high, bound);
             while candidates != 0 {
                 near |= self.distance(&group[candidates.trailing_zeros() as usize]) <= bound;
+                // Clear the lowest bit that is set.
                 candidates &= candidates - 1;
             }
         }
@@ -120,7 +123,9 @@ mod tests {
 
     #[test]
     fn backends_pick_the_same_candidates_at_every_bound() {
-        let (mut coins, mut rows, mut offsets) = (Coins::new(&[1; 32]), [[0; 32]; 8], [0; 32]);
+        let mut coins = Coins::new(&[1; 32]);
+        let mut rows = [[0; 32]; 8];
+        let mut offsets = [0; 32];
         coins.fill(rows.as_flattened_mut());
         coins.fill(&mut offsets);
         let candidates = |bound| {

@@ -50,12 +50,15 @@ fn slot_k_is_the_value_at_root_4k_plus_1() {
 #[test]
 fn slotwise_operations_equal_schoolbook() {
     for n in (1..=11).map(|log| 1 << log) {
-        let (a, b) = (polynomial(2, n), polynomial(3, n));
+        let a = polynomial(2, n);
+        let b = polynomial(3, n);
         let adjoint: Vec<_> = (0..n).map(|i| if i == 0 { b[0] } else { -b[n - i] }).collect();
-        let (product, twisted) = (schoolbook(&a, &b), schoolbook(&a, &adjoint));
+        let product = schoolbook(&a, &b);
+        let twisted = schoolbook(&a, &adjoint);
         let plus =
             |sign: f64, c: &[f64]| a.iter().zip(c).map(|(a, c)| a + sign * c).collect::<Vec<_>>();
-        let (x, y) = (&apply(&a, fft::forward), &apply(&b, fft::forward));
+        let x = &apply(&a, fft::forward);
+        let y = &apply(&b, fft::forward);
         let result = |operation: &dyn Fn(&mut [f64])| apply(&apply(x, operation), fft::inverse);
 
         assert_close(&result(&|a| fft::add(a, y)), &plus(1.0, &b));
@@ -96,7 +99,8 @@ fn split_gives_the_even_and_odd_coefficients() {
 fn results_are_pinned() {
     let result = apply(&polynomial(5, 2048), |a| {
         fft::forward(a);
-        let (mut f0, mut f1) = ([0.0; 1024], [0.0; 1024]);
+        let mut f0 = [0.0; 1024];
+        let mut f1 = [0.0; 1024];
         fft::split(a, &mut f0, &mut f1);
         let mut norm = f1;
         fft::mul_adjoint(&mut norm, &f1);

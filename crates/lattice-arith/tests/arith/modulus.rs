@@ -42,7 +42,8 @@ macro_rules! modulus_tests {
             #[test]
             fn operations_equal_integer_arithmetic() {
                 for (m, q, len) in all_cases() {
-                    let (a, b) = (&*words(1, len, q), &*words(2, len, q));
+                    let a = &*words(1, len, q);
+                    let b = &*words(2, len, q);
                     check(q, (a, b), |a| m.add(a, b), |a, b| a + b);
                     check(q, (a, b), |a| m.sub(a, b), |a, b| a - b);
                     check(q, (a, b), |a| m.add_signed(a, b, false), |a, b| a + b);

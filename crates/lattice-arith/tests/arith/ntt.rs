@@ -9,7 +9,8 @@ fn evaluate(coefficients: &[u64], x: u64, q: u64) -> u64 {
 }
 
 fn schoolbook(a: &[u64], b: &[u64], q: u64) -> Vec<u64> {
-    let (n, q) = (a.len(), i128::from(q));
+    let n = a.len();
+    let q = i128::from(q);
     let term = |k: usize, i: usize| {
         let product = i128::from(a[i]) * i128::from(b[(n + k - i) % n]) % q;
         if i > k { -product } else { product }
@@ -58,9 +59,11 @@ macro_rules! ring_tests {
             #[test]
             fn products_equal_schoolbook() {
                 for (ring, n, q) in rings(512) {
-                    let (a, b) = (values(2, n, q.into()), values(3, n, q.into()));
+                    let a = values(2, n, q.into());
+                    let b = values(3, n, q.into());
                     let product = on_every_backend(|| {
-                        let (mut a, mut b) = (words(&a), words(&b));
+                        let mut a = words(&a);
+                        let mut b = words(&b);
                         ring.forward(&mut a);
                         ring.forward(&mut b);
                         ring.modulus().mul(&mut a, &b);

@@ -11,7 +11,8 @@ fn trapdoor(n: usize) -> (GadgetTrapdoor, Vec<Vec<f64>>) {
     sample::binomial(&mut super::coins(1), 2, &mut t);
     let at = |row: usize, column: usize| {
         let entry = &t[(row / n * COLUMNS + column / n) * n..][..n];
-        let (i, j) = (row % n, column % n);
+        let i = row % n;
+        let j = column % n;
         f64::from(if i >= j { entry[i - j] } else { -entry[n + i - j] })
     };
     let rows = (0..ROWS * n).map(|i| (0..COLUMNS * n).map(|j| at(i, j)).collect()).collect();
@@ -28,7 +29,8 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
 fn preimages_have_a_diagonal_covariance() {
     for n in [1, 2, 16] {
         let (trapdoor, _) = trapdoor(n);
-        let (upper, lower) = (ROWS * n, COLUMNS * n);
+        let upper = ROWS * n;
+        let lower = COLUMNS * n;
         let unit = |len, at| (0..len).map(|i| i64::from(i == at)).collect::<Vec<_>>();
         let reals = |x: &[i64]| x.iter().map(|&x| x as f64).collect::<Vec<_>>();
 

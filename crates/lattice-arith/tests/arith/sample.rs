@@ -44,7 +44,8 @@ fn assert_gaussian<T: Copy + Into<i64>>(samples: &[T], centre: f64, sigma: f64) 
 fn sampler_z_is_gaussian_at_every_centre_and_width() {
     for sigma in [1.3118, 1.55, 1.8] {
         for centre in [0.0, 0.5, -0.5, -7.3, 1e9 + 0.9] {
-            let (mut draws, width) = (NTRU.draws(&mut coins(2)), NTRU.width(sigma));
+            let mut draws = NTRU.draws(&mut coins(2));
+            let width = NTRU.width(sigma);
             let singly: Vec<_> = (0..DRAWS).map(|_| draws.sample(centre, width) as i64).collect();
             assert_gaussian(&singly, centre, sigma);
         }
@@ -55,7 +56,8 @@ fn sampler_z_is_gaussian_at_every_centre_and_width() {
 fn narrow_gaussians_fit_at_every_centre() {
     const CENTRES: [f64; 7] = [0.0, 0.5, -0.5, 0.25, -100.6, 1e9 + 0.9, 1e-200];
     for sigma in [1.0, 1.0765, 1.87503, 2.0] {
-        let (sampler, centres) = (NarrowGaussian::new(sigma), CENTRES.repeat(DRAWS / 2 + 1));
+        let sampler = NarrowGaussian::new(sigma);
+        let centres = CENTRES.repeat(DRAWS / 2 + 1);
         let batch = draw(centres.len(), |coins, out| sampler.fill(coins, &centres, out));
         for (i, centre) in CENTRES.into_iter().enumerate() {
             let samples: Vec<_> = batch.iter().copied().skip(i).step_by(CENTRES.len()).collect();
@@ -72,8 +74,10 @@ fn sampler_z_equals_the_textbook_algorithm() {
     let tail = |i: u32| (i + 1..40).map(|j| proposal(j.into())).sum::<f64>();
     let tails: Vec<_> = (0..20).map(|i| tail(i) / (0.5 + tail(0))).collect();
     for (centre, sigma) in [(0.0f64, 1.3118f64), (2.5, 1.8), (-3.5, 1.4), (0.37, 1.6)] {
-        let (mut draws, mut stream) = (NTRU.draws(&mut coins(3)), coins(3).fork());
-        let (mut words, mut accepted) = ([0; 128], 0);
+        let mut draws = NTRU.draws(&mut coins(3));
+        let mut stream = coins(3).fork();
+        let mut words = [0; 128];
+        let mut accepted = 0;
         for _ in 0..1000 {
             stream.fill_u64(&mut words);
             for (&first, &second) in words[..64].iter().zip(&words[64..]) {
@@ -121,7 +125,8 @@ fn assert_normal(samples: &[f64]) {
 
 #[test]
 fn normals_equal_box_muller_and_are_uncorrelated() {
-    let (samples, words) = (draw(DRAWS, sample::normals), draw(DRAWS, Coins::fill_u64));
+    let samples = draw(DRAWS, sample::normals);
+    let words = draw(DRAWS, Coins::fill_u64);
     assert_normal(&samples);
     assert!(mean(samples.iter().zip(&samples[64..]).map(|(x, y)| x * y)).abs() < 0.012);
     let uniform = |i: usize| ((words[i] >> 12) as f64 + 0.5) / 2f64.powi(52);

@@ -27,20 +27,22 @@ fn by_full_product(ring: &Ring, multiplier: &[u32], words: &[u32]) -> [u32; 64] 
 #[test]
 fn a_window_is_part_of_the_full_product() {
     for ring in &RINGS {
-        let (modulus, n, top) = (ring.modulus(), ring.degree(), ring.modulus().q() - 1);
+        let modulus = ring.modulus();
+        let n = ring.degree();
+        let top = ring.modulus().q() - 1;
         // The second multiplier is q - 1 once prepared, which makes the largest sums.
         let largest = modulus.q() - modulus.pow_vartime(top / 2 + 1, 32 - n.ilog2());
         for (multiplier, head, words) in [
             (residues(1, ring), residues(2, ring), values32(3, n, 1 << 32)),
             (vec![largest; n], vec![top; n], vec![u32::MAX; n]),
         ] {
-            let (window, full) =
-                (Window::new(ring, &multiplier), |x| by_full_product(ring, &multiplier, x));
+            let window = Window::new(ring, &multiplier);
+            let full = |x| by_full_product(ring, &multiplier, x);
             let misaligned = [&[0], cast_slice(&head)].concat();
             let marked: Vec<_> = head.iter().map(|x| x | 3 << 30).collect();
             on_every_backend(|| {
                 assert_eq!(window.of(&words), full(&words));
-                assert_eq!(window.of_bytes(&misaligned[1..]), Some(full(&head)));
+                assert_eq!(window.of_masked_bytes(&misaligned[1..], u32::MAX), Some(full(&head)));
                 assert_eq!(window.of_masked_bytes(cast_slice(&marked), !0 >> 2), Some(full(&head)));
                 let entry = [cast_slice(&marked), &[0xff; 300][..]].concat();
                 assert_eq!(window.of_masked_bytes(&entry, !0 >> 2), Some(full(&head)));
@@ -52,7 +54,8 @@ fn a_window_is_part_of_the_full_product() {
 #[test]
 fn one_word_out_of_range_is_noticed_anywhere() {
     let ring = &RINGS[2];
-    let (window, good) = (Window::new(ring, &residues(4, ring)), residues(5, ring));
+    let window = Window::new(ring, &residues(4, ring));
+    let good = residues(5, ring);
     on_every_backend(|| {
         assert!(scan::in_range(ring.modulus(), cast_slice(&good)));
         assert!(!scan::in_range(ring.modulus(), &[0; 5]));
@@ -61,7 +64,7 @@ fn one_word_out_of_range_is_noticed_anywhere() {
             bad[i] = [ring.modulus().q(), u32::MAX, 1 << 31][i % 3];
             let head = cast_slice(&bad);
             assert!(!scan::in_range(ring.modulus(), head));
-            assert_eq!(window.of_bytes(head), None);
+            assert_eq!(window.of_masked_bytes(head, u32::MAX), None);
             assert_eq!(scan::match_tags_vartime([&window; 2].into_iter(), head, &[], 0), None);
         }
     });
@@ -89,13 +92,15 @@ fn distances_follow_the_formula() {
 
 #[test]
 fn a_tag_matches_exactly_up_to_the_bound_at_any_position() {
-    let (ring, q) = (&RINGS[0], u64::from(RINGS[0].modulus().q()));
+    let ring = &RINGS[0];
+    let q = u64::from(RINGS[0].modulus().q());
     let head = residues(7, ring);
     let windows = [8, 9, 10].map(|seed| Window::new(ring, &residues(seed, ring)));
     let v = windows.each_ref().map(|w| w.of(&head).map(|x| (256 * u64::from(x) / q) as u32));
     for position in 0..21 {
         // All the noise is in the high nibbles, which the first of the two comparisons sees.
-        let (mut tags, chosen) = (random_tags(11, 21), position % 3);
+        let mut tags = random_tags(11, 21);
+        let chosen = position % 3;
         for (i, noise) in values(position as u8, 32, 5).into_iter().enumerate() {
             let [low, high] = [0, 1].map(|j| v[chosen][2 * i + j] as u8);
             tags[position][i] = (high & 0xf0).wrapping_add(16 * noise as u8) | low >> 4;

@@ -22,7 +22,8 @@ fn reread<T: Encoding>(value: &T) -> T {
 
 fn decoded_values_find_their_keywords_and_no_other<P: Parameters>() {
     let (public, secret, mut coins) = keys::<P>(1);
-    let (public, secret) = (reread(&public), reread(&secret));
+    let public = reread(&public);
+    let secret = reread(&secret);
     let trapdoors =
         [0, 1, 2, 2].map(|w| reread(&Lwe::trapdoor(&secret, &keyword(w), &mut coins).unwrap()));
     assert_ne!(trapdoors[2].to_bytes(), trapdoors[3].to_bytes());
@@ -81,12 +82,14 @@ fn sizes_are_the_documented_ones() {
 #[test]
 fn batches_give_each_keyword_its_signed_sum() {
     let (public, _, _) = keys::<Study>(3);
-    let (shape, seed) = (Study::SHAPE, public.to_bytes()[..32].try_into().unwrap());
+    let shape = Study::SHAPE;
+    let seed = public.to_bytes()[..32].try_into().unwrap();
     let seeded: Vec<_> = (2..=258).map(|i| keys::expand(&shape, &seed, i, 112).values).collect();
     let keywords: Vec<_> = (0..17).map(keyword).collect();
     let matrices: Vec<_> = public.matrices(&keywords).collect();
     for w in [0, 15, 16] {
-        let (signs, mut sum) = (public.signs(&keywords[w]), seeded[0].clone());
+        let signs = public.signs(&keywords[w]);
+        let mut sum = seeded[0].clone();
         for (i, a) in seeded[1..].iter().enumerate() {
             if signs[i / 8] >> (i % 8) & 1 == 1 { Q.sub(&mut sum, a) } else { Q.add(&mut sum, a) }
         }

@@ -59,7 +59,8 @@ fn assert_independent_of_t(shape: &Shape) {
     // Any F will do: it only chooses the gadget sampler's target.
     let f = crate::keys::expand(shape, &[2; 32], 0, (2 + GADGET.len()) * shape.rows);
     let u = crate::keys::expand(shape, &[2; 32], 1, 1).values;
-    let (mut variance, mut correlation) = (0.0, 0.0);
+    let mut variance = 0.0;
+    let mut correlation = 0.0;
     for _ in 0..TRAPDOORS {
         let trapdoor = sampler.sample_left(&f, &u, &mut coins);
         let (upper, lower) = trapdoor.split_at(shape.left_len());
@@ -70,7 +71,8 @@ fn assert_independent_of_t(shape: &Shape) {
         }
     }
     let scale = TRAPDOORS as f64 * shape.sigma_t.powi(2) * norm;
-    let (variance, correlation) = (variance / (scale * norm), correlation / scale);
+    let variance = variance / (scale * norm);
+    let correlation = correlation / scale;
     assert!((variance - 1.0).abs() < 0.01 && correlation.abs() < 0.02, "{variance} {correlation}");
 }
 
@@ -79,7 +81,8 @@ fn adjoint(shape: &Shape, t: &[i32]) -> Vec<Vec<i64>> {
     let n = shape.degree;
     let at = |row: usize, column: usize| {
         let entry = &t[row / n * shape.gadget_len() + column / n * n..][..n];
-        let (i, j) = (row % n, column % n);
+        let i = row % n;
+        let j = column % n;
         i64::from(if i >= j { entry[i - j] } else { -entry[n + i - j] })
     };
     (0..shape.gadget_len()).map(|j| (0..shape.left_len()).map(|i| at(i, j)).collect()).collect()
@@ -93,7 +96,9 @@ fn secrets_trapdoors_and_noise_have_their_widths<P: Parameters>() {
     let mut bytes = Vec::new();
     Lwe::peks(&public, &[keyword(0)], &mut coins, &mut bytes);
     let entry = Lwe::<P>::entries(&bytes).unwrap().next().unwrap();
-    let (mut parts, mut noise, mut low_bits) = (vec![vec![]; 3], vec![], [0; 16]);
+    let mut parts = vec![vec![]; 3];
+    let mut noise = vec![];
+    let mut low_bits = [0; 16];
     for _ in 0..if shape.degree == 1 { 16 } else { 3 } {
         let trapdoor = Lwe::trapdoor(&secret, &keyword(0), &mut coins).unwrap();
         noise.extend(entry.noise(&P::unmask(&trapdoor.transformed, entry.c1).unwrap()).unwrap());
@@ -115,10 +120,13 @@ fn secrets_trapdoors_and_noise_have_their_widths<P: Parameters>() {
 fn each_error_has_its_width<P: Parameters>() {
     let shape = P::SHAPE;
     let [f, u] = [shape.f_len() / shape.degree, 1].map(|columns| Matrix::zero(&shape, columns));
-    let (mut coins, mut bytes) = (Coins::new(&[4; 32]), Vec::new());
+    let mut coins = Coins::new(&[4; 32]);
+    let mut bytes = Vec::new();
     (0..2).for_each(|_| Lwe::<P>::encrypt(&f, &u, &mut coins, &mut bytes));
 
-    let (mut x, mut y, mut z) = (vec![], vec![], vec![]);
+    let mut x = vec![];
+    let mut y = vec![];
+    let mut z = vec![];
     for entry in Lwe::<P>::entries(&bytes).unwrap() {
         x.extend(entry.noise(&[0; KAPPA]).unwrap());
         let mut c1 = read_residues(entry.c1).unwrap();

@@ -58,6 +58,7 @@ pub(crate) fn encrypt(key: &Public, keywords: &[Keyword], coins: &mut Coins, out
         write_tags(key, &r, keywords, coins, out);
         let end = out.len();
         out.resize(start + padded_count(keywords.len()) * TAG_LEN, 0);
+        // Real tags look uniform, so random bytes serve as padding.
         coins.fill(&mut out[end..]);
         sort(out[start..].as_chunks_mut().0);
     }
@@ -65,14 +66,19 @@ pub(crate) fn encrypt(key: &Public, keywords: &[Keyword], coins: &mut Coins, out
 
 /// Appends r h + e1 for a fresh r, and returns that r.
 fn write_head(key: &Public, coins: &mut Coins, out: &mut Vec<u8>) -> Window {
-    let [r, mut head] = [(); 2].map(|()| {
-        let mut noise = Poly::zeroed(BUNDLE.n);
-        NOISE.fill(coins, &mut noise);
-        BUNDLE.ntt(&noise)
-    });
+    let r = noise(coins);
+    let mut head = noise(coins);
     BUNDLE.modulus().mul_add(&mut head, &r, &key.h);
+    // The head stays in the NTT domain and in whole words, so a scan multiplies it in place.
     out.extend(head.iter().flat_map(|value| value.to_le_bytes()));
     Window::new(BUNDLE.ring(), &r)
+}
+
+/// Draws r or e1, in the NTT domain.
+fn noise(coins: &mut Coins) -> Poly<u32> {
+    let mut noise = Poly::zeroed(BUNDLE.n);
+    NOISE.fill(coins, &mut noise);
+    BUNDLE.ntt(&noise)
 }
 
 fn write_tags(
@@ -88,6 +94,7 @@ fn write_tags(
     let mut values = BUNDLE.lift(&Poly::from_iter(flood.iter().map(|&value| value as i32)));
     let mut target = Poly::zeroed(BUNDLE.n);
     for (values, keyword) in values.chunks_exact_mut(WINDOW).zip(keywords) {
+        // `Window::of` takes any words, which saves reducing H(w) modulo q.
         key.target(keyword).write_words(&mut target);
         let mut product = r.of(&target);
         BUNDLE.modulus().add(values, &product);
@@ -106,6 +113,7 @@ fn sort(tags: &mut [Tag]) {
     let top = tags.len().next_power_of_two() / 2;
     let halvings = |from: usize| core::iter::successors(Some(from), |p| Some(p / 2));
     for p in halvings(top).take_while(|&p| p > 0) {
+        // Knuth's d and r: compare i with i + distance wherever i & p is `bit`.
         let merges = halvings(top).take_while(|&q| q > p).map(|q| (q - p, p));
         for (distance, bit) in core::iter::once((p, 0)).chain(merges) {
             for i in (0..tags.len() - distance).filter(|i| i & p == bit) {
@@ -118,14 +126,18 @@ fn sort(tags: &mut [Tag]) {
 
 /// Swaps two tags if they are out of order, with no branch.
 fn order(a: &mut Tag, b: &mut Tag) {
-    let (a, b) = (a.as_chunks_mut().0, b.as_chunks_mut().0);
+    let a = a.as_chunks_mut().0;
+    let b = b.as_chunks_mut().0;
+    // With only 63 bits, the difference of two ranks cannot overflow.
     let rank = |words: &[[u8; 8]]| (u64::from_be_bytes(words[0]) >> 1).cast_signed();
     // The barrier stops the compiler from turning the mask back into a branch.
     let swap = core::hint::black_box(rank(b).wrapping_sub(rank(a)) >> 63);
     for (a, b) in a.iter_mut().zip(b) {
-        let (x, y) = (i64::from_ne_bytes(*a), i64::from_ne_bytes(*b));
+        let x = i64::from_ne_bytes(*a);
+        let y = i64::from_ne_bytes(*b);
         let difference = (x ^ y) & swap;
-        (*a, *b) = ((x ^ difference).to_ne_bytes(), (y ^ difference).to_ne_bytes());
+        *a = (x ^ difference).to_ne_bytes();
+        *b = (y ^ difference).to_ne_bytes();
     }
 }
 
@@ -140,12 +152,15 @@ fn bundles(ciphertext: &[u8]) -> impl Iterator<Item = Result<(&[u8], &[Tag]), De
 }
 
 pub(crate) fn check(ciphertext: &[u8]) -> Result<usize, DecodeError> {
-    bundles(ciphertext).try_fold(0, |count, bundle| {
+    let mut count = 0;
+    for bundle in bundles(ciphertext) {
         let (head, tags) = bundle?;
-        scan::in_range(BUNDLE.modulus(), head)
-            .then_some(count + tags.len())
-            .ok_or(DecodeError::Range)
-    })
+        if !scan::in_range(BUNDLE.modulus(), head) {
+            return Err(DecodeError::Range);
+        }
+        count += tags.len();
+    }
+    Ok(count)
 }
 
 /// Test, for all the trapdoors in one pass. The server that runs it may know all that it handles.

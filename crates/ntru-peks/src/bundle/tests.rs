@@ -43,7 +43,9 @@ fn sums_have_the_predicted_means_and_spreads() {
     // 30 keywords and 2 padding tags a bundle.
     let words: Vec<_> = (0..30).map(keyword).collect();
     let trapdoors: Vec<_> = (0..30).map(trapdoor).collect();
-    let (mut coins, mut matches, mut others) = (coins(3), Vec::new(), Vec::new());
+    let mut coins = coins(3);
+    let mut matches = Vec::new();
+    let mut others = Vec::new();
     for _ in 0..100 {
         let ciphertext = encrypted(&words, &mut coins);
         let (head, tags) = only_bundle(&ciphertext);
@@ -144,7 +146,9 @@ fn a_head_holds_both_r_and_e1_and_is_fresh_for_each_bundle() {
 
 #[test]
 fn the_scan_accepts_exactly_the_sums_up_to_the_bound() {
-    let (trapdoor, mut coins, mut sums) = (trapdoor(0), coins(6), Vec::new());
+    let trapdoor = trapdoor(0);
+    let mut coins = coins(6);
+    let mut sums = Vec::new();
     // A head fixes the parity of all its sums, so it takes several to meet both sides of the bound.
     for _ in 0..8 {
         let mut ciphertext = encrypted(&[keyword(1)], &mut coins);
@@ -154,7 +158,8 @@ fn the_scan_accepts_exactly_the_sums_up_to_the_bound() {
         // Wander among the tags whose sums lie around the bound.
         let mut tag = [0; TAG_LEN];
         for _ in 0..5000 {
-            let (mut change, mut next) = ([0; 2], tag);
+            let mut change = [0; 2];
+            let mut next = tag;
             coins.fill(&mut change);
             next[usize::from(change[0]) % TAG_LEN] = change[1];
             let sum = distance(&next, &v);

@@ -78,16 +78,20 @@ impl Paper {
 
     fn encrypt_to(&self, h: &[u32], target: &[u32], coins: &mut Coins, out: &mut Vec<u8>) {
         let params = self.params;
-        let [r, e1, e2] = [(); 3].map(|()| {
+        let mut ternary = || {
             let mut noise = Poly::zeroed(params.n);
             sample::ternary(coins, &mut noise);
             noise
-        });
+        };
+        let r = ternary();
+        let e1 = ternary();
+        let e2 = ternary();
         let mut k = Poly::zeroed(params.n / 8);
         coins.fill(&mut k);
 
         // c0 = r h + e1
-        let (r, mut c0) = (params.ntt(&r), params.ntt(&e1));
+        let r = params.ntt(&r);
+        let mut c0 = params.ntt(&e1);
         params.modulus().mul_add(&mut c0, &r, h);
 
         // c1 = r H(w) + e2 + floor(q/2) k, as coefficients
@@ -99,13 +103,11 @@ impl Paper {
         params.modulus().add(&mut c1, &message);
         params.modulus().add(&mut c1, &params.lift(&e2));
 
+        // The shift drops the high bits of c1, which are packed after the words.
         let words = c0.iter().zip(c1.iter()).map(|(c0, c1)| c0 | c1 << params.q_bits());
         out.extend(words.flat_map(u32::to_le_bytes));
-        pack::pack_u32(
-            &Poly::from_iter(c1.iter().map(|&c| c >> self.low_bits())),
-            self.high_bits(),
-            out,
-        );
+        let high = Poly::from_iter(c1.iter().map(|&c| c >> self.low_bits()));
+        pack::pack_u32(&high, self.high_bits(), out);
         out.extend(self.h2(&k, &c1));
     }
 
@@ -143,9 +145,10 @@ impl Paper {
             .map_err(decode_error)?;
         c1.iter_mut().zip(entry.words).for_each(|(c, &word)| *c = self.join(word, *c));
         let modulus = self.params.modulus();
-        (modulus.contains(&c0) && modulus.contains(&c1))
-            .then_some([c0, c1])
-            .ok_or(DecodeError::Range)
+        if !modulus.contains(&c0) || !modulus.contains(&c1) {
+            return Err(DecodeError::Range);
+        }
+        Ok([c0, c1])
     }
 
     pub(crate) fn check(&self, ciphertext: &[u8]) -> Result<usize, DecodeError> {
@@ -165,6 +168,7 @@ impl Paper {
         let mut noisy = c1.clone();
         params.modulus().sub(&mut noisy, &product);
 
+        // A bit is 1 where the coefficient is nearer to q/2 than to 0.
         let bits = Poly::from_iter(
             noisy.iter().map(|&c| u32::from(c.abs_diff(params.q / 2) <= params.q / 4)),
         );

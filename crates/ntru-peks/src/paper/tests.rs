@@ -8,7 +8,8 @@ const SUITES: [Paper; 2] = [PAPER_512, PAPER_1024];
 impl Paper {
     /// An entry for each of the first `count` keywords.
     fn encrypted(&self, count: usize) -> Vec<u8> {
-        let (words, mut ciphertext) = ((0..count).map(keyword).collect::<Vec<_>>(), Vec::new());
+        let words = (0..count).map(keyword).collect::<Vec<_>>();
+        let mut ciphertext = Vec::new();
         self.encrypt(&keys(self.params).0, &words, &mut coins(10), &mut ciphertext);
         ciphertext
     }
@@ -23,7 +24,8 @@ impl Paper {
 
     /// Splits e + floor(q/2) k into e and k.
     fn noise_and_bit(&self, c: u32) -> (f64, f64) {
-        let (c, q) = (f64::from(c), f64::from(self.params.q));
+        let c = f64::from(c);
+        let q = f64::from(self.params.q);
         match (2.0 * c / q).round() as u8 {
             0 => (c, 0.0),
             1 => (c - (q - 1.0) / 2.0, 1.0),
@@ -61,7 +63,8 @@ fn passing_the_filter_is_not_enough() {
 #[test]
 fn the_noise_of_a_match_has_the_spread_that_the_filter_assumes() {
     for paper in SUITES {
-        let (params, mut noise) = (paper.params, Vec::new());
+        let params = paper.params;
+        let mut noise = Vec::new();
         for (word, entry) in paper.entries(&paper.encrypted(100)).unwrap().enumerate() {
             let [c0, mut c1] = paper.decode(&entry).unwrap();
             let mut product = params.product(&c0, &params.ntt(&paper.trapdoor(word).t));
@@ -95,8 +98,8 @@ fn r_e1_e2_and_k_are_all_there() {
 #[test]
 fn a_zero_c0_matches_every_trapdoor() {
     for paper in SUITES {
-        let (zero, mut ciphertext) = (vec![0; paper.params.n], Vec::new());
-        ciphertext.resize(paper.entry_len() - SEED_LEN, 0);
+        let zero = vec![0; paper.params.n];
+        let mut ciphertext = vec![0; paper.entry_len() - SEED_LEN];
         ciphertext.extend(paper.h2(&vec![0; paper.params.n / 8], &zero));
         let found = paper.scan_vartime([paper.trapdoor(0), paper.trapdoor(1)].iter(), &ciphertext);
         assert_eq!(found, Ok(Matches(0b11)));

@@ -43,7 +43,8 @@ impl BigPoly {
     /// The polynomial N(a) of half the degree with N(a)(x^2) = a(x) a(-x).
     pub(super) fn field_norm(&self) -> Self {
         let (even, odd) = self.split();
-        let (mut norm, odd) = (even.mul(&even), odd.mul(&odd));
+        let mut norm = even.mul(&even);
+        let odd = odd.mul(&odd);
         // N(a) = even^2 - x odd^2, and x^(n/2) = -1.
         let (last, rest) = odd.0.split_last().expect("the degree is at least 2");
         norm.0[0] += last;
@@ -54,7 +55,9 @@ impl BigPoly {
     /// `self`(x^2) `a`(-x), where `a` has twice the degree.
     pub(super) fn lift(&self, a: &Self) -> Self {
         let (even, odd) = a.split();
-        let (even, odd) = (self.mul(&even), self.mul(&odd));
+        let even = self.mul(&even);
+        let odd = self.mul(&odd);
+        // Putting -x for x negates the odd coefficients.
         even.0.iter().zip(&odd.0).flat_map(|(e, o)| [e.clone(), -o]).collect()
     }
 
@@ -102,6 +105,7 @@ impl BigPoly {
         let product =
             Zeroizing::new(positive(&*evaluate(self) * &*evaluate(other) + halves(2 * n)));
         let digits = Zeroizing::new(product.to_chunks(width));
+        // x^n = -1, and the subtraction also cancels the half that was added to each digit.
         let (low, high) = digits.split_at(n);
         low.iter().zip(high).map(|(low, high)| low.as_ibig() - high).collect()
     }

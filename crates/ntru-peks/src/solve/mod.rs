@@ -38,13 +38,19 @@ pub(crate) fn solve_vartime(f: &[i32], g: &[i32], q: u32) -> Option<Poly<i32>> {
 
 /// Finds F, reduced against f, at one level of the recursion.
 fn solve_level(f: &BigPoly, g: &BigPoly, spectrum: &Spectrum, q: u32) -> Option<BigPoly> {
-    let (norm_f, norm_g) = (f.field_norm(), g.field_norm());
+    let norm_f = f.field_norm();
+    let norm_g = g.field_norm();
     let below = if f.degree() == 2 {
         let (gcd, _, v) = (&norm_f.0[0]).gcd_ext(&norm_g.0[0]);
-        gcd.is_one().then(|| BigPoly::from_iter([-v * q]))?
+        if !gcd.is_one() {
+            return None;
+        }
+        // u f + v g = 1, so F = -v q and G = u q solve the equation.
+        BigPoly::from_iter([-v * q])
     } else {
         solve_level(&norm_f, &norm_g, &spectrum.field_norm(), q)?
     };
+    // With F' from the level below, F'(x^2) g(-x) is a solution here, but a long one.
     reduce(below.lift(g), f, spectrum)
 }
 
@@ -75,6 +81,7 @@ fn reduce(mut big_f: BigPoly, f: &BigPoly, spectrum: &Spectrum) -> Option<BigPol
 
 /// The last Babai step, in the FFT domain, which reduces the whole of (F, G) against (f, g).
 fn shorten(f: &[f64], g: &[f64], mut big_f: Poly<f64>, q: u32) -> Poly<i32> {
+    // G = (q + g F) / f.
     let mut big_g = constant(f.len(), q.into());
     fft::mul_add(&mut big_g, g, &big_f);
     fft::mul(&mut big_g, &reciprocal(f));
@@ -98,7 +105,8 @@ struct Spectrum {
 impl Spectrum {
     /// N(f)(z^2) = f(z) f(-z), and the slots of z and -z are n/4 apart.
     fn field_norm(&self) -> Self {
-        let (half, quarter) = (self.values.len() / 2, self.values.len() / 4);
+        let half = self.values.len() / 2;
+        let quarter = self.values.len() / 4;
         let slots_from = |first: usize| {
             let mut part = Poly::zeroed(half);
             part[..quarter].copy_from_slice(&self.values[first..][..quarter]);
@@ -107,6 +115,7 @@ impl Spectrum {
         };
         let mut values = slots_from(0);
         fft::mul(&mut values, &slots_from(quarter));
+        // Sizes are squared at each level, and would soon leave the range of a float.
         let magnitude = magnitude(&values);
         fft::scale(&mut values, power_of_two(-magnitude));
         Self { values, exponent: 2 * self.exponent + magnitude }
@@ -150,7 +159,8 @@ mod tests {
 
     #[test]
     fn one_even_resultant_is_accepted_on_either_side() {
-        let (even, odd) = ([31, -14, 15, 92], [65, 35, -89, 78]);
+        let even = [31, -14, 15, 92];
+        let odd = [65, 35, -89, 78];
         for (f, g) in [(even, odd), (odd, even)] {
             let big_f = solve_vartime(&f, &g, 12_289).expect("the resultants are coprime");
             // G = (q + g F) / f must have integer coefficients.

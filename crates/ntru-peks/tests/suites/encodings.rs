@@ -40,7 +40,8 @@ fn a_bundle_ciphertext_has_only_the_lengths_that_encryption_gives() {
 fn every_entry_of_every_head_must_be_below_q() {
     const Q: u32 = 1_073_692_673;
     let mut owner = Owner::<Bundle>::new(1);
-    let (trapdoor, ciphertext) = ([owner.trapdoor(0)], owner.encrypt(0..513));
+    let trapdoor = [owner.trapdoor(0)];
+    let ciphertext = owner.encrypt(0..513);
     for at in [0, 4 * 1001, 8188, 24_576, 24_576 + 8188] {
         for (value, error) in [(Q - 1, None), (Q, Some(DecodeError::Range))] {
             let mut ciphertext = ciphertext.clone();
@@ -74,7 +75,8 @@ fn values_round_trip_at_one_length<S: Scheme>() {
         decoded
     }
     let mut owner = Owner::<S>::new(3);
-    (owner.public, owner.secret) = (round_trip(&owner.public), round_trip(&owner.secret));
+    owner.public = round_trip(&owner.public);
+    owner.secret = round_trip(&owner.secret);
     assert_eq!(S::test(&round_trip(&owner.trapdoor(0)), &owner.encrypt([0])), Ok(true));
 }
 
@@ -104,7 +106,8 @@ fn values_out_of_range_are_refused<S: Scheme>() {
 
 fn a_ciphertext_of_the_wrong_length_is_refused<S: Scheme>() {
     let mut owner = Owner::<S>::new(6);
-    let (trapdoor, whole) = ([owner.trapdoor(0)], owner.encrypt(0..20));
+    let trapdoor = [owner.trapdoor(0)];
+    let whole = owner.encrypt(0..20);
     let longer = [&whole[..], &[0; 32]].concat();
     for wrong in [&whole[..1], &whole[..whole.len() - 1], &whole[..whole.len() - 32], &longer] {
         assert_eq!(S::check(wrong), Err(DecodeError::Length));

@@ -52,7 +52,8 @@ impl<S: Scheme> Owner<S> {
     }
 
     fn encrypt(&mut self, words: impl IntoIterator<Item = usize>) -> Vec<u8> {
-        let (words, mut ciphertext) = (Vec::from_iter(words.into_iter().map(keyword)), Vec::new());
+        let words = Vec::from_iter(words.into_iter().map(keyword));
+        let mut ciphertext = Vec::new();
         S::peks(&self.public, &words, &mut self.rng, &mut ciphertext);
         ciphertext
     }

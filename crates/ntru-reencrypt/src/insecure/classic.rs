@@ -36,7 +36,9 @@ impl Algebra for Classic {
     type Poly = Poly;
 
     fn key_candidates(&self, coins: &mut Coins) -> Option<[Poly; 2]> {
-        let (mut f, mut p_g, mut g) = (self.one(), self.zero(), self.zero());
+        let mut f = self.one();
+        let mut p_g = self.zero();
+        let mut g = self.zero();
         add_multiple(&mut f, 3, &self.small(coins));
         fixed_weight::ternary(coins, self.n / 3, &mut g);
         add_multiple(&mut p_g, 3, &g);
@@ -44,6 +46,7 @@ impl Algebra for Classic {
     }
 
     fn is_key(&self, f: &Poly, p_g: &Poly) -> bool {
+        // f - 1 and p g must both be multiples of 3.
         let mut p_f = f.clone();
         p_f[0] = p_f[0].wrapping_sub(1);
         let remainders = p_f.iter().chain(p_g.iter()).fold(0, |any, &x| any | mod_3(x));
@@ -89,9 +92,11 @@ impl Algebra for Classic {
         for _ in 0..4 {
             let mut correction = self.zero();
             correction[0] = 2;
+            // `u16::MAX` is -1.
             add_multiple(&mut correction, u16::MAX, &self.mul(a, &v));
             v = self.mul(&v, &correction);
         }
+        // The steps run the same on a non-unit, so only the product tells.
         let product = self.mul(a, &v);
         let difference = product[1..].iter().fold(product[0] ^ 1, |any, x| any | x);
         declassify(difference & MASK == 0).then_some(v)
@@ -167,6 +172,7 @@ fn centred(x: u16) -> i16 {
 /// The centred value modulo 3, without a division. 1026 is a multiple of 3.
 fn mod_3(x: u16) -> u32 {
     let positive = centred(x).wrapping_add(1026) as u32;
+    // 21,846 / 2^16 is near enough to 1/3 to give the exact quotient in this range.
     positive.wrapping_sub((positive.wrapping_mul(21_846) >> 16).wrapping_mul(3))
 }
 
@@ -194,14 +200,17 @@ mod tests {
     #[test]
     fn keys_and_errors_have_their_weights() {
         fn check<S: NtruSet<Algebra = Classic>>(d: usize) {
-            let (ring, key) = (S::ALGEBRA, S::keygen(&mut coins(1)));
+            let ring = S::ALGEBRA;
+            let key = S::keygen(&mut coins(1));
             let mut p_f = key.f.clone();
             p_f[0] = p_f[0].wrapping_sub(1);
             assert_three_times_t(d, &p_f);
             assert_three_times_t(ring.n / 3, &ring.mul(&key.public.h, &key.f));
 
             let c = ring.encrypt(&key.public.h, &[0; 32], &mut coins(2));
-            let (s, mut m, mut p_s) = (ring.small(&mut coins(2)), c.clone(), ring.zero());
+            let s = ring.small(&mut coins(2));
+            let mut m = c.clone();
+            let mut p_s = ring.zero();
             add_multiple(&mut p_s, 3, &s);
             assert_three_times_t(d, &p_s);
             add_multiple(&mut m, u16::MAX, &ring.mul(&key.public.h, &s));
@@ -221,9 +230,11 @@ mod tests {
     #[test]
     fn noise_after_one_hop_has_its_predicted_spread() {
         fn check<S: NtruSet<Algebra = Classic>>(expected: f64) {
-            let (rng, mut noise) = (&mut coins(1), Vec::new());
+            let rng = &mut coins(1);
+            let mut noise = Vec::new();
             for _ in 0..12 {
-                let (a, b) = (S::keygen(rng), S::keygen(rng));
+                let a = S::keygen(rng);
+                let b = S::keygen(rng);
                 let c = S::ALGEBRA.encrypt(&a.public.h, &[0x55; 32], rng);
                 let c = S::ALGEBRA.reencrypt(&divide::<S>(&a.f, &b.f), &c, rng);
                 noise.extend(signed(&S::ALGEBRA.mul(&c, &b.f)));
@@ -238,7 +249,9 @@ mod tests {
     #[test]
     fn the_last_hop_leaves_the_noise_its_margin() {
         fn check<S: NtruSet<Algebra = Classic>>() {
-            let (ring, rng, mut noise) = (S::ALGEBRA, &mut coins(2), Vec::new());
+            let ring = S::ALGEBRA;
+            let rng = &mut coins(2);
+            let mut noise = Vec::new();
             let keys = [S::keygen(rng), S::keygen(rng)];
             let rekeys = [0, 1].map(|i| divide::<S>(&keys[i].f, &keys[1 - i].f));
             let hops = usize::from(S::MAX_HOPS);

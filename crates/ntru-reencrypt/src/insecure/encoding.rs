@@ -44,7 +44,8 @@ impl<S: NtruSet> Encoding for SecretKey<S> {
     fn from_bytes(bytes: &[u8]) -> Result<Self, DecodeError> {
         check_len::<Self>(bytes)?;
         let (h, f) = bytes.split_at(S::ELEMENT_LEN);
-        let (public, f) = (PublicKey::<S>::from_bytes(h)?, decode_unit::<S>(f)?);
+        let public = PublicKey::<S>::from_bytes(h)?;
+        let f = decode_unit::<S>(f)?;
         if !S::ALGEBRA.is_key(&f, &S::ALGEBRA.mul(&public.h, &f)) {
             return Err(DecodeError::Inconsistent);
         }

@@ -28,6 +28,7 @@ impl Algebra for Provable {
     type Poly = Poly;
 
     fn key_candidates(&self, coins: &mut Coins) -> Option<[Poly; 2]> {
+        // f = 2 F + 1, and p g = 2 g + 0.
         let [f, p_g] = [1, 0].map(|constant| {
             let mut signed = Secret::zeroed(self.ring.degree());
             self.key_gaussian.fill(coins, &mut signed);
@@ -35,12 +36,15 @@ impl Algebra for Provable {
             signed[0] |= constant;
             self.transform(&signed)
         });
+        // g must be a unit too. The caller checks f.
         self.invert(&p_g).map(|_| [f, p_g])
     }
 
     fn is_key(&self, f: &Poly, p_g: &Poly) -> bool {
-        let (mut p_f, p_g) = (self.coefficients(f.clone()), self.coefficients(p_g.clone()));
+        let mut p_f = self.coefficients(f.clone());
+        let p_g = self.coefficients(p_g.clone());
         p_f[0] ^= 1;
+        // The sign bit is set by a coefficient that is odd or out of bounds.
         let faults = p_f.iter().chain(p_g.iter()).fold(0, |faults, &x| {
             faults | x << 63 | self.key_bound.wrapping_sub(x) | self.key_bound.wrapping_add(x)
         });
@@ -147,7 +151,9 @@ mod tests {
     #[test]
     fn noise_grows_with_the_root_of_the_hops() {
         fn check<S: NtruSet<Algebra = Provable>>(k: i32) {
-            let (ring, n, rng) = (S::ALGEBRA, S::ALGEBRA.ring.degree(), &mut coins(1));
+            let ring = S::ALGEBRA;
+            let n = S::ALGEBRA.ring.degree();
+            let rng = &mut coins(1);
             let mut noise = [const { Vec::new() }; 6];
             for _ in 0..(4096 / n).max(8) {
                 let mut key = S::keygen(rng);

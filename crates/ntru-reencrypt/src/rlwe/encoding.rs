@@ -48,6 +48,7 @@ impl Encoding for SecretKey {
         let mut s = rlwe::lift(&small, DEGREE);
         RING.forward(&mut s);
         let key = Self { public: PublicKey::from_bytes(public)?, s };
+        // s belongs to this public key only if the error that it leaves is short.
         let signs = |signs, x: &i64| signs | SHORT.wrapping_sub(*x) | SHORT.wrapping_add(*x);
         let short = declassify(key.error().iter().fold(0, signs) >= 0);
         if short { Ok(key) } else { Err(DecodeError::Inconsistent) }

@@ -9,7 +9,8 @@ use super::*;
 use crate::testing::{assert_sigma, coins};
 
 fn keys() -> (SecretKey, SecretKey, ReKey) {
-    let (a, b) = (Rlwe::keygen(&mut coins(1)), Rlwe::keygen(&mut coins(2)));
+    let a = Rlwe::keygen(&mut coins(1));
+    let b = Rlwe::keygen(&mut coins(2));
     let rekey = Rlwe::rekey(&a, &b.public, &mut coins(3));
     (a, b, rekey)
 }
@@ -17,7 +18,9 @@ fn keys() -> (SecretKey, SecretKey, ReKey) {
 #[test]
 fn noise_has_its_predicted_spread_at_each_stage() {
     let (a, b, rekey) = keys();
-    let (mut fresh, mut switched, mut flooded) = (Vec::new(), Vec::new(), Vec::new());
+    let mut fresh = Vec::new();
+    let mut switched = Vec::new();
+    let mut flooded = Vec::new();
     let rng = &mut coins(4);
     for _ in 0..32 {
         let ciphertext = Rlwe::encrypt(&a.public, &[0; 32], rng);

@@ -72,7 +72,8 @@ fn messages_survive_hops<S: Scheme>(delegate: Delegate<S>) {
 }
 
 fn the_last_hop_decrypts_and_the_next_is_refused<S: Scheme>(delegate: Delegate<S>) {
-    let ((keys, rekeys), rng) = (circle::<S>(delegate), &mut coins(5));
+    let (keys, rekeys) = circle::<S>(delegate);
+    let rng = &mut coins(5);
     let mut ciphertext = S::encrypt(S::public_key(&keys[0]), &[0x5a; 32], rng);
     let limit = usize::from(S::MAX_HOPS);
     for hop in 0..limit {
@@ -101,7 +102,8 @@ fn damage_is_refused<S: Scheme>() {
 fn transcript<S: Scheme>(delegate: Delegate<S>) -> String {
     on_every_backend(|| {
         let rng = &mut coins(1);
-        let (a, b) = (S::keygen(rng), S::keygen(rng));
+        let a = S::keygen(rng);
+        let b = S::keygen(rng);
         let rekey = delegate(&a, &b, rng);
         let fresh = S::encrypt(S::public_key(&a), &[7; 32], rng);
         let hopped = S::reencrypt(&rekey, &fresh, rng).unwrap();
@@ -177,8 +179,10 @@ fn an_ntru_key_works_backwards_and_an_rlwe_key_does_not() {
 #[test]
 fn shares_of_different_runs_or_without_an_inverse_are_refused() {
     let rng = &mut coins(1);
-    let (a, b) = (Ps256::keygen(rng), Ps256::keygen(rng));
-    let ((offer, _), (_, other_mask)) = (a.offer(rng), a.offer(rng));
+    let a = Ps256::keygen(rng);
+    let b = Ps256::keygen(rng);
+    let (offer, _) = a.offer(rng);
+    let (_, other_mask) = a.offer(rng);
     assert!(other_mask.combine(&b.accept(&offer)).is_err());
     let zeros = vec![0; Mask::<Ps256>::LEN];
     assert_eq!(Mask::<Ps256>::from_bytes(&zeros).err(), Some(DecodeError::Inconsistent));

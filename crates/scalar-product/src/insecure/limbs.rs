@@ -36,6 +36,7 @@ impl Sum {
 
     /// Adds `value` 2^shift.
     pub(super) fn add_signed(&mut self, value: i64, shift: u32) {
+        // The signed shift extends a negative value through every higher limb.
         let mut rest = i128::from(value) << (shift % 64);
         for limb in shift as usize / 64..limbs(self.bits) {
             self.add(limb, (rest as u64).into());
@@ -52,6 +53,7 @@ impl Sum {
                 self.add(limb, (sum as u64).into());
                 self.add(limb + 1, sum >> 64 | u128::from(overflows) << 64);
             }
+            // What carries out of the top limb is a multiple of q, so 64 bits are enough.
             self.add(top, dot_u64(a, &b[(top - i) * count..][..count]).into());
         }
     }

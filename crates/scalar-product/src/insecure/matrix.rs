@@ -109,7 +109,9 @@ impl Engine for Matrix {
         let mut lows = Secret::<u64>::zeroed(self.column_len());
         let mut highs = lows.clone();
         self.for_each_column(blinded.len(), |j, column| {
-            let (mask, lows, highs) = (mask(blinded[j]), &mut *lows, &mut *highs);
+            let mask = mask(blinded[j]);
+            let lows = &mut *lows;
+            let highs = &mut *highs;
             vectorised(
                 #[inline(always)]
                 move || {
@@ -120,7 +122,8 @@ impl Engine for Matrix {
                 },
             );
         });
-        let (mut u, mut sum) = (vec![0; self.column_len()], Sum::new(self.log_q));
+        let mut u = vec![0; self.column_len()];
+        let mut sum = Sum::new(self.log_q);
         for row in 0..self.n {
             for (limb, i) in (row..u.len()).step_by(self.n).enumerate() {
                 sum.add(limb, (u128::from(highs[i]) << 32).wrapping_add(lows[i].into()));
@@ -132,18 +135,21 @@ impl Engine for Matrix {
 
     fn answer(&self, _: Shape, u: &[u64], y: &[i32], coins: &mut Coins) -> Vec<u64> {
         let count = 1 + y.len() + self.blinding;
-        let (mut t, mut errors) = (Secret::zeroed(self.column_len()), Secret::zeroed(count));
+        let mut t = Secret::zeroed(self.column_len());
+        let mut errors = Secret::zeroed(count);
         coins.fill_u64(&mut t);
         self.gaussian.fill(coins, &mut errors);
 
         let mut reply = vec![0; count * limbs(self.log_q)];
-        let (mut sum, mut low) = (Sum::new(self.log_q), Secret::zeroed(limbs(self.low_bits)));
+        let mut sum = Sum::new(self.log_q);
+        let mut low = Secret::zeroed(limbs(self.low_bits));
         let mut write = |index: usize, column: &[u64], bit: i32| {
             self.add_error(&mut sum, errors[index], &mut low, coins);
             sum.add_dot(column, &t, self.n);
             sum.add_signed(bit.into(), self.log_scale);
             sum.store(&mut reply, index);
         };
+        // c1 has the form of an entry of c2, with u for its column and no bit.
         write(0, u, 0);
         self.for_each_column(count - 1, |j, a| write(1 + j, a, y.get(j).copied().unwrap_or(0)));
         reply
@@ -159,6 +165,7 @@ impl Engine for Matrix {
             }
         }
         sum.add(0, 1);
+        // Adding D/2 makes the cut below round to the nearest.
         sum.add_signed(1, self.log_scale - 1);
         sum.into_top(self.log_scale)
     }
@@ -210,7 +217,8 @@ mod tests {
         let centred = |x: BigInt| ((x + &half) & (2 * &half - 1)) - &half;
         let mut errors = vec![centred(big(&reply, 1 + len, 0))];
         set.for_each_column(len, |j, column| {
-            let (mut sum, mut product) = (Sum::new(set.log_q), vec![0; limbs(set.log_q)]);
+            let mut sum = Sum::new(set.log_q);
+            let mut product = vec![0; limbs(set.log_q)];
             sum.add_dot(column, &t, set.n);
             sum.store(&mut product, 0);
             errors.push(centred(big(&reply, 1 + len, 1 + j) - big(&product, 1, 0)));
@@ -223,7 +231,8 @@ mod tests {
         for (n, log_q, log_alpha_q) in
             [(50, 570, 538), (250, 116, 85), (500, 55, 24), (1000, 39, 7)]
         {
-            let (set, k) = (Matrix::new(n, 1 << 15, log_q, log_alpha_q), log_alpha_q - 2);
+            let set = Matrix::new(n, 1 << 15, log_q, log_alpha_q);
+            let k = log_alpha_q - 2;
             let spread = |errors: &[BigInt]| {
                 let scaled = |e: &BigInt| i64::try_from((e << 20) >> k).unwrap() as f64;
                 sigma(errors.iter().map(scaled)) / (1.5 * f64::from(1 << 20))

@@ -15,7 +15,8 @@ fn coins(seed: u8) -> Coins {
 fn run<P: Protocol>(terms: Terms<P>, x: &[i32], y: &[i32], seed: u8) -> [Vec<u8>; 3] {
     let rng = &mut coins(seed);
     let (state, offer) = terms.offer(x, rng).unwrap();
-    let (state, offer) = (state.to_bytes().to_vec(), offer.to_bytes());
+    let state = state.to_bytes().to_vec();
+    let offer = offer.to_bytes();
     let answer = Offer::<P>::from_bytes(&offer).unwrap().answer(y, rng).unwrap().to_bytes();
     let result =
         State::<P>::from_bytes(&state).unwrap().result(&Answer::from_bytes(&answer).unwrap());
@@ -59,7 +60,8 @@ fn ring_results_reach_zero_and_both_extremes() {
     for len in [1, 4096, 4097] {
         let all = [Terms::<Ring>::new(len, 1, 1), Terms::widest(len), Terms::widest_for(len, 1)];
         for terms in all.map(Result::unwrap) {
-            let (x, y) = (*terms.x_range().end(), *terms.y_range().end());
+            let x = *terms.x_range().end();
+            let y = *terms.y_range().end();
             for y in [y, 0, -y] {
                 run(terms, &vec![x; len], &vec![y; len], 1);
             }
@@ -97,7 +99,8 @@ fn bounds_are_refused_where_the_flood_would_be_too_narrow() {
 
 #[test]
 fn wrong_vectors_and_other_runs_are_named() {
-    let (terms, rng) = (Terms::<Ring>::new(3, 5, 7).unwrap(), &mut coins(1));
+    let terms = Terms::<Ring>::new(3, 5, 7).unwrap();
+    let rng = &mut coins(1);
     let outside = |index, max: i32| Some(Error::OutOfRange { index, min: -max, max });
     assert_eq!(terms.offer(&[5, -6, 9], rng).err(), outside(1, 5));
     let (state, offer) = terms.offer(&[1, 2, 3], rng).unwrap();
@@ -140,7 +143,8 @@ fn damaged_and_misplaced_messages_are_refused() {
 #[test]
 fn equal_inputs_give_different_messages_except_in_the_literal_offer() {
     fn same_offer<P: Protocol>() -> bool {
-        let (terms, rng) = (Terms::<P>::widest(2).unwrap(), &mut coins(1));
+        let terms = Terms::<P>::widest(2).unwrap();
+        let rng = &mut coins(1);
         let [first, second] = [(); 2].map(|()| terms.offer(&[1, 0], rng).unwrap().1);
         let [one, two] = [(); 2].map(|()| first.answer(&[1, 1], rng).unwrap().to_bytes());
         assert_ne!(one, two);

@@ -76,7 +76,8 @@ fn damaged_encodings_are_refused<P: Parameters>() {
 
     if !P::SET.q.q().is_power_of_two() {
         let q = &P::SET.q.q().to_le_bytes()[..3];
-        let (mut public, mut ciphertext) = (public.to_bytes(), ciphertext);
+        let mut public = public.to_bytes();
+        let mut ciphertext = ciphertext;
         public[32..35].copy_from_slice(q);
         ciphertext[..3].copy_from_slice(q);
         assert_eq!(PublicKey::<P>::from_bytes(&public), Err(DecodeError::Range));
@@ -86,8 +87,10 @@ fn damaged_encodings_are_refused<P: Parameters>() {
 
 /// Constant polynomials pile up in a few slots, which is the FFT's worst case.
 fn the_largest_products_are_exact<P: Parameters>() {
-    let (set, n) = (P::SET, P::SET.n as i64);
-    let (c, y) = (set.q.q() as i32 / 2 - 1, (1 << (set.key_bits[0] - 1)) - 1);
+    let set = P::SET;
+    let n = P::SET.n as i64;
+    let c = set.q.q() as i32 / 2 - 1;
+    let y = (1 << (set.key_bits[0] - 1)) - 1;
     let [a, b] = [c, y].map(|x| set.transform(&vec![x; 3 * set.n]));
     for (&found, k) in set.dot(&a, &b).iter().zip(0..) {
         let exact = 3 * i64::from(c) * i64::from(y) * (2 * k + 2 - n);

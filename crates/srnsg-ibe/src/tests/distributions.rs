@@ -33,12 +33,15 @@ fn inner(a: &[f64], b: impl IntoIterator<Item = f64>) -> f64 {
 
 /// With Y = (y0, y1), a wrong centre shows in <R* Y, (y2, y3)>, and a wrong covariance in |R* Y|.
 fn keys_tell_nothing_of_the_trapdoor<P: Parameters>() {
-    let (set, n) = (P::SET, P::SET.n);
+    let set = P::SET;
+    let n = P::SET.n;
     let (public, master, mut coins) = keys::<P>(1);
     let r = set.transform(&master.r);
     let weight = master.r.iter().filter(|&&x| x != 0).count();
 
-    let (mut cross, mut spread, mut parts) = (vec![], vec![], vec![vec![]; 4]);
+    let mut cross = vec![];
+    let mut spread = vec![];
+    let mut parts = vec![vec![]; 4];
     for identity in 0..200 {
         let u = set.uniform(&[identity; 32]);
         let y = extract::preimage(set, &master.trapdoor, &public.row, &u, &mut coins).unwrap();
@@ -64,10 +67,13 @@ fn keys_tell_nothing_of_the_trapdoor<P: Parameters>() {
 
 fn gadget_outputs_are_gaussian_and_errors_centred<P: Parameters>() {
     let set = P::SET;
-    let (q, p, g) = (set.q.q(), set.p() as i32, i64::from(set.g()));
+    let q = set.q.q();
+    let p = set.p() as i32;
+    let g = i64::from(set.g());
     let v: Vec<u32> = (0..q).step_by(q as usize / 50_000).chain([q - 1]).collect();
     let (z, e) = extract::gadget(set, &v, &mut Coins::new(&[2; 32]));
-    let ((z0, z1), e) = (z.split_at(v.len()), set.centre(&e));
+    let (z0, z1) = z.split_at(v.len());
+    let e = set.centre(&e);
     for i in 0..v.len() {
         assert!((-p / 2..p / 2).contains(&e[i]), "{}", e[i]);
         let sum = i64::from(p) * (z0[i] + g * z1[i]) + i64::from(e[i]);
@@ -95,7 +101,8 @@ fn noise_has_its_predicted_spread<P: Parameters>() {
 
 /// The noise hardly shows e2, e3 or e', so each is recovered from a known s.
 fn every_error_follows_chi<P: Parameters>() {
-    let (set, n) = (P::SET, P::SET.n);
+    let set = P::SET;
+    let n = P::SET.n;
     let (public, _, _) = keys::<P>(4);
     let u = set.transform(&set.centre(&set.uniform(&public.identity_seed(b"id"))));
     let factors = [&public.row[..], &u].concat();
@@ -127,7 +134,8 @@ fn sample_z_is_gaussian_at_every_centre() {
 
         let nearest = centre.round() as i64;
         let cell = |z: i64| ((z - nearest).clamp(-3, 3) + 3) as usize;
-        let (mut observed, mut weights) = ([0; 7], [0.0; 7]);
+        let mut observed = [0; 7];
+        let mut weights = [0.0; 7];
         samples.iter().for_each(|&z| observed[cell(z)] += 1);
         for z in nearest - 12..=nearest + 12 {
             weights[cell(z)] += (-0.5 * ((z as f64 - centre) / R_BAR).powi(2)).exp();
