@@ -1,15 +1,19 @@
 //! The flags that several commands share.
 
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
-use peks::{Encoding, Error, Format, Owner, Owners, Place, PutOptions, Query, ServerOptions};
-use zeroize::Zeroizing;
+use jiff::Timestamp;
+use peks::{
+    Encoding, Error, Format, Owner, Owners, Place, PutOptions, Query, SearchOptions, ServerOptions,
+};
 
-use crate::keys::SecretKeys;
+use crate::paths::is_dash;
 use crate::terminal::warn;
+use crate::time;
+use crate::unlock::SecretKeys;
 
 /// Where the inbox is.
 #[derive(Args)]
@@ -29,22 +33,38 @@ pub(crate) struct Where {
     ca: Option<PathBuf>,
 }
 
+/// The store that the flags and variables name.
+pub(crate) enum Address {
+    Folder(PathBuf),
+    Url(String),
+}
+
 impl Where {
     pub(crate) fn place(&self, token: Option<&Token>) -> Result<Place> {
-        // Either flag overrides both variables, which clap's own handling would call a conflict.
-        let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
         let options = token.map_or_else(|| self.trust(), |token| token.add_to(self.trust()));
-        let server = |url: &str| Place::Server(url.to_owned(), options);
-        Ok(match (&self.store, &self.server, variable("PEKS_STORE"), variable("PEKS_SERVER")) {
-            (Some(folder), ..) => Place::folder(folder),
-            (_, Some(url), ..) => server(url),
-            (.., Some(_), Some(_)) => {
+        Ok(match self.address()? {
+            Address::Folder(folder) => Place::folder(folder),
+            Address::Url(url) => Place::Server(url, options),
+        })
+    }
+
+    pub(crate) fn address(&self) -> Result<Address> {
+        // Either flag overrides both variables, which clap's own handling would call a conflict.
+        if let Some(folder) = &self.store {
+            return Ok(Address::Folder(folder.clone()));
+        }
+        if let Some(url) = &self.server {
+            return Ok(Address::Url(url.clone()));
+        }
+        let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+        match (variable("PEKS_STORE"), variable("PEKS_SERVER")) {
+            (Some(_), Some(_)) => {
                 bail!("both PEKS_STORE and PEKS_SERVER are set; choose with --store or --server")
             }
-            (.., Some(folder), None) => Place::folder(folder),
-            (.., None, Some(url)) => server(&url.to_string_lossy()),
-            (.., None, None) => Place::folder(data_folder("--store")?.join("store")),
-        })
+            (Some(folder), None) => Ok(Address::Folder(folder.into())),
+            (None, Some(url)) => Ok(Address::Url(url.to_string_lossy().into_owned())),
+            (None, None) => Ok(Address::Folder(data_folder("--store")?.join("store"))),
+        }
     }
 
     pub(crate) fn trust(&self) -> ServerOptions {
@@ -64,7 +84,28 @@ pub(crate) struct Inboxes {
 impl Inboxes {
     pub(crate) fn open(&self) -> Result<Owners> {
         let place = self.at.place(None)?;
-        self.keys.read()?.into_iter().map(|key| Ok(Owner::new(&place, key)?)).collect()
+        let owners = self.keys.read()?.into_iter().map(|key| Owner::new(&place, key));
+        Ok(owners.collect::<Result<_, _>>()?)
+    }
+}
+
+/// How much of an inbox a query reads.
+#[derive(Args)]
+pub(crate) struct Scope {
+    /// Download the whole inbox, if the server cannot narrow the query
+    #[arg(long)]
+    scan: bool,
+    /// Skip what arrived before a day or time, or more than a span such as 2h or 7d ago
+    #[arg(long, value_name = "WHEN", value_parser = time::since)]
+    pub(crate) since: Option<Timestamp>,
+}
+
+impl Scope {
+    pub(crate) fn options(&self) -> SearchOptions {
+        let mut options = SearchOptions::default();
+        options.scan = self.scan;
+        options.since = self.since;
+        options
     }
 }
 
@@ -94,7 +135,7 @@ impl Token {
 /// What is kept between runs.
 #[derive(Args)]
 pub(crate) struct State {
-    /// Where to keep the sender's secret, its spool and the places of watches [default: peks in
+    /// Where to keep the sender's secret, its spool and the bookmarks of watches [default: peks in
     /// your data folder]
     #[arg(long, env = "PEKS_STATE", value_name = "DIR")]
     state: Option<PathBuf>,
@@ -131,7 +172,7 @@ pub(crate) struct Indexing {
     encoding: Option<Encoding>,
     /// The name to store standard input under
     #[arg(long, default_value = "-")]
-    pub(crate) name: String,
+    name: String,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -148,6 +189,11 @@ enum FormatName {
 impl Indexing {
     pub(crate) fn is_mail(&self) -> bool {
         matches!(self.format, FormatName::Mail)
+    }
+
+    /// The name to store an input under.
+    pub(crate) fn name_of(&self, path: &Path) -> String {
+        if is_dash(path) { self.name.clone() } else { path.display().to_string() }
     }
 
     pub(crate) fn options(&self) -> Result<PutOptions> {
@@ -182,36 +228,6 @@ pub(crate) fn query(words: &[String]) -> Result<Query, Error> {
     let query = Query::parse(&words.join(" "))?;
     query.notes().iter().for_each(warn);
     Ok(query)
-}
-
-/// A secret in a file, as any editor may have saved it.
-pub(crate) fn first_line(path: &Path) -> Result<Zeroizing<String>> {
-    let bytes = peks_file::armor::read(path).map_err(about(path))?;
-    let Ok(text) = str::from_utf8(&bytes) else {
-        bail!("{}: it is not UTF-8; save it in that encoding", path.display());
-    };
-    match text.trim_start_matches('\u{feff}').lines().next() {
-        None | Some("") => bail!("{}: its first line is empty", path.display()),
-        Some(line) => Ok(line.to_owned().into()),
-    }
-}
-
-/// Whether a path stands for standard input or output.
-pub(crate) fn is_dash(path: &Path) -> bool {
-    path.as_os_str() == "-"
-}
-
-/// A file, or standard input.
-pub(crate) fn open(path: &Path) -> Result<Box<dyn io::Read + Send>, Error> {
-    Ok(match is_dash(path) {
-        true => Box::new(crate::delivery::Stdin),
-        false => Box::new(io::BufReader::new(fs::File::open(path).map_err(about(path))?)),
-    })
-}
-
-/// Names the file that an I/O error is about.
-pub(crate) fn about(path: &Path) -> impl Fn(io::Error) -> Error {
-    |cause| Error::File { path: path.to_owned(), cause }
 }
 
 fn data_folder(flag: &str) -> Result<PathBuf> {

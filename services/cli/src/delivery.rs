@@ -18,6 +18,7 @@ pub(crate) struct Stdin;
 
 impl Read for Stdin {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // The answer must be taken before the first bytes are consumed.
         began_as_mail();
         io::stdin().read(buffer)
     }

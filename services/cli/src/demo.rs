@@ -11,14 +11,16 @@ use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use console::style;
 use peks::{
-    Event, NewestHits, Owner, Place, PutOptions, Query, SearchOptions, SecretKey, Sender, Suite,
+    Description, Event, Facts, NewestHits, Owner, Place, PutOptions, Query, SearchOptions,
+    SecretKey, Sender, Suite,
 };
 
-use crate::args::{self, about};
 use crate::hits::Printer;
-use crate::put::Tally;
+use crate::paths::about;
 use crate::status::{self, Status};
+use crate::tally::Tally;
 use crate::terminal::{Stdout, counted, line};
+use crate::{args, incomplete};
 
 const SAMPLE: [(&str, &str); 3] = [
     ("inbox.mbox", include_str!("sample/inbox.mbox")),
@@ -64,25 +66,29 @@ impl Demo {
     }
 
     fn tour(self, url: &str, backend: &str) -> Result<Status> {
-        let (place, suite) = (Place::server(url), Suite::default());
+        let place = Place::server(url);
+        let suite = Suite::default();
         heading(format!("A server, which holds no key, listens at {url}."))?;
 
         let start = Instant::now();
         let key = SecretKey::generate(suite, &mut peks::os_rng())?;
-        heading(format!("The owner made a key pair ({suite}, {backend}) in {}.", since(start)))?;
+        heading(format!("The owner made a key pair ({suite}, {backend}) in {}.", elapsed(start)))?;
 
         heading("\nA sender encrypts to the public key, and uploads.".into())?;
-        let (start, sender) = (Instant::now(), Sender::new(&place, key.public_key()?)?);
-        let (mut status, word) = match &self.path {
+        let start = Instant::now();
+        let sender = Sender::new(&place, key.public_key()?)?;
+        let (mut status, sure_query) = match &self.path {
             Some(path) => put_path(&sender, path),
             None => (put_sample(&sender), None),
         };
-        writeln!(Stdout, "That took {}.", since(start))?;
+        writeln!(Stdout, "That took {}.", elapsed(start))?;
 
-        let queries = match (&self.path, self.query.is_empty()) {
-            (None, _) => SAMPLE_QUERIES.map(String::from).into(),
-            (_, true) => ["urgent".to_owned()].into_iter().chain(word).collect(),
-            (_, false) => vec![self.query.join(" ")],
+        let queries = if self.path.is_none() {
+            SAMPLE_QUERIES.map(String::from).into()
+        } else if self.query.is_empty() {
+            ["urgent".to_owned()].into_iter().chain(sure_query).collect()
+        } else {
+            vec![self.query.join(" ")]
         };
         let owner = Owner::new(&place, key)?;
         for query in queries {
@@ -113,28 +119,39 @@ fn put_sample(sender: &Sender) -> Status {
 fn put_path(sender: &Sender, path: &Path) -> (Status, Option<String>) {
     let mut options = PutOptions::default();
     options.source = args::host_name();
-    let (mut tally, mut query) = (Tally::new(sender, "", &options, false), None);
+    let mut tally = Tally::new(sender, "", &options, false);
+    let mut query = None;
     let result = sender.put_paths(&[path], &options, |event| {
-        if let (None, Event::Stored(_, description, facts)) = (&query, &event) {
-            let name = description.name.rsplit('/').next().unwrap_or_default();
-            let (field, text) = facts.subject.as_deref().map_or(("name", name), |s| ("subject", s));
-            let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-            query = words
-                .max_by_key(|word| word.len())
-                .map(|w| format!("{field}:{}", w.to_lowercase()));
+        if query.is_none()
+            && let Event::Stored(_, description, facts) = &event
+        {
+            query = query_for(description, facts);
         }
-        tally.see(event);
+        tally.on_event(event);
     });
     (tally.finish(result), query)
 }
 
+/// Asks for the longest word of a record's subject, or else of its file's name.
+fn query_for(description: &Description, facts: &Facts) -> Option<String> {
+    let (field, text) = match &facts.subject {
+        Some(subject) => ("subject", subject.as_str()),
+        None => ("name", description.name.rsplit('/').next()?),
+    };
+    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let longest = words.max_by_key(|word| word.len())?;
+    Some(format!("{field}:{}", longest.to_lowercase()))
+}
+
 fn search(owner: &Owner, query: &Query) -> Result<Status> {
     let mut options = SearchOptions::default();
-    (options.text, options.scan) = (true, true);
+    options.text = true;
+    options.scan = true;
     let start = Instant::now();
     let found = owner.search_with(query, &options)?.all()?;
-    let (count, took) = (found.hits.len(), since(start));
-    let status = status::omissions(&found.unreadable, &found.damaged);
+    let count = found.hits.len();
+    let took = elapsed(start);
+    let status = incomplete::report_omissions(&found.unreadable, &found.damaged);
     let mut newest = NewestHits::new(SHOWN);
     newest.add(found.hits);
     Printer::new(query, false).print(&newest.into_sorted())?;
@@ -147,6 +164,6 @@ fn heading(text: String) -> Result<()> {
     Ok(writeln!(Stdout, "{}", style(text).bold())?)
 }
 
-fn since(start: Instant) -> String {
+fn elapsed(start: Instant) -> String {
     format!("{:.1?}", start.elapsed())
 }

@@ -9,12 +9,12 @@ use clap::Args;
 use peks::{Device, File, Owners, Place, PutOptions, Sender, ServerOptions};
 use serde_json::{Value, json};
 
-use crate::args::{self, Inboxes, Token};
+use crate::args::{self, Inboxes, Scope, Token};
 use crate::hits::{json_line, record_json, sender_and_subject};
-use crate::put::Tally;
-use crate::search::{Reach, warn_if_empty};
+use crate::incomplete::{self, report_gaps, warn_if_empty};
 use crate::status::{self, Status};
-use crate::terminal::{self, ID_DIGITS, Stdout, bytes, counted, line, say, warn};
+use crate::tally::Tally;
+use crate::terminal::{self, ID_DIGITS, Stdout, bytes, counted, line, say};
 use crate::time;
 
 /// All files, or those in which a query has a hit.
@@ -23,24 +23,26 @@ struct Selection {
     /// Only the files in which this has a hit; a log comes whole
     query: Vec<String>,
     #[command(flatten)]
-    reach: Reach,
+    scope: Scope,
 }
 
 impl Selection {
     /// The files of each owner.
     fn files(&self, owners: &Owners) -> Result<(Vec<Vec<File>>, Status)> {
         let query = (!self.query.is_empty()).then(|| args::query(&self.query)).transpose()?;
-        let (mut lists, mut status) = (Vec::new(), Status::Success);
+        let mut lists = Vec::new();
+        let mut status = Status::Success;
         for owner in owners {
-            let listing = match (&query, self.reach.since) {
-                (Some(query), _) => owner.files_matching(query, &self.reach.options())?,
+            let listing = match (&query, self.scope.since) {
+                (Some(query), _) => owner.files_matching(query, &self.scope.options())?,
                 (None, Some(since)) => owner.files_since(since)?,
                 (None, None) => owner.files()?,
             };
             if listing.files.is_empty() {
                 warn_if_empty(owner)?;
             }
-            status = status.max(status::omissions(&listing.unreadable, &listing.damaged));
+            status =
+                status.max(incomplete::report_omissions(&listing.unreadable, &listing.damaged));
             lists.push(listing.files);
         }
         let matched = query.is_none() || lists.iter().any(|files| !files.is_empty());
@@ -62,16 +64,19 @@ pub(crate) struct List {
 impl List {
     pub(crate) fn run(self) -> Result<Status> {
         let (lists, status) = self.selection.files(&self.inboxes.open()?)?;
-        let (mut out, mut rows) = (Stdout::buffered(), Vec::new());
+        let mut out = Stdout::buffered();
+        let mut rows = Vec::new();
         for file in lists.iter().flatten() {
-            let (record, date) = (file.first(), file.last().facts().last);
+            let record = file.first();
+            let date = file.last().facts().last;
             if self.json {
                 let mut object = record_json(file.id(), date, record);
                 object["size"] = json!(file.size());
                 writeln!(out, "{}", json_line(&object))?;
             } else {
-                let (description, facts) = (record.description(), record.facts());
-                let mail = facts.subject.is_some().then(|| sender_and_subject(record).join(": "));
+                let description = record.description();
+                let has_subject = record.facts().subject.is_some();
+                let mail = has_subject.then(|| sender_and_subject(record).join(": "));
                 rows.push([
                     format!("{:.ID_DIGITS$}", file.id()),
                     time::minute(date),
@@ -183,10 +188,11 @@ impl CopyTo {
         let key = peks::read_public_key(&self.to)?;
         let owners = self.inboxes.open()?;
         let (lists, mut status) = self.selection.files(&owners)?;
-        let (sender, options) = (Sender::new(&place, key)?, PutOptions::default());
+        let sender = Sender::new(&place, key)?;
+        let options = PutOptions::default();
         for (owner, files) in owners.iter().zip(&lists) {
             let mut tally = Tally::new(&sender, "", &options, false);
-            let result = owner.copy(files, &sender, |event| tally.see(event));
+            let result = owner.copy(files, &sender, |event| tally.on_event(event));
             status = status.max(tally.finish(result));
         }
         Ok(lists.iter().flatten().map(report_gaps).fold(status, Status::max))
@@ -208,7 +214,8 @@ impl Sources {
         let mut files = Vec::new();
         for owner in self.inboxes.open()? {
             let listing = owner.files()?;
-            status = status.max(status::omissions(&listing.unreadable, &listing.damaged));
+            status =
+                status.max(incomplete::report_omissions(&listing.unreadable, &listing.damaged));
             files.extend(listing.files);
         }
         let devices = Device::group(files);
@@ -249,23 +256,6 @@ fn device_row(device: &Device) -> [String; 6] {
         bytes(total_size(&device.files)),
         if gaps.is_empty() { "none".to_owned() } else { gaps.join(", ") },
     ]
-}
-
-/// Warns of the bytes that a log lacks. A command that was to give those bytes has failed.
-pub(crate) fn report_gaps(file: &File) -> Status {
-    let name = &file.first().description().name;
-    if file.expired_len() > 0 {
-        say(format_args!(
-            "The first {} of {} have expired.",
-            bytes(file.expired_len()),
-            line(name)
-        ));
-    }
-    let gaps = file.gaps();
-    for gap in &gaps {
-        warn(format_args!("{name} has a gap: bytes {gap:?} are not in the store"));
-    }
-    if gaps.is_empty() { Status::Success } else { Status::Failure }
 }
 
 /// Sizes are the senders' claims, so their sum may be anything.

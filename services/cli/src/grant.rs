@@ -8,10 +8,10 @@ use jiff::Timestamp;
 use peks::Owner;
 
 use crate::args::{self, Inboxes, Where};
-use crate::keys::OneSecretKey;
 use crate::status::Status;
 use crate::terminal::{self, line, say, warn};
-use crate::time;
+use crate::unlock::OneSecretKey;
+use crate::{output, time};
 
 #[derive(Args)]
 pub(crate) struct Grant {
@@ -34,8 +34,9 @@ impl Grant {
     pub(crate) fn run(self) -> Result<Status> {
         let until = time::local(self.until);
         ensure!(self.until > Timestamp::now(), "{until} has passed; give --until a later time");
+        // A mistake in the query is reported before the passphrase is asked for.
         args::query(&self.query)?;
-        terminal::spare(&self.output, &self.key.inputs())?;
+        output::check_is_no_input(&self.output, &self.key.inputs())?;
         let owner = Owner::new(&self.at.place(None)?, self.key.read()?)?;
         let (grant, gateway) = owner.grant(&self.query.join(" "), self.until)?;
         // A grant whose token is lost would only leave its trapdoors with the server.

@@ -3,82 +3,110 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
-use console::{Term, style};
+use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str};
 use peks::{Date, Hit, Query, Record, RecordId};
 use serde_json::{Value, json};
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::terminal::{ID_DIGITS, Stdout, harmless, is_active, line};
+use crate::terminal::{ID_DIGITS, Stdout, is_active, line};
 use crate::time;
 
+const GAP: &str = "  ";
 /// The id and the date, each with its gap.
-const FIXED_WIDTH: usize = ID_DIGITS + 2 + 16 + 2;
+const FIXED_WIDTH: usize = ID_DIGITS + "2026-03-03 12:00".len() + 2 * GAP.len();
 /// With less room than this, the matching text gets a line of its own.
 const MIN_TEXT_WIDTH: usize = 60;
 const INDENT: &str = "    ";
+/// A narrower terminal is taken to be this wide, and wraps the lines.
+const MIN_SCREEN_WIDTH: usize = 60;
+const MAX_SENDER_WIDTH: usize = 32;
+const MAX_SUBJECT_WIDTH: usize = 50;
+const ELLIPSIS: &str = "…";
 
 pub(crate) struct Printer<'a> {
     query: &'a Query,
     json: bool,
     /// The terminal's width. Without a terminal nothing is cut.
     screen: Option<usize>,
-    /// The widths of the sender and the subject. They only grow, so that batches line up.
-    widths: [usize; 2],
+    sender_width: usize,
+    subject_width: usize,
 }
 
 impl<'a> Printer<'a> {
     pub(crate) fn new(query: &'a Query, json: bool) -> Self {
-        let screen = Term::stdout().size_checked().map(|(_, columns)| usize::from(columns).max(60));
-        Self { query, json, screen, widths: [0; 2] }
+        let size = Term::stdout().size_checked();
+        let screen = size.map(|(_, columns)| usize::from(columns).max(MIN_SCREEN_WIDTH));
+        Self { query, json, screen, sender_width: 0, subject_width: 0 }
     }
 
     pub(crate) fn print(&mut self, hits: &[Hit]) -> io::Result<()> {
-        let room = self.screen.map_or(usize::MAX, |screen| screen - FIXED_WIDTH - 2);
-        let sender = (room / 5 * 2).min(32);
         for hit in hits.iter().filter(|hit| hit.line.is_none()) {
-            let columns = sender_and_subject(&hit.record).map(|text| line(text).width());
-            self.widths[0] = self.widths[0].max(columns[0]).min(sender);
-            self.widths[1] = self.widths[1].max(columns[1]).min((room - self.widths[0]).min(50));
+            self.widen_for(&hit.record);
         }
         let mut out = Stdout::buffered();
         for hit in hits {
-            let row = match hit.line {
-                _ if self.json => json_line(&hit_json(hit)),
-                Some(number) => log_line(hit, number),
-                None => self.document(hit),
+            let row = if self.json {
+                json_line(&hit_json(hit))
+            } else if let Some(number) = hit.line {
+                log_line(hit, number)
+            } else {
+                self.document(hit)
             };
             writeln!(out, "{row}")?;
         }
         out.flush()
     }
 
+    /// The columns keep their widths from batch to batch, so that batches line up.
+    fn widen_for(&mut self, record: &Record) {
+        let [sender, subject] = sender_and_subject(record).map(|t| measure_text_width(&line(t)));
+        let room = self.screen.map_or(usize::MAX, |screen| screen - FIXED_WIDTH - GAP.len());
+        // The sender gets up to two fifths of the room, and the subject the rest.
+        let sender_room = MAX_SENDER_WIDTH.min(room / 5 * 2);
+        self.sender_width = self.sender_width.max(sender).min(sender_room);
+        let subject_room = MAX_SUBJECT_WIDTH.min(room - self.sender_width);
+        self.subject_width = self.subject_width.max(subject).min(subject_room);
+    }
+
     fn document(&self, hit: &Hit) -> String {
         let id = style(format!("{:.ID_DIGITS$}", hit.record.id())).yellow();
-        let mut row = format!("{id}  {}", style(time::minute(hit.date)).green());
+        let date = style(time::minute(hit.date)).green();
         let [sender, mut subject] = sender_and_subject(&hit.record).map(line);
         if self.screen.is_some() && hit.record.facts().subject.is_none() {
-            subject = end_of(&subject, self.widths[1]);
+            subject = end_of(&subject, self.subject_width);
         }
-        for (text, width) in [sender, subject].iter().zip(self.widths) {
-            let (cell, used) =
-                marked(text, &self.query.highlights(text), self.screen.and(Some(width)));
-            row += &format!("  {cell}{}", " ".repeat(width.saturating_sub(used)));
-        }
-        let used = FIXED_WIDTH + self.widths[0] + 2 + self.widths[1] + 2;
-        let text = |room| marked(&hit.text, &hit.highlights, room).0;
+        let sender = self.cell(&sender, self.sender_width);
+        let subject = self.cell(&subject, self.subject_width);
+        let columns = format!("{id}{GAP}{date}{GAP}{sender}{GAP}{subject}");
+
+        let text = highlighted(&hit.text, &hit.highlights);
+        let used = FIXED_WIDTH + self.sender_width + self.subject_width + 2 * GAP.len();
         let row = match self.screen {
-            Some(screen) if screen < used + MIN_TEXT_WIDTH => {
-                format!("{}\n{INDENT}{}", row.trim_end(), text(Some(screen - INDENT.len())))
+            None => format!("{columns}{GAP}{text}"),
+            Some(screen) if screen >= used + MIN_TEXT_WIDTH => {
+                format!("{columns}{GAP}{}", truncate_str(&text, screen - used, ELLIPSIS))
             }
-            screen => format!("{row}  {}", text(screen.map(|screen| screen - used))),
+            Some(screen) => {
+                let text = truncate_str(&text, screen - INDENT.len(), ELLIPSIS);
+                format!("{}\n{INDENT}{text}", columns.trim_end())
+            }
         };
         row.trim_end().to_owned()
+    }
+
+    fn cell(&self, text: &str, width: usize) -> String {
+        let mut cell = highlighted(text, &self.query.highlights(text));
+        // Cutting comes first, since a cut before a wide character leaves a column to pad.
+        if self.screen.is_some() {
+            cell = truncate_str(&cell, width, ELLIPSIS).into_owned();
+        }
+        pad_str(&cell, width, Alignment::Left, None).into_owned()
     }
 }
 
 /// For what is not mail, the device and the name.
 pub(crate) fn sender_and_subject(record: &Record) -> [&str; 2] {
-    let (description, facts) = (record.description(), record.facts());
+    let description = record.description();
+    let facts = record.facts();
     [
         facts.from.as_deref().unwrap_or(&description.source),
         facts.subject.as_deref().unwrap_or(&description.name),
@@ -87,49 +115,30 @@ pub(crate) fn sender_and_subject(record: &Record) -> [&str; 2] {
 
 fn log_line(hit: &Hit, number: u64) -> String {
     let name = style(line(&hit.record.description().name)).magenta();
-    format!("{name}:{}: {}", style(number).green(), marked(&hit.text, &hit.highlights, None).0)
+    format!("{name}:{}: {}", style(number).green(), highlighted(&hit.text, &hit.highlights))
 }
 
-/// Harmless text with its highlights, cut to a width, and how wide it is.
-fn marked(text: &str, highlights: &[Range<usize>], room: Option<usize>) -> (String, usize) {
-    let cut_at = room.filter(|&room| line(text).width() > room).and_then(|room| {
-        let mut used = 0;
-        let overflows = |c| {
-            used += width(c);
-            used >= room
-        };
-        text.find(overflows)
-    });
-    let end = cut_at.unwrap_or(text.len());
-    let (mut shown, mut done) = (String::new(), 0);
-    for range in highlights.iter().take_while(|range| range.start < end) {
+/// Harmless text, with these ranges of it in colour.
+fn highlighted(text: &str, highlights: &[Range<usize>]) -> String {
+    let mut shown = String::new();
+    let mut done = 0;
+    for range in highlights {
         shown += &line(&text[done..range.start]);
-        done = range.end.min(end);
-        shown += &style(line(&text[range.start..done])).red().bold().to_string();
+        shown += &style(line(&text[range.clone()])).red().bold().to_string();
+        done = range.end;
     }
-    let ellipsis = if cut_at.is_some() { "…" } else { "" };
-    (shown + &line(&text[done..end]) + ellipsis, line(&text[..end]).width() + ellipsis.width())
+    shown + &line(&text[done..])
 }
 
-/// The end of a path says more than its beginning.
-fn end_of(path: &str, room: usize) -> String {
-    let mut used = 0;
-    let fits = |&(_, c): &(usize, char)| {
-        used += width(c);
-        used < room
-    };
-    match path.char_indices().rev().take_while(fits).last() {
-        Some((start, _)) if path.width() > room => format!("…{}", &path[start..]),
-        _ => path.to_owned(),
-    }
-}
-
-fn width(c: char) -> usize {
-    harmless(c).width().unwrap_or(0)
+/// Cuts a path to a width. Its end says more than its beginning, so it is cut while reversed.
+fn end_of(path: &str, width: usize) -> String {
+    let reversed: String = path.chars().rev().collect();
+    truncate_str(&reversed, width, ELLIPSIS).chars().rev().collect()
 }
 
 pub(crate) fn record_json(id: RecordId, date: Date, record: &Record) -> Value {
-    let (description, facts) = (record.description(), record.facts());
+    let description = record.description();
+    let facts = record.facts();
     let mut object = json!({
         "id": id.to_string(),
         "name": description.name,
@@ -158,9 +167,10 @@ pub(crate) fn hit_json(hit: &Hit) -> Value {
 pub(crate) fn json_line(value: &Value) -> String {
     let mut escaped = String::new();
     for c in value.to_string().chars() {
-        match is_active(c) {
-            true => escaped += &format!("\\u{:04x}", u32::from(c)),
-            false => escaped.push(c),
+        if is_active(c) {
+            escaped += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            escaped.push(c);
         }
     }
     escaped
@@ -172,11 +182,10 @@ mod tests {
 
     #[test]
     fn cutting_counts_columns() {
-        console::set_colors_enabled(false);
-        let cut = |text, room| marked(text, &[0..3, 6..9], Some(room));
-        assert_eq!(cut("図書館", 6), ("図書館".into(), 6));
-        assert_eq!(cut("図書館", 5), ("図書…".into(), 5));
-        assert_eq!(cut("図書館", 4), ("図…".into(), 3));
+        let query = Query::parse("図").unwrap();
+        let printer = Printer { screen: Some(80), ..Printer::new(&query, false) };
+        let cell = |width| console::strip_ansi_codes(&printer.cell("図書館", width)).into_owned();
+        assert_eq!([7, 6, 5, 4].map(cell), ["図書館 ", "図書館", "図書…", "図… "]);
         assert_eq!(end_of("a/図書館", 6), "…書館");
     }
 }

@@ -8,11 +8,11 @@ use clap::Args;
 use peks::{Error, Gateway, Suite};
 use peks_file::armor;
 
-use crate::args::about;
-use crate::keys::Unlock;
-use crate::records::{blame, read_record};
+use crate::input::read_record;
+use crate::paths::{about, blame};
 use crate::status::Status;
 use crate::terminal::{self, Stdout, bytes};
+use crate::unlock::Unlock;
 
 #[derive(Args)]
 pub(crate) struct Inspect {
@@ -26,7 +26,7 @@ impl Inspect {
     pub(crate) fn run(self) -> Result<Status> {
         let facts = match read_record(&self.file) {
             Err(Error::Content { cause: peks_record::Error::NotARecord, .. }) => {
-                self.text(&self.file)?
+                self.facts_of_text(&self.file)?
             }
             record => {
                 let record = record?;
@@ -48,7 +48,8 @@ impl Inspect {
         Ok(Status::Success)
     }
 
-    fn text(&self, path: &Path) -> Result<Vec<(&'static str, String)>> {
+    /// Keys, trapdoors and grants are blocks of text, which begin by naming their kind.
+    fn facts_of_text(&self, path: &Path) -> Result<Vec<(&'static str, String)>> {
         let kind = match armor::decode(&armor::read(path).map_err(about(path))?) {
             Err(armor::Error::NoBlock) => {
                 bail!("{}: it is not a key, record, trapdoor or grant", path.display())
@@ -60,6 +61,7 @@ impl Inspect {
         let key = match kind {
             "public key" => Some(peks::read_public_key(path)?),
             "secret key" | "locked secret key" => match self.unlock.read(path) {
+                // With no passphrase to be had, its kind is all that can be said.
                 Err(error) if error.downcast_ref().is_some_and(is_locked) => None,
                 key => Some(key?.public_key()?),
             },
@@ -97,7 +99,8 @@ pub(crate) fn suites() -> Result<Status> {
     let heads = ["SUITE", "BITS", "CLAIMED", "PUBLIC KEY", "TRAPDOOR", "1 WORD", "200 WORDS"];
     let mut rows = vec![heads.map(String::from)];
     for suite in Suite::all() {
-        let (info, sizes) = (suite.info(), suite.sizes());
+        let info = suite.info();
+        let sizes = suite.sizes();
         let size = |len: usize| bytes(len as u64);
         rows.push([
             info.name.to_owned(),
@@ -116,8 +119,8 @@ pub(crate) fn suites() -> Result<Status> {
          CLAIMED is the figure in the scheme's paper."
     )?;
     for &suite in Suite::all() {
-        let (info, default) =
-            (suite.info(), if suite == Suite::default() { " (the default)" } else { "" });
+        let info = suite.info();
+        let default = if suite == Suite::default() { " (the default)" } else { "" };
         writeln!(Stdout, "\n{suite}{default}")?;
         writeln!(Stdout, "  Rests on  {}\n  Leaks     {}", info.assumption, info.leakage)?;
         if let Some(reason) = info.insecure {

@@ -1,4 +1,4 @@
-//! `keygen`, `passphrase` and `proof`, and reading keys for the other commands.
+//! `keygen`, `passphrase` and `proof`.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -9,9 +9,10 @@ use peks::{Error, KeyOptions, SecretKey, Suite, os_rng};
 use peks_client::{Client, Options};
 use zeroize::Zeroizing;
 
-use crate::args::first_line;
+use crate::input::first_line;
 use crate::status::Status;
 use crate::terminal::{Stdout, line, say, warn};
+use crate::unlock::OneSecretKey;
 
 #[derive(Args)]
 pub(crate) struct Keygen {
@@ -121,83 +122,4 @@ fn new_passphrase(file: Option<&Path>, flag: &str) -> Result<Zeroizing<String>> 
     ensure!(!passphrase.is_empty(), "the passphrase is empty; nothing was written");
     ensure!(passphrase == ask("The same again: ")?, "the passphrases differ; nothing was written");
     Ok(passphrase)
-}
-
-#[derive(Args)]
-pub(crate) struct SecretKeys {
-    /// The owner's secret key; may repeat
-    #[arg(long, short, env = "PEKS_KEY", value_name = "NAME.key", required = true)]
-    pub(crate) key: Vec<PathBuf>,
-    #[command(flatten)]
-    unlock: Unlock,
-}
-
-impl SecretKeys {
-    /// The keys, each once.
-    pub(crate) fn read(&self) -> Result<Vec<SecretKey>> {
-        let mut keys = Vec::<SecretKey>::new();
-        for path in &self.key {
-            let key = self.unlock.read(path)?;
-            if keys.iter().all(|other| other.inbox() != key.inbox()) {
-                keys.push(key);
-            }
-        }
-        Ok(keys)
-    }
-
-    /// The files besides keys that [`Self::read`] reads.
-    pub(crate) fn inputs(&self) -> Vec<PathBuf> {
-        self.unlock.passphrase_file.iter().cloned().collect()
-    }
-}
-
-#[derive(Args)]
-pub(crate) struct OneSecretKey {
-    /// The owner's secret key
-    #[arg(long, short, env = "PEKS_KEY", value_name = "NAME.key")]
-    key: PathBuf,
-    #[command(flatten)]
-    unlock: Unlock,
-}
-
-impl OneSecretKey {
-    pub(crate) fn read(&self) -> Result<SecretKey> {
-        self.unlock.read(&self.key)
-    }
-
-    /// The files besides keys that [`Self::read`] reads.
-    pub(crate) fn inputs(&self) -> Vec<PathBuf> {
-        self.unlock.passphrase_file.iter().cloned().collect()
-    }
-}
-
-#[derive(Args)]
-pub(crate) struct Unlock {
-    /// Take the key's passphrase from the first line of this file, not from the terminal
-    #[arg(long, env = "PEKS_PASSPHRASE_FILE", value_name = "FILE")]
-    passphrase_file: Option<PathBuf>,
-}
-
-impl Unlock {
-    pub(crate) fn read(&self, path: &Path) -> Result<SecretKey> {
-        let given = self.passphrase_file.as_deref().map(first_line).transpose()?;
-        let ask =
-            || rpassword::prompt_password(format!("Passphrase of {}: ", line(path.display())));
-        let key = peks::read_secret_key(path, || given.or_else(|| ask().ok().map(Zeroizing::new)))?;
-        if others_can_read(path) {
-            warn(format_args!("others can read the secret key; run: chmod 600 {}", path.display()));
-        }
-        Ok(key)
-    }
-}
-
-#[cfg(unix)]
-fn others_can_read(path: &Path) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o044 != 0)
-}
-
-#[cfg(not(unix))]
-fn others_can_read(_: &Path) -> bool {
-    false
 }

@@ -8,12 +8,12 @@
 
 #![forbid(unsafe_code)]
 
-mod args;
-mod delivery;
+// The modules form three layers. Each uses only its own layer and those after it, in no circle.
+
+// The commands, none of which uses another.
 mod demo;
 mod files;
 mod grant;
-mod hits;
 mod inspect;
 mod keys;
 mod manual;
@@ -21,10 +21,23 @@ mod put;
 mod read;
 mod records;
 mod search;
+mod watch;
+
+// The flags, reading and printing that commands share.
+mod args;
+mod hits;
+mod incomplete;
+mod input;
+mod output;
 mod status;
+mod tally;
+mod unlock;
+
+// These use no other module.
+mod delivery;
+mod paths;
 mod terminal;
 mod time;
-mod watch;
 
 use std::process::ExitCode;
 
@@ -100,12 +113,17 @@ enum Command {
 fn main() -> ExitCode {
     let mut is_mail = false;
     let mut status = run(&mut is_mail).unwrap_or_else(status::report);
-    // The arguments are looked at as they are, since a mistake in them is a failure too.
-    let has = |word| std::env::args_os().any(|argument| argument == word);
-    if status == Status::Failure && has("put") && has("-") && (is_mail || delivery::is_mail()) {
+    // A mail server keeps a mail only on this status: see `delivery`.
+    if status == Status::Failure && puts_stdin() && (is_mail || delivery::is_mail()) {
         status = Status::Retry;
     }
     (status as u8).into()
+}
+
+/// Looks at the arguments unparsed, since a mistake in them must not lose a mail either.
+fn puts_stdin() -> bool {
+    let has = |word| std::env::args_os().any(|argument| argument == word);
+    has("put") && has("-")
 }
 
 /// Sets `is_mail` if the input is declared to be mail.
@@ -143,8 +161,8 @@ fn run(is_mail: &mut bool) -> Result<Status> {
         Command::Proof(command) => command.run(),
         Command::Inspect(command) => command.run(),
         Command::Suites => inspect::suites(),
-        Command::Completions(command) => command.run(),
-        Command::Man(command) => command.run(),
+        Command::Completions(command) => command.run(grammar()),
+        Command::Man(command) => command.run(grammar()),
     }
 }
 

@@ -4,11 +4,10 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::Args;
+use clap::{Args, Command};
 use clap_complete::Shell;
 
-use crate::args::about;
-use crate::grammar;
+use crate::paths::about;
 use crate::status::Status;
 use crate::terminal::Stdout;
 
@@ -19,10 +18,10 @@ pub(crate) struct Completions {
 }
 
 impl Completions {
-    pub(crate) fn run(self) -> Result<Status> {
+    pub(crate) fn run(self, mut grammar: Command) -> Result<Status> {
         // The generator panics if a write fails.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut grammar(), "peks", &mut script);
+        clap_complete::generate(self.shell, &mut grammar, "peks", &mut script);
         Stdout.write_all(&script)?;
         Ok(Status::Success)
     }
@@ -36,11 +35,11 @@ pub(crate) struct Man {
 }
 
 impl Man {
-    pub(crate) fn run(self) -> Result<Status> {
+    pub(crate) fn run(self, grammar: Command) -> Result<Status> {
         match &self.folder {
-            None => clap_mangen::Man::new(grammar()).render(&mut Stdout)?,
+            None => clap_mangen::Man::new(grammar).render(&mut Stdout)?,
             Some(folder) => std::fs::create_dir_all(folder)
-                .and_then(|()| clap_mangen::generate_to(grammar(), folder))
+                .and_then(|()| clap_mangen::generate_to(grammar, folder))
                 .map_err(about(folder))?,
         }
         Ok(Status::Success)

@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use peks::mail::{self, Mail};
-use peks::{File, Format, Owner, Place};
+use peks::{File, Format, Owner};
 use peks_file::Access;
 
-use crate::args::Inboxes;
-use crate::files::report_gaps;
+use crate::args::{Address, Inboxes};
+use crate::incomplete::report_gaps;
+use crate::output;
 use crate::status::Status;
 use crate::terminal::{self, Stdout, bytes, line, lines};
 
@@ -33,10 +34,10 @@ impl Get {
         let owners = self.inboxes.open()?;
         let (owner, file) = owners.file(&self.id)?;
         let mut inputs = self.inboxes.keys.inputs();
-        if let Place::Folder(store) = self.inboxes.at.place(None)? {
+        if let Address::Folder(store) = self.inboxes.at.address()? {
             inputs.push(store);
         }
-        terminal::deliver(self.output.as_deref(), &inputs, Access::Private, |out| {
+        output::write_to(self.output.as_deref(), &inputs, Access::Private, |out| {
             let Some(number) = self.part else { return Ok(owner.read(&file, out)?) };
             let part = mail::part(file.first().description(), &read_mail(owner, &file)?, number);
             let missing = || format!("it has no part {number}; `peks show` lists its parts");
@@ -62,10 +63,11 @@ impl Show {
         match description.format {
             Format::Mail => show_mail(&Mail::read(description, &read_mail(owner, &file)?))?,
             Format::Binary => {
-                let (name, size) = (line(&description.name), bytes(file.size()));
+                let name = line(&description.name);
+                let size = bytes(file.size());
                 writeln!(Stdout, "{name} is not text ({size}); `peks get -o FILE` saves it")?;
             }
-            _ => terminal::as_text(description.encoding, |out| Ok(owner.read(&file, out)?))?,
+            _ => output::as_text(description.encoding, |out| Ok(owner.read(&file, out)?))?,
         }
         Ok(report_gaps(&file))
     }
@@ -77,7 +79,8 @@ fn show_mail(mail: &Mail) -> Result<()> {
     }
     writeln!(Stdout, "\n{}", lines(&mail.text))?;
     let rows = mail.parts.iter().map(|part| {
-        let (name, size) = (part.name.clone().unwrap_or_default(), bytes(part.len as u64));
+        let name = part.name.clone().unwrap_or_default();
+        let size = bytes(part.len as u64);
         [format!("Part {}", part.number), part.media_type.clone(), size, name]
     });
     Ok(terminal::table(&rows.collect::<Vec<_>>())?)

@@ -1,18 +1,21 @@
 //! The four algorithms on plain files: `encrypt`, `trapdoor`, `test` and `decrypt`.
 
 use std::io::{self, IsTerminal, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use peks::{Error, Month};
+use peks::Month;
 use peks_file::Access;
-use peks_record::{Preamble, RecordReader, Searchable};
+use peks_record::{Preamble, RecordReader};
 
-use crate::args::{self, Indexing, about, is_dash};
-use crate::keys::{OneSecretKey, SecretKeys};
+use crate::args::Indexing;
+use crate::input::{self, read_record};
+use crate::output;
+use crate::paths::{about, blame, is_dash};
 use crate::status::{self, Status};
-use crate::terminal::{self, Stdout, line, warn};
+use crate::terminal::{Stdout, line, warn};
+use crate::unlock::{OneSecretKey, SecretKeys};
 
 #[derive(Args)]
 pub(crate) struct Encrypt {
@@ -33,13 +36,11 @@ impl Encrypt {
     pub(crate) fn run(self) -> Result<Status> {
         let to_terminal = self.output.as_deref().is_none_or(is_dash) && io::stdout().is_terminal();
         ensure!(!to_terminal, "a record is binary; give -o FILE, or pipe it");
-        let (key, options) = (peks::read_public_key(&self.to)?, self.indexing.options()?);
-        let name = match is_dash(&self.file) {
-            true => self.indexing.name,
-            false => self.file.display().to_string(),
-        };
-        let content = args::open(&self.file)?;
-        terminal::deliver(self.output.as_deref(), &[&self.file], Access::Ordinary, |out| {
+        let key = peks::read_public_key(&self.to)?;
+        let options = self.indexing.options()?;
+        let name = self.indexing.name_of(&self.file);
+        let content = input::open(&self.file)?;
+        output::write_to(self.output.as_deref(), &[&self.file], Access::Ordinary, |out| {
             for reason in peks::encrypt(&key, &name, content, &options, out)?.unindexed {
                 warn(format_args!("{name} is not all indexed: {reason}"));
             }
@@ -67,7 +68,7 @@ impl Trapdoor {
     pub(crate) fn run(self) -> Result<Status> {
         let text = peks::trapdoor(&self.key.read()?, &self.word, self.month)?.to_text();
         let write = |out: &mut dyn Write| Ok(out.write_all(text.as_bytes())?);
-        terminal::deliver(self.output.as_deref(), &self.key.inputs(), Access::Private, write)?;
+        output::write_to(self.output.as_deref(), &self.key.inputs(), Access::Private, write)?;
         Ok(Status::Success)
     }
 }
@@ -84,7 +85,8 @@ pub(crate) struct Test {
 impl Test {
     pub(crate) fn run(self) -> Result<Status> {
         let trapdoor = peks::read_trapdoor(&self.trapdoor)?;
-        let (mut status, mut matched) = (Status::Success, false);
+        let mut status = Status::Success;
+        let mut matched = false;
         for path in &self.records {
             match read_record(path).and_then(|record| trapdoor.test(&record).map_err(blame(path))) {
                 Ok(true) => {
@@ -113,8 +115,11 @@ pub(crate) struct Decrypt {
 
 impl Decrypt {
     pub(crate) fn run(self) -> Result<Status> {
-        let (keys, path) = (self.keys.read()?, &self.record);
-        let (mut input, mut start) = (args::open(path)?, Vec::new());
+        let keys = self.keys.read()?;
+        let path = &self.record;
+        let mut input = input::open(path)?;
+        // The record's start names its inbox. A pipe cannot be rewound, so those bytes are kept.
+        let mut start = Vec::new();
         input
             .by_ref()
             .take(Preamble::MAX_LEN as u64)
@@ -124,7 +129,7 @@ impl Decrypt {
         // If no key fits, the first one's refusal says what is wrong.
         let key = keys.iter().find(|key| key.inbox() == inbox).unwrap_or(&keys[0]);
         // The record may give way to its own plaintext, which appears only if all is intact.
-        terminal::deliver(self.output.as_deref(), &self.keys.inputs(), Access::Private, |out| {
+        output::write_to(self.output.as_deref(), &self.keys.inputs(), Access::Private, |out| {
             match key.decrypt(start.chain(input), out) {
                 Ok(_) => Ok(()),
                 // Either side may have failed, so name neither.
@@ -133,23 +138,5 @@ impl Decrypt {
             }
         })?;
         Ok(Status::Success)
-    }
-}
-
-/// Reads and checks a file that holds one record.
-pub(crate) fn read_record(path: &Path) -> Result<Searchable, Error> {
-    let mut input = args::open(path)?;
-    let record =
-        RecordReader::new(&mut input).and_then(RecordReader::finish).map_err(blame(path))?;
-    match input.read(&mut [0]).map_err(about(path))? {
-        0 => Ok(record),
-        _ => Err(blame(path)(peks_record::Error::Altered)),
-    }
-}
-
-pub(crate) fn blame(path: &Path) -> impl Fn(peks_record::Error) -> Error {
-    |cause| match cause {
-        peks_record::Error::Io(cause) => about(path)(cause),
-        cause => Error::Content { path: path.to_owned(), cause },
     }
 }

@@ -4,14 +4,13 @@ use std::io::Write;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use jiff::Timestamp;
-use peks::{NewestHits, Owner, SearchOptions};
+use peks::NewestHits;
 
-use crate::args::{self, Inboxes};
+use crate::args::{self, Inboxes, Scope};
 use crate::hits::Printer;
-use crate::status::{self, Status};
-use crate::terminal::{Stdout, warn};
-use crate::time;
+use crate::incomplete::{self, warn_if_empty};
+use crate::status::Status;
+use crate::terminal::Stdout;
 
 const SYNTAX: &str = "\
 Queries:
@@ -43,7 +42,7 @@ pub(crate) struct Search {
     #[arg(long, env = "PEKS_SORT", value_name = "ORDER", default_value = "date")]
     sort: Sort,
     #[command(flatten)]
-    reach: Reach,
+    scope: Scope,
     #[command(flatten)]
     inboxes: Inboxes,
 }
@@ -56,30 +55,11 @@ enum Sort {
     Stored,
 }
 
-/// How much of an inbox a query reads.
-#[derive(Args)]
-pub(crate) struct Reach {
-    /// Download the whole inbox, if the server cannot narrow the query
-    #[arg(long)]
-    scan: bool,
-    /// Skip what arrived before a day or time, or more than a span such as 2h or 7d ago
-    #[arg(long, value_name = "WHEN", value_parser = time::since)]
-    pub(crate) since: Option<Timestamp>,
-}
-
-impl Reach {
-    pub(crate) fn options(&self) -> SearchOptions {
-        let mut options = SearchOptions::default();
-        (options.scan, options.since) = (self.scan, self.since);
-        options
-    }
-}
-
 impl Search {
     pub(crate) fn run(self) -> Result<Status> {
         let query = args::query(&self.query)?;
         let owners = self.inboxes.open()?;
-        let mut options = self.reach.options();
+        let mut options = self.scope.options();
         options.text = !self.count && !self.json;
         let limit = self.limit.unwrap_or(usize::MAX);
         let mut printer = Printer::new(&query, self.json);
@@ -91,7 +71,7 @@ impl Search {
         let mut count = 0;
         for found in owners.search_with(&query, &options) {
             let mut found = found?;
-            status = status.max(status::omissions(&found.unreadable, &found.damaged));
+            status = status.max(incomplete::report_omissions(&found.unreadable, &found.damaged));
             if is_sorted {
                 count += found.hits.len();
                 newest.add(found.hits);
@@ -116,13 +96,4 @@ impl Search {
         }
         Ok(status.max(Status::matched(count > 0)))
     }
-}
-
-/// A wrong key or place looks like a search that found nothing, so say which it is.
-pub(crate) fn warn_if_empty(owner: &Owner) -> Result<()> {
-    if owner.is_empty()? {
-        let inbox = owner.key().inbox();
-        warn(format_args!("inbox {inbox:.12} is empty here; is this the right key and place?"));
-    }
-    Ok(())
 }

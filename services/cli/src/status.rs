@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use peks::{Error, RecordId};
+use peks::Error;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
@@ -35,6 +35,7 @@ impl Status {
 /// Prints an error with the flag that may help, and returns its status.
 pub(crate) fn report(error: impl Into<anyhow::Error>) -> Status {
     let error = error.into();
+    // A reader that has seen enough, as `head` has, is no failure.
     if Stdout::is_closed() {
         return Status::Success;
     }
@@ -44,10 +45,13 @@ pub(crate) fn report(error: impl Into<anyhow::Error>) -> Status {
         Some(Error::Query(mistake)) => terminal::say(format_args!("peks: {mistake}")),
         _ => warn(format_args!("{error:#}{}", ours.and_then(advice).unwrap_or_default())),
     }
-    match (ours, error.downcast_ref::<io::Error>()) {
-        (Some(error), _) => Status::of(error),
-        (_, Some(cause)) => Status::of(&Error::Output(cause.kind().into())),
-        _ => Status::Failure,
+    if let Some(error) = ours {
+        return Status::of(error);
+    }
+    // The library knows which failures to write are worth retrying.
+    match error.downcast_ref::<io::Error>() {
+        Some(cause) => Status::of(&Error::Output(cause.kind().into())),
+        None => Status::Failure,
     }
 }
 
@@ -86,21 +90,10 @@ fn advice(error: &Error) -> Option<String> {
     })
 }
 
-/// Reports the records that a search had to leave out. Any might have been a hit, so the command
-/// fails.
-pub(crate) fn omissions(unreadable: &[Error], damaged: &[RecordId]) -> Status {
-    for error in unreadable {
-        warn(format_args!("{error}; the results may be incomplete until `peks rm` removes it"));
-    }
-    for id in damaged {
-        warn(format_args!("record {id} is damaged in the store, so the results may be incomplete"));
-    }
-    if unreadable.is_empty() && damaged.is_empty() { Status::Success } else { Status::Failure }
-}
-
 /// From now on, SIGINT and SIGTERM set the flag. A second signal ends the process at once.
 pub(crate) fn stop_on_signal(stop: &Arc<AtomicBool>) -> io::Result<()> {
     for signal in [SIGINT, SIGTERM] {
+        // This comes first, so that it sees the flag as it was before the signal.
         flag::register_conditional_default(signal, stop.clone())?;
         flag::register(signal, stop.clone())?;
     }

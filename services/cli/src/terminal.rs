@@ -1,19 +1,16 @@
 //! Printing. Names, subjects and text come from senders, so none is printed with control codes.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::Path;
+use std::io::{self, BufWriter, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::Result;
+use console::{Alignment, measure_text_width, pad_str};
 use indicatif::{DecimalBytes, HumanCount, ProgressBar, ProgressStyle};
-use peks_file::{Access, Output};
-use unicode_width::UnicodeWidthStr;
-
-use crate::args::{about, is_dash};
 
 /// How many digits of an id are shown. Commands accept any unique beginning of one.
 pub(crate) const ID_DIGITS: usize = 12;
+/// A wider cell of a table juts out, so that one long name does not pad every row.
+const MAX_COLUMN_WIDTH: usize = 60;
 
 static CLOSED: AtomicBool = AtomicBool::new(false);
 
@@ -29,81 +26,18 @@ impl Stdout {
         CLOSED.load(Ordering::Relaxed)
     }
 
-    fn notice(error: &io::Error) {
+    fn remember_if_closed(error: &io::Error) {
         CLOSED.fetch_or(error.kind() == io::ErrorKind::BrokenPipe, Ordering::Relaxed);
     }
 }
 
 impl Write for Stdout {
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
-        io::stdout().write(data).inspect_err(Self::notice)
+        io::stdout().write(data).inspect_err(Self::remember_if_closed)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        io::stdout().flush().inspect_err(Self::notice)
-    }
-}
-
-/// Lets `write` fill a file, which appears only if it succeeds, or else standard output.
-/// A terminal gets harmless text in place of the bytes. The file may be none of the `inputs`.
-pub(crate) fn deliver(
-    path: Option<&Path>,
-    inputs: &[impl AsRef<Path>],
-    access: Access,
-    write: impl FnOnce(&mut dyn Write) -> Result<()>,
-) -> Result<()> {
-    if let Some(path) = path.filter(|path| !is_dash(path)) {
-        spare(path, inputs)?;
-        let mut file = Output::replace(path, access).map_err(about(path))?;
-        write(&mut file)?;
-        return Ok(file.commit().map_err(about(path))?);
-    }
-    if io::stdout().is_terminal() {
-        return as_text(peks::Encoding::default(), write);
-    }
-    write(&mut Stdout)?;
-    Ok(Stdout.flush()?)
-}
-
-/// Refuses an `output` that would replace one of the `inputs`. Keys need not be among those, since
-/// no output replaces one.
-pub(crate) fn spare(output: &Path, inputs: &[impl AsRef<Path>]) -> Result<()> {
-    for input in inputs {
-        peks_file::spare_input(output, input.as_ref()).map_err(about(output))?;
-    }
-    Ok(())
-}
-
-/// Decodes what `write` writes, and prints it as harmless lines.
-pub(crate) fn as_text(
-    encoding: peks::Encoding,
-    write: impl FnOnce(&mut dyn Write) -> Result<()>,
-) -> Result<()> {
-    let encoding = encoding_rs::Encoding::for_label(encoding.to_string().as_bytes());
-    let mut text = Text(encoding.unwrap_or(encoding_rs::UTF_8).new_decoder());
-    write(&mut text)?;
-    text.print(&[], true)?;
-    Ok(Stdout.flush()?)
-}
-
-struct Text(encoding_rs::Decoder);
-
-impl Text {
-    fn print(&mut self, data: &[u8], last: bool) -> io::Result<()> {
-        let room = self.0.max_utf8_buffer_length(data.len()).ok_or(io::ErrorKind::OutOfMemory)?;
-        let mut text = String::with_capacity(room);
-        let _ = self.0.decode_to_string(data, &mut text, last);
-        Stdout.write_all(lines(&text).as_bytes())
-    }
-}
-
-impl Write for Text {
-    fn write(&mut self, data: &[u8]) -> io::Result<usize> {
-        self.print(data, false).map(|()| data.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Stdout.flush()
+        io::stdout().flush().inspect_err(Self::remember_if_closed)
     }
 }
 
@@ -113,9 +47,10 @@ pub(crate) fn is_active(c: char) -> bool {
 }
 
 /// The character, or a picture of it.
-pub(crate) fn harmless(c: char) -> char {
+fn harmless(c: char) -> char {
     match c {
         '\t' => ' ',
+        // Unicode's Control Pictures are in the order of the control codes.
         '\0'..' ' => char::from_u32(0x2400 + u32::from(c)).unwrap_or(char::REPLACEMENT_CHARACTER),
         c if is_active(c) => char::REPLACEMENT_CHARACTER,
         c => c,
@@ -145,15 +80,20 @@ pub(crate) fn warn(message: impl Display) {
 
 /// Prints rows in aligned columns.
 pub(crate) fn table<const N: usize>(rows: &[[String; N]]) -> io::Result<()> {
-    let width = |column: usize| rows.iter().map(|row| line(&row[column]).width()).max();
-    let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0).min(60));
+    let mut widths = [0; N];
+    for row in rows {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = measure_text_width(&line(cell)).clamp(*width, MAX_COLUMN_WIDTH);
+        }
+    }
     let mut out = Stdout::buffered();
     for row in rows {
-        let cells = row.iter().map(line).zip(widths).map(|(cell, width)| {
-            let padding = width.saturating_sub(cell.width()) + 2;
-            cell + &" ".repeat(padding)
-        });
-        writeln!(out, "{}", cells.collect::<String>().trim_end())?;
+        let mut text = String::new();
+        for (cell, width) in row.iter().zip(widths) {
+            text += &pad_str(&line(cell), width, Alignment::Left, None);
+            text += "  ";
+        }
+        writeln!(out, "{}", text.trim_end())?;
     }
     out.flush()
 }

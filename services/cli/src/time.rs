@@ -15,12 +15,16 @@ pub(crate) fn until(text: &str) -> Result<Timestamp> {
     parse(text, 1, |span| span)
 }
 
+/// A bare day means the start of the day `days_later`. A span counts from now, once `directed` has
+/// given it a sign.
 fn parse(text: &str, days_later: i64, directed: fn(Span) -> Span) -> Result<Timestamp> {
-    let zoned = if let Ok(moment) = text.parse() {
+    if let Ok(moment) = text.parse::<Timestamp>() {
         return Ok(moment);
-    } else if let Ok(span) = text.parse() {
+    }
+    let zoned = if let Ok(span) = text.parse::<Span>() {
         ZonedDateTime::now().checked_add(directed(span))?
     } else if text.len() <= "2026-03-03".len() {
+        // The length tells a day from a time, since each parser accepts the other's text too.
         let day: Date = text.parse().ok().context(EXPECTED)?;
         day.checked_add(days_later.days())?.to_zoned_datetime(TimeZone::system())?
     } else {
@@ -44,7 +48,8 @@ pub(crate) fn local(moment: Timestamp) -> String {
 
 /// A document's date, to the minute.
 pub(crate) fn minute(date: peks::Date) -> String {
-    let ((year, month, day), (hour, minute, _)) = (date.day(), date.time());
+    let (year, month, day) = date.day();
+    let (hour, minute, _) = date.time();
     format!("{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}")
 }
 

@@ -7,17 +7,18 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::thread;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
 use clap::Args;
-use peks::{Bookmark, Error, Gateway, Owner, Place, Query, SearchOptions, StoreError, WatchNotice};
+use peks::{Bookmark, Error, Gateway, Owner, Query, SearchOptions, StoreError, WatchNotice};
 use serde_json::json;
 use zeroize::Zeroizing;
 
-use crate::args::{self, Inboxes, State, about};
+use crate::args::{self, Address, Inboxes, State};
 use crate::hits::{Printer, hit_json, json_line};
-use crate::status::{self, Status};
+use crate::paths::about;
+use crate::status::Status;
 use crate::terminal::{Stdout, say, warn};
-use crate::time;
+use crate::{incomplete, time};
 
 #[derive(Args)]
 #[command(mut_arg("key", |key| key.required(false).required_unless_present("grant")))]
@@ -49,10 +50,9 @@ impl Watch {
             return self.as_gateway(grant);
         }
         let query = args::query(&self.query)?;
-        let store = match self.inboxes.at.place(None)? {
-            Place::Folder(folder) => folder.canonicalize().unwrap_or(folder).display().to_string(),
-            Place::Server(url, _) => url,
-            _ => bail!("this kind of store cannot be watched"),
+        let store = match self.inboxes.at.address()? {
+            Address::Folder(path) => path.canonicalize().unwrap_or(path).display().to_string(),
+            Address::Url(url) => url,
         };
         let owners = self.inboxes.open()?;
         let command = Arc::new(self);
@@ -81,7 +81,7 @@ impl Watch {
         options.text = !self.json;
         for found in peks::Watch::inbox(owner, query, &options, bookmark).with_notices(notify) {
             let found = found.map_err(&explain)?;
-            status::omissions(&found.unreadable, &found.damaged);
+            incomplete::report_omissions(&found.unreadable, &found.damaged);
             printer.print(&found.hits)?;
             if let Some(program) = &self.exec {
                 found.hits.iter().try_for_each(|hit| exec::run(program, &hit_json(hit)))?;
@@ -99,7 +99,7 @@ impl Watch {
         let explain = explain_stale(&bookmark);
         for page in peks::Watch::grant(&gateway, url, trust, bookmark).with_notices(notify) {
             let page = page.map_err(&explain)?;
-            status::omissions(&[], &page.damaged);
+            incomplete::report_omissions(&[], &page.damaged);
             for found in &page.matches {
                 let hit = json!({"id": found.id.to_string(), "arrived": found.arrived.to_string()});
                 if self.json {
@@ -138,7 +138,7 @@ fn notify(notice: WatchNotice<'_>) {
 fn explain_stale(bookmark: &Bookmark) -> impl Fn(Error) -> anyhow::Error + use<> {
     let path = bookmark.path().to_owned();
     move |error| match error {
-        Error::Store(StoreError::StaleCursor) => anyhow::anyhow!(
+        Error::Store(StoreError::StaleCursor) => anyhow!(
             "the store was restored or replaced since this watch last ran; search for what it \
              missed, then remove {} and start it again",
             path.display()

@@ -1,4 +1,4 @@
-//! A sender's state, spools, a watch's place and a store, as the first release left them.
+//! A sender's state, spools, a watch's bookmark and a store, as the first release left them.
 //!
 //! That release put `in` three times, while `cron.log` grew, and deleted `gone.txt`. It followed
 //! `worker-1` through a rotation, and then could not deliver that file's second line nor two lines

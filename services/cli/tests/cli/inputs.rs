@@ -73,7 +73,8 @@ fn each_awkward_file_is_found_by_its_words_and_comes_back_unchanged() {
 
 #[test]
 fn body_lines_neither_split_an_mbox_nor_keep_their_escape() {
-    let (desk, body) = (Desk::local(), "hi\nFrom here on\n>From afar");
+    let desk = Desk::local();
+    let body = "hi\nFrom here on\n>From afar";
     desk.write(
         "box",
         format!("From desk@example.org Tue Mar  3 12:00:00 2026\n{}", mail("Far", 3, body)),

@@ -20,7 +20,8 @@ fn a_secret_key_is_private_and_never_overwritten() {
 #[test]
 fn a_key_survives_windows_and_a_quoted_mail() {
     let desk = Desk::local();
-    let (public, secret) = (desk.read("owner.pub"), desk.read("owner.key"));
+    let public = desk.read("owner.pub");
+    let secret = desk.read("owner.key");
     desk.write("owner.pub", format!("Here it is:\n\n> {}", public.replace('\n', "\n> ")));
     desk.write("owner.key", format!("\u{feff}{}", secret.replace('\n', "\r\n")));
     desk.ok("echo heron | peks put -");

@@ -12,8 +12,8 @@ use crate::desk::{Desk, mail};
 fn at_a_terminal(desk: &Desk, line: &str) -> String {
     let screen = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
     grantpt(&screen).and_then(|()| unlockpt(&screen)).unwrap();
-    let (name, flags) =
-        (ptsname(&screen, Vec::new()).unwrap(), OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC);
+    let name = ptsname(&screen, Vec::new()).unwrap();
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
     let terminal = rustix::fs::open(name, flags, Mode::empty()).unwrap();
     let mut child =
         desk.command(line).stdout(terminal.try_clone().unwrap()).stderr(terminal).spawn().unwrap();

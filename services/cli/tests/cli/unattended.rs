@@ -69,7 +69,8 @@ fn last_months_trapdoor_matches_nothing_of_this_months() {
 
 #[test]
 fn a_hundred_thousand_lines_outlive_rotations_and_kills() {
-    let (mut desk, mut rng) = (Desk::served(), ChaCha8Rng::seed_from_u64(8));
+    let mut desk = Desk::served();
+    let mut rng = ChaCha8Rng::seed_from_u64(8);
     let text: String = (0..100_000).map(|number| format!("line {number}\n")).collect();
     let follow = |desk: &Desk| desk.spawn("peks put --follow --max-delay 40ms app.log 2>> said");
     let (first, mut rest) = text.split_at("line 0\n".len());
@@ -77,7 +78,8 @@ fn a_hundred_thousand_lines_outlive_rotations_and_kills() {
     let mut sender = follow(&desk);
     eventually(|| desk.count("line") == 1);
 
-    let (mut events, mut rotations) = ([0; 3], 0);
+    let mut events = [0; 3];
+    let mut rotations = 0;
     while !rest.is_empty() {
         // Most pieces end within a line.
         let (piece, later) = rest.split_at(rest.len().min(rng.next_u32() as usize % 16_000));

@@ -27,11 +27,12 @@ pub(crate) struct Tally<'a> {
 
 impl<'a> Tally<'a> {
     pub(crate) fn new(to: &Sender, label: &'a str, options: &'a PutOptions, quiet: bool) -> Self {
-        let (bar, remarks) = (ProgressBar::hidden(), HashMap::new());
-        Self { suite: to.key().suite(), label, options, quiet, bar, remarks }
+        // The bar appears once the total is known.
+        let bar = ProgressBar::hidden();
+        Self { suite: to.key().suite(), label, options, quiet, bar, remarks: HashMap::new() }
     }
 
-    pub(crate) fn see(&mut self, event: Event<'_>) {
+    pub(crate) fn on_event(&mut self, event: Event<'_>) {
         match event {
             Event::Failed(error) => self.bar.suspend(|| warn(error)),
             Event::Unremembered(error) => self.bar.suspend(|| {
@@ -47,6 +48,7 @@ impl<'a> Tally<'a> {
             Event::Skipped(path, reason) => {
                 self.remark("Skipped", format_args!("{}: {reason}", path.display()));
             }
+            // The events above are warnings, and the rest are not.
             _ if self.quiet => {}
             Event::Total(total) => self.bar = terminal::progress_bar(total),
             Event::Read(len) => self.bar.inc(len),
@@ -60,10 +62,12 @@ impl<'a> Tally<'a> {
     }
 
     fn state_cost(&self, cost: u64) {
+        // The suites are compared at the 200 words of a typical mail.
         let is_large = self.suite.ciphertext_len(200) > 4 * Suite::default().ciphertext_len(200);
-        let advice = match is_large && !self.options.only_keywords {
-            true => format!("; {} suits a few words, so consider --only-keywords", self.suite),
-            false => String::new(),
+        let advice = if is_large && !self.options.only_keywords {
+            format!("; {} suits a few words, so consider --only-keywords", self.suite)
+        } else {
+            String::new()
         };
         self.bar
             .suspend(|| say(format_args!("This may take {} in the store{advice}.", bytes(cost))));
@@ -107,19 +111,21 @@ impl<'a> Tally<'a> {
             Format::Log => format!("{} ({})", counted(count, "log"), counted(report.lines, "line")),
             other => counted(count, &format!("{other} file")),
         });
-        let mut lines = vec![match report.stored.is_empty() {
-            true => "Stored nothing new.".to_owned(),
-            false => format!("Stored {}.", kinds.collect::<Vec<_>>().join(", ")),
-        }];
+        let kinds: Vec<_> = kinds.collect();
+        let stored = if kinds.is_empty() { "nothing new".to_owned() } else { kinds.join(", ") };
+        let mut lines = vec![format!("Stored {stored}.")];
         let mut add = |count, noun, what: &str| {
-            lines.extend((count > 0).then(|| format!("{} {what}", counted(count, noun))));
+            if count > 0 {
+                lines.push(format!("{} {what}", counted(count, noun)));
+            }
         };
         for (reason, &count) in &report.unindexed {
             add(count, "record", &format!("with {reason}; is:unindexed finds such records"));
         }
-        let unchanged = match self.options.keywords.is_empty() {
-            true => "there already",
-            false => "there already; --keyword is not added to what is stored",
+        let unchanged = if self.options.keywords.is_empty() {
+            "there already"
+        } else {
+            "there already; --keyword is not added to what is stored"
         };
         add(report.unchanged, "record", unchanged);
         add(report.deleted, "record", "left out, as the owner deleted them; put --again overrides");

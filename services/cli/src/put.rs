@@ -1,22 +1,21 @@
 //! `put`: files, standard input, growing logs and sealed records.
 
-mod tally;
-
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
-use std::thread;
+use std::thread::{self, ScopedJoinHandle};
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
 use peks::{Error, FollowOptions, Format, Notice, Place, Presence, PutOptions, Sender};
 
-pub(crate) use self::tally::Tally;
-use crate::args::{self, Indexing, State, Token, Where, about, is_dash};
+use crate::args::{Indexing, State, Token, Where};
+use crate::paths::{about, is_dash, is_stream};
 use crate::status::{self, Status};
+use crate::tally::Tally;
 use crate::terminal::{counted, say, warn};
-use crate::time;
+use crate::{input, time};
 
 #[derive(Args)]
 pub(crate) struct Put {
@@ -81,100 +80,133 @@ impl Put {
 
         if self.follow {
             options.format = Some(Format::Log);
-            return self.follow(&recipients, &files, &streams, &options);
+            return self.follow_logs(&recipients, &files, &streams, &options);
         }
         let mut status = Status::Success;
-        for (sender, label) in recipients.iter().filter(|_| !files.is_empty()) {
-            let mut tally = Tally::new(sender, label, &options, self.quiet);
-            let result = sender.put_paths(&files, &options, |event| tally.see(event));
-            status = status.max(tally.finish(result));
+        if !files.is_empty() {
+            for recipient in &recipients {
+                let mut tally = self.tally(recipient, &options);
+                let result =
+                    recipient.sender.put_paths(&files, &options, |event| tally.on_event(event));
+                status = status.max(tally.finish(result));
+            }
         }
         if !streams.is_empty() {
-            let follow = self.follow_options()?;
+            let follow_options = self.follow_options()?;
             for path in streams {
-                status = status.max(self.stream(&recipients, path, &options, &follow));
+                status = status.max(self.put_stream(&recipients, path, &options, &follow_options));
             }
         }
         Ok(status)
     }
 
-    /// A sender for each inbox, with a label for its messages if there are several.
+    /// One for each inbox, even if its key is named twice.
     fn recipients(&self, place: &Place, state: Option<&Path>) -> Result<Vec<Recipient>> {
+        // All keys are read first, so that a bad one creates no store and no state.
         let keys = self.to.iter().map(|path| peks::read_public_key(path));
+        let keys = keys.collect::<Result<Vec<_>, _>>()?;
         let mut recipients = Vec::<Recipient>::new();
-        for (key, path) in keys.collect::<Result<Vec<_>, _>>()?.into_iter().zip(&self.to) {
-            if recipients.iter().all(|(sender, _)| sender.key().inbox() != key.inbox()) {
-                let label = (self.to.len() > 1).then(|| format!("{}: ", path.display()));
-                let mut sender = Sender::new(place, key)?;
-                if let Some(state) = state {
-                    sender = sender.with_state(state)?;
-                }
-                recipients.push((sender, label.unwrap_or_default()));
+        for (key, path) in keys.into_iter().zip(&self.to) {
+            if recipients.iter().any(|other| other.sender.key().inbox() == key.inbox()) {
+                continue;
             }
+            let mut sender = Sender::new(place, key)?;
+            if let Some(state) = state {
+                sender = sender.with_state(state)?;
+            }
+            let label =
+                if self.to.len() > 1 { format!("{}: ", path.display()) } else { String::new() };
+            recipients.push(Recipient { sender, label });
         }
         Ok(recipients)
     }
 
+    fn tally<'a>(&self, recipient: &'a Recipient, options: &'a PutOptions) -> Tally<'a> {
+        Tally::new(&recipient.sender, &recipient.label, options, self.quiet)
+    }
+
     fn follow_options(&self) -> Result<FollowOptions> {
-        let mut follow = FollowOptions::new(self.state.path("spool")?);
-        follow.max_delay = self.max_delay;
-        follow.old_folders = self.old_folders.clone();
-        follow.max_spool_len = u64::from(self.max_spool) << 20;
-        status::stop_on_signal(&follow.stop)?;
-        Ok(follow)
+        let mut options = FollowOptions::new(self.state.path("spool")?);
+        options.max_delay = self.max_delay;
+        options.old_folders = self.old_folders.clone();
+        options.max_spool_len = u64::from(self.max_spool) << 20;
+        status::stop_on_signal(&options.stop)?;
+        Ok(options)
     }
 
     /// Ships every log to every inbox at once. If one fails all stop, so that it is noticed.
-    fn follow(
+    fn follow_logs(
         &self,
         recipients: &[Recipient],
         files: &[&Path],
         streams: &[&Path],
         options: &PutOptions,
     ) -> Result<Status> {
-        let follow = &self.follow_options()?;
+        let follow_options = &self.follow_options()?;
         let stop_on_failure = |status| {
-            follow.stop.fetch_or(status != Status::Success, Ordering::Relaxed);
+            if status != Status::Success {
+                follow_options.stop.store(true, Ordering::Relaxed);
+            }
             status
         };
-        let of_file = |(path, (sender, label)): (&Path, &Recipient)| {
-            let result = sender.follow(path, options, follow, |notice| notify(path, notice));
-            stop_on_failure(Tally::new(sender, label, options, self.quiet).finish(result))
-        };
-        let pairs = files.iter().flat_map(|&path| recipients.iter().map(move |to| (path, to)));
-        let of_stream =
-            |path: &&Path| stop_on_failure(self.stream(recipients, path, options, follow));
-        Ok(at_once([true, false], |is_file| match is_file {
-            true => at_once(pairs.clone(), of_file),
-            false => at_once(streams, of_stream),
+        Ok(thread::scope(|scope| {
+            let mut threads = Vec::new();
+            // Each inbox has its own follower of a file, so that one which is away delays no other.
+            for &path in files {
+                for recipient in recipients {
+                    threads.push(scope.spawn(move || {
+                        let notify = |notice: Notice<'_>| print_notice(path, notice);
+                        let result = recipient.sender.follow(path, options, follow_options, notify);
+                        stop_on_failure(self.tally(recipient, options).finish(result))
+                    }));
+                }
+            }
+            for &path in streams {
+                threads.push(scope.spawn(move || {
+                    stop_on_failure(self.put_stream(recipients, path, options, follow_options))
+                }));
+            }
+            join_all(threads)
         }))
     }
 
     /// Stores input that can be read only once, in every inbox.
-    fn stream(
+    fn put_stream(
         &self,
         recipients: &[Recipient],
         path: &Path,
         options: &PutOptions,
-        follow: &FollowOptions,
+        follow_options: &FollowOptions,
     ) -> Status {
-        let name =
-            if is_dash(path) { self.indexing.name.clone() } else { path.display().to_string() };
-        let copies = match args::open(path) {
+        let name = &self.indexing.name_of(path);
+        let copies = match input::open(path) {
             Ok(content) => peks::tee(content, recipients.len()),
             Err(error) => return status::report(error),
         };
-        at_once(recipients.iter().zip(copies), |((sender, label), content)| {
-            let mut tally = Tally::new(sender, label, options, self.quiet);
-            let (see, notify) =
-                (|e: peks::Event<'_>| tally.see(e), |n: Notice<'_>| notify(path, n));
-            let result = sender.put_endless(&name, content, options, follow, see, notify);
-            tally.finish(result)
+        thread::scope(|scope| {
+            let mut threads = Vec::new();
+            for (recipient, content) in recipients.iter().zip(copies) {
+                threads.push(scope.spawn(move || {
+                    let mut tally = self.tally(recipient, options);
+                    let result = recipient.sender.put_endless(
+                        name,
+                        content,
+                        options,
+                        follow_options,
+                        |event| tally.on_event(event),
+                        |notice| print_notice(path, notice),
+                    );
+                    tally.finish(result)
+                }));
+            }
+            join_all(threads)
         })
     }
 
     fn upload_sealed(&self, place: &Place) -> Result<Status> {
-        let (mut status, mut stored, mut unchanged) = (Status::Success, 0, 0);
+        let mut status = Status::Success;
+        let mut stored = 0;
+        let mut unchanged = 0;
         for path in &self.paths {
             match self.upload(place, path) {
                 Ok(Presence::Stored) => unchanged += 1,
@@ -198,40 +230,37 @@ impl Put {
         Ok(status)
     }
 
+    /// Returns what the store had under the record's id before.
     fn upload(&self, place: &Place, path: &Path) -> Result<Presence, Error> {
         if !is_stream(path) {
-            return Ok(peks::put_sealed(place, path, self.again)?.1);
+            let (_, before) = peks::put_sealed(place, path, self.again)?;
+            return Ok(before);
         }
         // A record is checked before it is sent, which takes a file.
         let mut copy = tempfile::NamedTempFile::new().map_err(about(&std::env::temp_dir()))?;
-        io::copy(&mut args::open(path)?, &mut copy).map_err(about(path))?;
+        io::copy(&mut input::open(path)?, &mut copy).map_err(about(path))?;
         match peks::put_sealed(place, copy.path(), self.again) {
+            // The user knows it by its own path, and not by the copy's.
             Err(Error::Content { cause, .. }) => Err(Error::Content { path: path.into(), cause }),
-            other => Ok(other?.1),
+            outcome => outcome.map(|(_, before)| before),
         }
     }
 }
 
-type Recipient = (Sender, String);
-
-/// Whether a path is standard input, a pipe or a device.
-fn is_stream(path: &Path) -> bool {
-    is_dash(path) || path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
+/// An inbox that is put into.
+struct Recipient {
+    sender: Sender,
+    /// Begins its messages, if there are several inboxes.
+    label: String,
 }
 
-/// Does each job on a thread of its own, and returns the worst outcome.
-fn at_once<T: Send>(
-    jobs: impl IntoIterator<Item = T>,
-    work: impl Fn(T) -> Status + Sync,
-) -> Status {
-    thread::scope(|scope| {
-        let threads: Vec<_> = jobs.into_iter().map(|job| scope.spawn(|| work(job))).collect();
-        let outcomes = threads.into_iter().map(|thread| thread.join().unwrap_or(Status::Failure));
-        outcomes.fold(Status::Success, Status::max)
-    })
+/// Waits for the threads, and returns the worst outcome.
+fn join_all(threads: Vec<ScopedJoinHandle<'_, Status>>) -> Status {
+    let outcomes = threads.into_iter().map(|thread| thread.join().unwrap_or(Status::Failure));
+    outcomes.fold(Status::Success, Status::max)
 }
 
-fn notify(path: &Path, notice: Notice<'_>) {
+fn print_notice(path: &Path, notice: Notice<'_>) {
     let advice = if matches!(notice, Notice::SpoolFull) { "; see --max-spool" } else { "" };
     let name = if is_dash(path) { Path::new("standard input") } else { path };
     warn(format_args!("{}: {notice}{advice}", name.display()));
