@@ -17,6 +17,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
     tonic_prost_build::configure()
+        .build_server(cfg!(feature = "server"))
         .build_transport(false)
         .skip_debug(SECRET)
         .bytes(".peks.v1.PutRequest.data")

@@ -34,7 +34,7 @@ pub use name::{Pin, ServerName};
 pub use socket::Socket;
 pub use traffic::{FLOOR, Traffic};
 
-/// The generated messages, clients and services.
+/// The generated messages and clients, and with the feature `server` the services.
 #[allow(missing_docs, unreachable_pub)]
 pub mod v1 {
     include!(concat!(env!("OUT_DIR"), "/peks.v1.rs"));

@@ -6,7 +6,8 @@ use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
 use crate::cross::Target;
-use crate::{guides, programs, scheme_packages};
+use crate::stage::Stage;
+use crate::{SENDER_ONLY, guides, programs, scheme_packages};
 
 const MAILS: [(&str, &str); 2] = [
     ("late.eml", "From: billing@example.org\nSubject: Invoice\n\nUrgent: the café is unpaid.\n"),
@@ -18,7 +19,7 @@ const COUNTS: [(&str, &str); 3] = [("urgent", "1"), ("cafe", "2"), ("absent OR s
 pub(crate) enum Part {
     /// Every test of the arithmetic and the schemes, on aarch64
     Schemes,
-    /// The aarch64 client, against an owner on this machine
+    /// The sender-only aarch64 client, against a server and an owner on this machine
     Clients,
 }
 
@@ -34,35 +35,34 @@ pub(crate) fn run(sh: &Shell, part: Option<Part>) -> Result<()> {
     Ok(())
 }
 
-/// Builds the client for a target, and compares it with this machine's.
+/// Builds the sender-only client for a target, and compares it with this machine's.
 pub(crate) fn client(sh: &Shell, target: Target) -> Result<()> {
     let native = programs(sh)?.join("peks");
-    target.cargo(sh, "build")?.arg("--package=peks-cli").run()?;
+    target.cargo(sh, "build")?.args(["--package=peks-cli", SENDER_ONLY]).run()?;
     exchange(sh, &native, target)?;
     println!("The {} client agrees with this machine's.", target.triple());
     Ok(())
 }
 
-/// The Arm client puts mail that the native owner finds and reads, and makes the same trapdoors.
-fn exchange(sh: &Shell, native: &Path, target: Target) -> Result<()> {
-    let program = target.output(sh, "debug").join("peks");
-    let folder = sh.create_temp_dir()?;
-    let _inside = sh.push_dir(folder.path());
-    let homes = ["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"];
-    let _homes = homes.map(|home| sh.push_env(home, folder.path()));
+/// The Arm client puts mail that both find and the native owner reads, and makes the same trapdoors.
+fn exchange(project: &Shell, native: &Path, target: Target) -> Result<()> {
+    let program = target.output(project, "debug").join("peks");
+    let stage = Stage::new(project)?;
+    let sh = &stage.sh;
     let arm = || target.emulate(sh, &program);
 
     let version = arm().arg("--version").read()?;
     ensure!(version.contains(target.backend()), "`{version}` names the wrong back end");
 
-    cmd!(sh, "{native} keygen owner").run()?;
     for (name, mail) in MAILS {
         sh.write_file(Path::new("mail").join(name), mail)?;
     }
-    arm().args(["put", "--to", "owner.pub", "--store", "store", "mail"]).run()?;
+    arm().args(["put", "--to", "owner.pub", "--token-file", "sender.token", "mail"]).run()?;
     for (query, count) in COUNTS {
-        let found = cmd!(sh, "{native} search --key owner.key --store store --count {query}");
+        let found = cmd!(sh, "{native} search --key owner.key --count {query}");
         ensure!(found.read()? == count, "`{query}` does not find {count} of the Arm client's mail");
+        let found = arm().args(["search", "--key", "owner.key", "--count", query]);
+        ensure!(found.read()? == count, "the Arm client does not find {count} for `{query}`");
     }
 
     let (name, mail) = MAILS[0];

@@ -6,43 +6,46 @@ use anyhow::Result;
 use xshell::{Cmd, Shell, cmd};
 
 use crate::cross::Target;
-use crate::{CARGO, target_dir};
+use crate::{CARGO, SENDER_ONLY, target_dir};
 
-const PACKAGES: [&str; 3] = ["--package=peks-cli", "--package=peks-server", "--package=peks-lab"];
-const BINARIES: [&str; 3] = ["peks", "peks-server", "peks-lab"];
+/// Each program's package and binary. The sender's comes first.
+const PROGRAMS: [(&str, &str); 3] =
+    [("peks-cli", "peks"), ("peks-server", "peks-server"), ("peks-lab", "peks-lab")];
 
-pub(crate) fn run(sh: &Shell, target: Option<Target>) -> Result<()> {
-    let (cargo, built, triple) = match target {
+pub(crate) fn run(sh: &Shell, target: Option<Target>, sender_only: bool) -> Result<()> {
+    let (mut cargo, built, triple) = match target {
         Some(pi) => (pi.cargo(sh, "build")?, pi.output(sh, "release"), pi.triple().to_owned()),
         None => {
             let host = cmd!(sh, "rustc --print host-tuple").read()?;
-            (
-                cmd!(sh, "{CARGO} build --features peks-server/cluster"),
-                target_dir(sh).join("release"),
-                host,
-            )
+            (cmd!(sh, "{CARGO} build"), target_dir(sh).join("release"), host)
         }
     };
-    cargo.arg("--release").args(PACKAGES).run()?;
+    if sender_only {
+        cargo = cargo.arg(SENDER_ONLY);
+    } else if target.is_none() {
+        cargo = cargo.arg("--features=peks-server/cluster");
+    }
+    let programs = if sender_only { &PROGRAMS[..1] } else { &PROGRAMS[..] };
+    let packages = programs.iter().map(|(package, _)| format!("--package={package}"));
+    cargo.arg("--release").args(packages).run()?;
 
-    let name = format!("peks-{}-{triple}", env!("CARGO_PKG_VERSION"));
+    let product = if sender_only { "peks-sender" } else { "peks" };
+    let name = format!("{product}-{}-{triple}", env!("CARGO_PKG_VERSION"));
     let dist = target_dir(sh).join("dist");
     let root = dist.join(&name);
     sh.remove_path(&root)?;
-    for binary in BINARIES {
+    for (_, binary) in programs {
         let program = built.join(binary);
         sh.copy_file(&program, sh.create_dir(root.join("bin"))?)?;
         // Each program describes itself, so a Pi's does that under qemu.
         let command = || target.map_or_else(|| sh.cmd(&program), |pi| pi.emulate(sh, &program));
         describe(sh, binary, command, &root.join("share"))?;
     }
-    for (file, folder) in [
-        ("dist/peks-server.service", "lib/systemd/system"),
-        ("README.md", "share/doc/peks"),
-        ("LICENSE-APACHE", "share/doc/peks"),
-        ("LICENSE-MIT", "share/doc/peks"),
-    ] {
-        sh.copy_file(file, sh.create_dir(root.join(folder))?)?;
+    if !sender_only {
+        sh.copy_file("dist/peks-server.service", sh.create_dir(root.join("lib/systemd/system"))?)?;
+    }
+    for file in ["README.md", "LICENSE-APACHE", "LICENSE-MIT"] {
+        sh.copy_file(file, sh.create_dir(root.join("share/doc/peks"))?)?;
     }
 
     let archive = dist.join(format!("{name}.tar.gz"));

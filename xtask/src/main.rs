@@ -9,6 +9,7 @@ mod frozen;
 mod guides;
 mod install;
 mod interop;
+mod links;
 mod nginx;
 mod proto;
 mod releases;
@@ -27,6 +28,8 @@ use xshell::{Shell, cmd};
 use crate::cross::Target;
 
 const CARGO: &str = env!("CARGO");
+/// Cargo's flag for the `peks` that a Raspberry Pi ships logs with: no local store and no server.
+const SENDER_ONLY: &str = "--no-default-features";
 /// Workspace members that are never published.
 const PRIVATE: [&str; 4] = ["peks-benches", "peks-ct", "peks-fuzz", "xtask"];
 
@@ -54,6 +57,9 @@ enum Task {
         /// Build for a Raspberry Pi instead of this machine
         #[arg(long)]
         target: Option<Target>,
+        /// Pack only `peks`, built without the local store and the demo
+        #[arg(long)]
+        sender_only: bool,
     },
     /// Refuse a change to a released sample or a pinned digest
     Frozen,
@@ -67,6 +73,8 @@ enum Task {
     Guides,
     /// Use a server from Python and from grpcurl
     Interop,
+    /// Check that the light crates link no heavy ones
+    Links,
     /// Use a server through nginx, with the block from the docs
     Nginx,
     /// Build the arithmetic and every scheme for a processor that has no std
@@ -85,11 +93,12 @@ fn main() -> Result<()> {
         Task::Bench { arguments } => bench(sh, &arguments),
         Task::Cluster => cluster(sh),
         Task::Ct => Ok(cmd!(sh, "{CARGO} run --release --package peks-ct").run()?),
-        Task::Dist { target } => dist::run(sh, target),
+        Task::Dist { target, sender_only } => dist::run(sh, target, sender_only),
         Task::Frozen => frozen::run(sh),
         Task::Fuzz { seconds } => fuzz(sh, seconds),
         Task::Guides => guides::run(sh),
         Task::Interop => interop::run(sh),
+        Task::Links => links::run(sh),
         Task::Nginx => nginx::run(sh),
         Task::NoStd => no_std(sh),
         Task::Proto => proto::run(sh),

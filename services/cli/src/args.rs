@@ -43,7 +43,7 @@ impl Where {
     pub(crate) fn place(&self, token: Option<&Token>) -> Result<Place> {
         let options = token.map_or_else(|| self.trust(), |token| token.add_to(self.trust()));
         Ok(match self.address()? {
-            Address::Folder(folder) => Place::folder(folder),
+            Address::Folder(folder) => local_store(&folder)?,
             Address::Url(url) => Place::Server(url, options),
         })
     }
@@ -217,6 +217,20 @@ impl Indexing {
         };
         Ok(options)
     }
+}
+
+#[cfg(feature = "local")]
+pub(crate) fn local_store(folder: &Path) -> Result<Place> {
+    Ok(Place::folder(folder))
+}
+
+#[cfg(not(feature = "local"))]
+pub(crate) fn local_store(folder: &Path) -> Result<Place> {
+    bail!(
+        "this build cannot use the local store {}; name a server, or build peks with the feature \
+         `local`",
+        folder.display()
+    )
 }
 
 pub(crate) fn host_name() -> String {

@@ -178,7 +178,7 @@ pub(crate) struct CopyTo {
 impl CopyTo {
     pub(crate) fn run(self) -> Result<Status> {
         let place = match (self.to_store, self.to_server) {
-            (Some(folder), _) => Place::folder(folder),
+            (Some(folder), _) => args::local_store(&folder)?,
             (_, Some(url)) => {
                 let options = ServerOptions::default().trusting(self.to_pin, self.to_ca);
                 Place::Server(url, self.token.add_to(options))

@@ -5,6 +5,13 @@
 //! peks put --to owner.pub ~/Maildir
 //! peks search --key owner.key invoice overdue
 //! ```
+//!
+//! # Features
+//!
+//! Both are on by default. Without them it is the sender-only build, which works with a server.
+//!
+//! - `local` gives stores in a local folder, and links SQLite.
+//! - `demo` gives `peks demo`, and links the server.
 
 #![forbid(unsafe_code)]
 

@@ -1,20 +1,20 @@
-//! `demo`: an owner, a sender and a real server, in a temporary folder.
+//! The demo itself: an owner, a sender and a real server, in a temporary folder.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
-use clap::Args;
 use console::style;
 use peks::{
     Description, Event, Facts, NewestHits, Owner, Place, PutOptions, Query, SearchOptions,
     SecretKey, Sender, Suite,
 };
 
+use super::Demo;
 use crate::hits::Printer;
 use crate::paths::about;
 use crate::status::{self, Status};
@@ -23,22 +23,14 @@ use crate::terminal::{Stdout, counted, line};
 use crate::{args, incomplete};
 
 const SAMPLE: [(&str, &str); 3] = [
-    ("inbox.mbox", include_str!("sample/inbox.mbox")),
-    ("gate.log", include_str!("sample/gate.log")),
-    ("notes.txt", include_str!("sample/notes.txt")),
+    ("inbox.mbox", include_str!("../sample/inbox.mbox")),
+    ("gate.log", include_str!("../sample/gate.log")),
+    ("notes.txt", include_str!("../sample/notes.txt")),
 ];
 const SAMPLE_QUERIES: [&str; 4] =
     ["urgent", "from:billing invoice NOT paid", "\"cold room\" date:2026-03", "192.0.2.7 refused"];
 /// How many hits of each query are printed.
 const SHOWN: usize = 5;
-
-#[derive(Args)]
-pub(crate) struct Demo {
-    /// Your own mail, files or logs [default: a small sample]
-    path: Option<PathBuf>,
-    /// What to search them for
-    query: Vec<String>,
-}
 
 impl Demo {
     pub(crate) fn run(self, backend: &'static str) -> Result<Status> {
