@@ -79,7 +79,12 @@ impl Trial {
         let len = |n| if n % 4 == 2 { LARGE } else { rng.next_u32() as usize % 900 };
         let mut records = Vec::from_iter((0..8).map(len).map(|len| owner.record(&["w"], len)));
         let sender = Sender::to(&owner);
-        records.extend([sender.state(), sender.event(), sender.with_text(9, 700), sender.state()]);
+        records.extend([
+            owner.state(9),
+            owner.event(),
+            owner.record_with_text(&["w"], 9, 700),
+            owner.state(9),
+        ]);
         for (old, len) in REPLACED.into_iter().zip([LARGE, LARGE, 9, 9]) {
             records.push(sender.again(&records[old], &["w"], len));
         }

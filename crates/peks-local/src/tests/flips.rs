@@ -63,7 +63,7 @@ fn after_any_flip_answers_are_right_or_errors_and_repair_recovers_all_that_is_in
                 model.delete(&store, round - 1).unwrap();
             }
             if round == 0 || round == 4 {
-                let note = Sender::to(model.owner).state();
+                let note = model.owner.state(9);
                 put(&store, [&note]).unwrap();
                 model.notes.push(note.id);
             }

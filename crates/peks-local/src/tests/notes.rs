@@ -18,11 +18,10 @@ use crate::garbage::DELETED_WAIT;
 fn notes_are_found_apart_from_documents_and_only_events_expire() {
     for owner in owners() {
         let (folder, store) = new_store();
-        let sender = Sender::to(&owner);
         let inbox = owner.inbox();
         let document = owner.record(&["w"], 9);
-        let event = sender.event();
-        let state = sender.state();
+        let event = owner.event();
+        let state = owner.state(9);
         let before = Timestamp::now();
         put(&store, [&state, &document, &event]).unwrap();
         drop(store);
@@ -53,8 +52,7 @@ fn notes_are_found_apart_from_documents_and_only_events_expire() {
 fn a_search_for_notes_reads_no_run_that_has_none() {
     let (_folder, store) = new_store();
     let owner = Owner::quick();
-    let sender = Sender::to(&owner);
-    let notes = [sender.event(), sender.state()];
+    let notes = [owner.event(), owner.state(9)];
     put(&store, [&notes[0]]).unwrap();
     let after_first = store.summary(owner.inbox()).unwrap().end;
     fill(&store, &owner, &[0; 130]);
@@ -87,11 +85,10 @@ fn a_document_of_other_rules_is_a_hit_untested() {
 fn withdrawing_retires_unused_ids_and_erases_states_and_spares_all_else() {
     let (folder, store) = new_store();
     let owner = Owner::quick();
-    let sender = Sender::to(&owner);
     let inbox = owner.inbox();
     let [first, unused, deleted, document] = [(); 4].map(|()| owner.record(&["w"], 9));
-    let event = sender.event();
-    let state = sender.state();
+    let event = owner.event();
+    let state = owner.state(9);
     assert_eq!(store.withdraw(inbox, &[first.id; 2], Removal::Deleted), Ok(vec![Absent, Deleted]));
     put(&store, [&deleted, &document, &event, &state]).unwrap();
     store.delete(inbox, &[deleted.id]).unwrap();

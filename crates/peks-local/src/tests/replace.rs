@@ -71,7 +71,7 @@ fn only_the_expected_document_is_replaced() {
     let expired = fill(&store, &owner, &[9]).remove(0);
     store.expire(Timestamp::MIN..Timestamp::MAX).unwrap();
     let [old, deleted, absent] = [(); 3].map(|()| owner.record(&["w"], 9));
-    let note = sender.state();
+    let note = owner.state(9);
     put(&store, [&old, &deleted, &note]).unwrap();
     store.delete(inbox, &[deleted.id]).unwrap();
     let again = |old| sender.again(old, &["w"], 9);
@@ -81,7 +81,7 @@ fn only_the_expected_document_is_replaced() {
     }
     let new = again(&old);
     let rival = again(&old);
-    let digest = old.searchable().envelope.digest();
+    let digest = old.digest();
     let foreign = Sender::to(&Owner::quick()).again(&old, &["w"], 9);
     let refusals = [
         replace(&store, [(&old, &new), (&note, &again(&note))]),

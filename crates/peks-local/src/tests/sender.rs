@@ -1,9 +1,9 @@
-//! Sealing the records that a plain [`Owner`] does not: notes, text parts and replacements.
+//! Sealing what a plain [`Owner`] does not: documents with a chosen id, month and rules.
 
 use std::io::Write;
 
 use peks_record::{Heading, PublicKey, RecordId, os_rng};
-use peks_store::testing::{Owner, Sample};
+use peks_store::testing::{self, Owner, Sample};
 use peks_store::{Error, Replacement, Store};
 
 pub(super) struct Sender(PublicKey);
@@ -31,24 +31,9 @@ impl Sender {
         Sample { id: heading.id, bytes: bytes.unwrap() }
     }
 
-    /// A new document that holds the keyword `w`.
-    pub(super) fn with_text(&self, body_len: usize, text_len: usize) -> Sample {
-        self.seal(heading(new_id()), &["w"], body_len, text_len)
-    }
-
     /// A document with the id of another, and a short text part.
     pub(super) fn again(&self, old: &Sample, words: &[&str], body_len: usize) -> Sample {
         self.seal(heading(old.id), words, body_len, 40)
-    }
-
-    pub(super) fn event(&self) -> Sample {
-        let id = new_id();
-        Sample { id, bytes: self.0.seal_event(id, b"event", &mut os_rng()).unwrap() }
-    }
-
-    pub(super) fn state(&self) -> Sample {
-        let id = new_id();
-        Sample { id, bytes: self.0.seal_state(id, b"state", &mut os_rng()).unwrap() }
     }
 }
 
@@ -61,14 +46,12 @@ pub(super) fn heading(id: RecordId) -> Heading {
     Heading { id, month: None, rules: 1 }
 }
 
-/// Replaces the first of each pair by the second, in one call.
+/// Replaces the first of each pair by the second, in the inbox of the first old record.
 pub(super) fn replace<'a>(
     store: &dyn Store,
     pairs: impl IntoIterator<Item = (&'a Sample, &'a Sample)>,
 ) -> Result<Vec<Replacement>, Error> {
-    let (old, new): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
-    let inbox = old[0].searchable().envelope.preamble.inbox;
-    let expected = Vec::from_iter(old.iter().map(|old| old.searchable().envelope.digest()));
-    let bytes = Vec::from_iter(new.iter().map(|new| &new.bytes[..])).concat();
-    store.replace(inbox, &expected, &mut &bytes[..])
+    let pairs = Vec::from_iter(pairs);
+    let (first, _) = pairs[0];
+    testing::replace(store, first.searchable().envelope.preamble.inbox, &pairs)
 }

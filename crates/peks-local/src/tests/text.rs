@@ -6,7 +6,7 @@ use peks_store::testing::{Owner, find, put};
 use peks_store::{Error, Search, Store};
 
 use super::erasure::has_trace;
-use super::sender::{Sender, heading, new_id};
+use super::sender::new_id;
 use super::{LARGE, bytes_of, flip, lose_catalogue, new_store, owners, scratch};
 use crate::LocalStore;
 use crate::folder::Part;
@@ -15,9 +15,9 @@ use crate::folder::Part;
 fn a_hit_carries_a_small_text_part_in_place_of_the_body() {
     let (_folder, store) = new_store();
     let owner = Owner::quick();
-    let sender = Sender::to(&owner);
-    let lens = [(9, 0), (9, 9), (LARGE, 9), (9, LARGE)];
-    let records = lens.map(|(body_len, text_len)| sender.with_text(body_len, text_len));
+    let with_text = |body_len, text_len| owner.record_with_text(&["w"], body_len, text_len);
+    let records =
+        [owner.record(&["w"], 9), with_text(9, 9), with_text(LARGE, 9), with_text(9, LARGE)];
     put(&store, &records).unwrap();
     // None of this needs the large body.
     fs::remove_dir_all(store.0.folder.bodies()).unwrap();
@@ -49,9 +49,9 @@ fn a_hit_carries_a_small_text_part_in_place_of_the_body() {
 fn compaction_backup_and_repair_carry_text_parts_and_erase_deleted_ones() {
     for owner in owners() {
         let (folder, store) = new_store();
-        let sender = Sender::to(&owner);
-        let kept = [sender.with_text(9, 600), sender.with_text(LARGE, LARGE)];
-        let doomed = sender.seal(heading(new_id()), &["x"], 9, 2000);
+        let kept =
+            [owner.record_with_text(&["w"], 9, 600), owner.record_with_text(&["w"], LARGE, LARGE)];
+        let doomed = owner.record_with_text(&["x"], 9, 2000);
         put(&store, [&doomed, &kept[0], &kept[1]]).unwrap();
         store.delete(owner.inbox(), &[doomed.id]).unwrap();
         let backup = scratch();
@@ -72,7 +72,7 @@ fn compaction_backup_and_repair_carry_text_parts_and_erase_deleted_ones() {
 fn a_damaged_text_part_is_blamed_on_its_record() {
     let (_folder, store) = new_store();
     let owner = Owner::quick();
-    let record = Sender::to(&owner).with_text(9, 100);
+    let record = owner.record_with_text(&["w"], 9, 100);
     put(&store, [&record]).unwrap();
     let payload = store.0.folder.segment(1, Part::Payload);
     flip(&payload, payload.metadata().unwrap().len() as usize - 1, 0);
