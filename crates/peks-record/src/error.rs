@@ -33,6 +33,9 @@ pub enum Error {
     /// The format is of a later version.
     #[error("it has format version {0}, which this release does not know; upgrade peks")]
     Version(u8),
+    /// It has something that a later release brought, and that must not be skipped.
+    #[error("it uses {0}, which this release does not know; upgrade peks")]
+    Unsupported(String),
     /// The suite is not in this release's list.
     #[error("it uses suite number {0}, which this release does not know; upgrade peks")]
     UnknownSuite(u8),
@@ -89,6 +92,13 @@ pub enum Error {
     /// A trapdoor failed its own check.
     #[error(transparent)]
     Trapdoor(#[from] TrapdoorError),
+}
+
+impl Error {
+    /// Whether a later release may read what this one cannot.
+    pub fn needs_upgrade(&self) -> bool {
+        matches!(self, Self::Version(_) | Self::Unsupported(_) | Self::UnknownSuite(_))
+    }
 }
 
 impl From<io::Error> for Error {

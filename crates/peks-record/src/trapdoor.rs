@@ -41,10 +41,13 @@ impl SecretKey {
 }
 
 impl Trapdoor {
-    /// Whether a record holds the keyword. A record of another month does not.
+    /// Whether a record holds the keyword. A record of another month does not, nor a note.
     pub fn test(&self, record: &Searchable) -> Result<bool, Error> {
         let preamble = &record.envelope.preamble;
         preamble.check_key(self.suite, self.inbox)?;
+        if preamble.kind.is_note() {
+            return Ok(false);
+        }
         self.suite.scheme.check(&record.keywords)?;
         Ok(Scanner::new(self.suite, [self])?.scan(&record.keywords)?.contains(0))
     }

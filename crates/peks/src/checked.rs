@@ -52,6 +52,18 @@ pub(crate) fn read<T: BorshDeserialize>(
     }))
 }
 
+/// Waits until no other process changes the files of a folder, which is created if need be. The
+/// lock lasts until it is dropped.
+pub(crate) fn lock(folder: &Path) -> Result<File, Error> {
+    let lock = || {
+        std::fs::create_dir_all(folder)?;
+        let lock = File::create(folder.join("lock"))?;
+        lock.lock()?;
+        Ok(lock)
+    };
+    lock().map_err(Error::file(folder))
+}
+
 /// Replaces a file, durably and all at once, by these lines.
 pub(crate) fn write(
     path: &Path,

@@ -29,7 +29,8 @@ pub enum Error {
         /// What is wrong with it.
         cause: peks_record::Error,
     },
-    /// A stored record does not open: it is damaged, or its sender made it badly.
+    /// A stored record does not open: it is damaged, its sender made it badly, or it
+    /// [needs a later release](Self::needs_upgrade).
     #[error("record {id}: {cause}")]
     Record {
         /// The record.
@@ -43,6 +44,12 @@ pub enum Error {
          restore the store from a backup, or give the record up with `peks rm {0}`"
     )]
     Incomplete(RecordId),
+    /// Files are deleted, but the note that says so could not be stored.
+    #[error(
+        "the files are deleted, but a copy of this inbox would not know it, \
+         and a put could bring them back there: {0}"
+    )]
+    Unnoted(Box<Error>),
     /// A key cannot do what was asked.
     #[error(transparent)]
     Key(#[from] peks_record::Error),
@@ -63,7 +70,7 @@ pub enum Error {
         download_len: u64,
     },
     /// A query needs the plaintext, so one who holds no key cannot run it.
-    #[error("only the owner can settle this query: {0}; use plain words with AND and OR")]
+    #[error("only the owner can answer this query: {0}; use plain words with AND and OR")]
     NeedsPlaintext(Inexact),
     /// A trapdoor was asked for something that is not one word.
     #[error("a trapdoor stands for one word, and this is {0} terms; make one for each")]
@@ -98,6 +105,11 @@ impl Error {
             }
             _ => false,
         }
+    }
+
+    /// Whether a later release wrote a record that this one cannot read. The record may be sound.
+    pub fn needs_upgrade(&self) -> bool {
+        matches!(self, Self::Record { cause, .. } if cause.needs_upgrade())
     }
 
     /// Names the file that an I/O error is about, unless the error carries one of ours.

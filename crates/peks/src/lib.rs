@@ -7,8 +7,11 @@
 #![doc = include_str!("../examples/inbox.rs")]
 //! ```
 //!
-//! Every call blocks, and all randomness comes from the operating system. To bring your own
-//! keywords, storage or generator, use the `peks-record` crate alone.
+//! Every call blocks, so an async program makes it through `spawn_blocking`, as the example
+//! `service` does. All randomness comes from the operating system.
+//!
+//! To keep an inbox somewhere else, implement [`Store`] and give it to [`Sender::over`] and
+//! [`Owner::over`]. To bring your own keywords or generator, use the `peks-record` crate alone.
 //!
 //! # Features
 //!
@@ -24,13 +27,12 @@ mod follow;
 mod gateway;
 mod keyfile;
 mod log;
-mod mark;
-mod metadata;
 mod newest;
 mod own;
 mod owners;
 mod place;
 mod retry;
+mod secret;
 mod send;
 mod tee;
 mod watch;
@@ -43,10 +45,10 @@ pub use jiff::Timestamp;
 pub use keyfile::{
     create_key_files, read_public_key, read_secret_key, read_trapdoor, rewrite_secret_key,
 };
-pub use mark::SenderSecret;
 pub use newest::NewestHits;
 pub use own::{
-    Batches, Exporter, File, Files, Found, Grant, Hit, Owner, Record, SearchOptions, trapdoor,
+    Batches, Exporter, File, Files, Found, Grant, Hit, Owner, Record, SearchOptions, Upgrade,
+    trapdoor,
 };
 pub use owners::Owners;
 pub use peks_client::{GrantPage, GrantPages, Match, Options as ServerOptions};
@@ -54,13 +56,15 @@ pub use peks_record::{
     Error as RecordError, InboxId, KeyOptions, Month, PublicKey, RecordId, SecretKey, Suite,
     Trapdoor, os_rng,
 };
-pub use peks_store::{Cursor, Error as StoreError, Presence};
+pub use peks_seal::SenderSecret;
+pub use peks_store::{Cursor, Error as StoreError, Presence, Store};
 pub use peks_text::{
     Date, Description, Encoding, Facts, Format, Inexact, ParseError, Query, Unindexed, mail,
 };
 pub use place::Place;
 pub use retry::with_retries;
-pub use send::{Event, PutOptions, Report, Sender, encrypt, put_sealed};
+pub use secret::read_or_create_secret;
+pub use send::{Event, Item, PutOptions, Report, Sender, encrypt, put_sealed};
 pub use tee::tee;
 pub use watch::{Bookmark, Watch, WatchNotice};
 pub use zeroize::Zeroizing;

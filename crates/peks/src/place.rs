@@ -54,17 +54,35 @@ impl Place {
     }
 }
 
-/// An opened [`Place`].
+/// An opened [`Place`], or a store of the caller's. A few things work on one kind alone.
 #[derive(Clone)]
 pub(crate) enum Connection {
     #[cfg(feature = "local")]
     Local(Arc<LocalStore>),
     Remote(Arc<Client>),
+    Other(Arc<dyn Store>),
 }
 
 impl Connection {
     fn remote(url: &str, options: Options) -> Result<Self, Error> {
         Ok(Self::Remote(Arc::new(Client::new(url, options)?)))
+    }
+
+    /// The client, if it is a server.
+    pub(crate) fn client(&self) -> Option<&Client> {
+        match self {
+            Self::Remote(client) => Some(client),
+            _ => None,
+        }
+    }
+
+    /// Erases the bytes of deleted and replaced records. A server does that by its own schedule.
+    pub(crate) fn compact_if_local(&self) -> Result<(), Error> {
+        #[cfg(feature = "local")]
+        if let Self::Local(store) = self {
+            store.compact()?;
+        }
+        Ok(())
     }
 }
 
@@ -76,6 +94,7 @@ impl std::ops::Deref for Connection {
             #[cfg(feature = "local")]
             Self::Local(store) => &**store,
             Self::Remote(client) => &**client,
+            Self::Other(store) => &**store,
         }
     }
 }

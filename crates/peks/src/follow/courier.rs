@@ -17,8 +17,8 @@ use super::options::Notice;
 use super::ship::Shipment;
 use super::spool::Spool;
 use super::{resend, strays};
-use crate::mark::Mark;
 use crate::{Error, Report, Sender, retry};
+use peks_seal::Mark;
 
 /// How many entries go out in one call.
 pub(super) const BATCH: usize = 8;
@@ -78,7 +78,7 @@ impl<'a> Courier<'a> {
             }
             if is_drained {
                 let Shipment { sender, notify, .. } = *self.shipment;
-                self.strays.retain(|stray| !strays::settle(sender, stray, notify));
+                self.strays.retain(|stray| !strays::drain(sender, stray, notify));
             }
             if has_ended {
                 let Shipment { notify, .. } = self.shipment;

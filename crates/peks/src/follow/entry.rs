@@ -5,15 +5,17 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use peks_record::RecordReader;
-use peks_text::Encoding;
+use peks_text::{Date, Encoding};
 
 use super::journal::Piece;
 use crate::log::chain::Chain;
-use crate::log::file::{Identity, modified};
+use crate::log::file::{Identity, is_unset, modified, moment};
 use crate::log::sighting::{Sighting, StoredPath};
+use crate::send::item::local_date;
 use crate::{Error, checked};
 
 /// The version of every file of a spool.
@@ -53,6 +55,16 @@ pub(super) struct Generation {
 impl Checkpoint {
     pub(super) fn new(chain: Chain, encoding: Encoding, generations: Generations) -> Self {
         Self { number: 0, chain, encoding, generations, has_whole_journal: true }
+    }
+
+    /// The date of lines that have none. Until the clock is set, the latest one known is nearer.
+    pub(super) fn now(&self) -> Date {
+        let now = SystemTime::now();
+        let known = self.generations.open.iter().map(|open| open.seen.modified).max();
+        match known.filter(|_| is_unset(moment(now))) {
+            Some(known) => local_date(SystemTime::UNIX_EPOCH + Duration::from_nanos(known as u64)),
+            None => local_date(now),
+        }
     }
 }
 

@@ -6,7 +6,6 @@
 use std::io;
 use std::path::Path;
 use std::sync::Mutex;
-use std::time::SystemTime;
 
 use peks_text::Description;
 use peks_text::log::{MAX_CHUNK_LEN, hole_len, next_chunk};
@@ -20,7 +19,6 @@ use super::tail::Tail;
 use crate::log::file::{Found, Identity, LogFile, folder_of, if_readable, name_of};
 use crate::log::name::Rotation;
 use crate::log::sighting::Sighting;
-use crate::send::input::local_date;
 use crate::send::upload::Uploader;
 use crate::{Error, Event, PutOptions, Sender};
 
@@ -173,7 +171,7 @@ impl Follower {
             return Ok(());
         }
         description.encoding = checkpoint.encoding;
-        description.date = local_date(SystemTime::now());
+        description.date = checkpoint.now();
         let draft = checkpoint.chain.end_with(&uploader.sender.secret, &description, line);
         uploader.add(draft, line.to_vec())
     }
@@ -199,7 +197,7 @@ impl Follower {
     }
 }
 
-/// As much as a chunk can hold of what follows a sighting, if it is of the file at this path.
+/// As much as a chunk can hold of what comes after a sighting, if it is of the file at this path.
 fn unread(path: &Path, seen: &Sighting) -> io::Result<Vec<u8>> {
     let mut file = LogFile::open(path)?;
     if !seen.identity.is(&Found::at(path)?.identity) || !seen.holds_in(&mut file)? {

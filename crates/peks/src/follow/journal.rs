@@ -15,9 +15,9 @@ use super::entry::{Generation, VERSION};
 use crate::log::chain::Chain;
 use crate::log::file::{LogFile, if_readable, name_of};
 use crate::log::sighting::Sighting;
-use crate::mark::Mark;
-use crate::metadata::Draft;
 use crate::{Error, checked};
+use peks_seal::Draft;
+use peks_seal::Mark;
 
 /// One chunk.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
@@ -52,7 +52,12 @@ impl Piece {
         Self { extent, before, mark: draft.mark, date, encoding, lines, line_sums }
     }
 
-    /// What a file now has in its place.
+    /// The length of its chunk, or in UTF-16 perhaps a byte or two less.
+    pub(super) fn len(&self) -> u64 {
+        self.extent.end - self.extent.start + u64::from(self.extent.adds_line_end)
+    }
+
+    /// What a file now has at its position.
     pub(super) fn read_from(&self, file: &mut LogFile) -> io::Result<Vec<u8>> {
         let mut bytes = file.read(self.extent.start, self.extent.end)?;
         if self.extent.adds_line_end {

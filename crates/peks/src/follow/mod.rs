@@ -2,11 +2,13 @@
 //!
 //! Lines come from a file ([`tail`]) or a [`pipe`]. One thread seals them into the [`spool`]
 //! ([`ship`]), and a [`courier`] takes them to the store. A [`journal`] says which bytes each chunk
-//! was made of, so that one which the store has lost can be made again ([`resend`]).
+//! was made of, so that one which the store has lost can be made again ([`resend`]). What
+//! is lost for good is reported in a [`gap`] note.
 
 mod courier;
 mod entry;
 mod followed;
+mod gap;
 mod journal;
 mod options;
 mod pipe;
@@ -39,7 +41,7 @@ use self::tail::Tail;
 use crate::log::chain::Chain;
 use crate::log::file::folder_of;
 use crate::log::sighting::StoredPath;
-use crate::send::input::Input;
+use crate::send::item::Input;
 use crate::{Error, Event, PutOptions, Report, Sender};
 
 impl Sender {
@@ -115,7 +117,7 @@ impl Sender {
         }
         if zipped || pipe.has_ended() {
             let report = self.put_with(name, pipe, options, progress)?;
-            strays::settle_pipes(self, &follow.spool, &notify);
+            strays::drain_pipes(self, &follow.spool, &notify);
             return Ok(report);
         }
 

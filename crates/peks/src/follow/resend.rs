@@ -2,15 +2,18 @@
 //!
 //! Each gets the id that it had, so it fills its gap exactly and doubles nothing.
 
+use peks_store::IfDeleted;
+
+use super::gap;
 use super::journal::Piece;
 use super::options::Notice;
 use super::ship::Shipment;
 use crate::log::file::{LogFile, if_readable};
-use crate::mark::Mark;
-use crate::metadata::Draft;
 use crate::send::if_deleted;
 use crate::send::upload::Uploader;
 use crate::{Error, Report};
+use peks_seal::Mark;
+use peks_seal::{Draft, Gap};
 
 /// How many chunks the store is asked about at once.
 const BATCH: usize = 1024;
@@ -38,6 +41,7 @@ pub(super) fn missing(shipment: &Shipment<'_>) -> Result<Resent, Error> {
     let mut progress = |_: crate::Event<'_>| {};
     let mut uploader = Uploader::new(sender, again, None, &mut progress);
     let mut lost_lines = 0;
+    let mut last_lost: Option<Gap> = None;
     let mut latest = None;
     for serial in journal.serials()? {
         // Finding a generation may take a pass through a gzip file, so it waits until it is needed.
@@ -65,12 +69,21 @@ pub(super) fn missing(shipment: &Shipment<'_>) -> Result<Resent, Error> {
                         uploader.add(draft, bytes)?;
                         latest = later(latest, piece);
                     }
-                    None => lost_lines += piece.lines,
+                    None => {
+                        lost_lines += piece.lines;
+                        last_lost = last_lost.filter(|gap| gap.bytes.start > piece.before.offset);
+                        last_lost.get_or_insert_with(|| piece.before.gap(piece.len()));
+                    }
                 }
             }
         }
     }
     let report = uploader.finish()?;
+    // A later chunk shows by its offset what is missing before it. Only a lost end needs a note.
+    let is_at_end = |gap: &Gap| latest.is_none_or(|(offset, _)| offset < gap.bytes.start);
+    if let Some(gap) = last_lost.filter(is_at_end) {
+        sender.store.put(&mut &gap::seal(sender, gap)?[..], IfDeleted::Skip)?;
+    }
     if lost_lines > 0 {
         notify(Notice::Lost(lost_lines));
     }

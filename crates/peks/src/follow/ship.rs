@@ -3,21 +3,20 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc;
 use std::thread;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::Instant;
 
 use backon::BlockingRetryable;
-use peks_text::{Date, Description};
+use peks_text::Description;
 
 use super::courier::{Courier, Parcel};
 use super::entry::{Checkpoint, Generations, Head};
+use super::gap;
 use super::journal::Piece;
 use super::options::{FollowOptions, Notice, Notify};
 use super::rotations::Watched;
 use super::source::{Chunk, Flow, Source};
 use super::spool::Spool;
 use crate::log::chain::lines_in;
-use crate::log::file::{is_unset, moment};
-use crate::send::input::local_date;
 use crate::send::seal::seal;
 use crate::{Error, Report, Sender, retry};
 
@@ -140,6 +139,10 @@ impl Packer<'_> {
                 read()?
             };
 
+            // This entry has the old checkpoint, so after a crash the loss is found again.
+            if source.take_loss() {
+                self.push(None, &gap::seal(self.shipment.sender, self.checkpoint.chain.gap(0))?)?;
+            }
             if chunk.bytes.is_empty() {
                 self.note_rotation(&source)?;
             } else if flow != Flow::Open
@@ -172,7 +175,7 @@ impl Packer<'_> {
         self.checkpoint.encoding = chunk.encoding;
         let mut description = description.clone();
         description.encoding = chunk.encoding;
-        description.date = self.now();
+        description.date = self.checkpoint.now();
 
         let before = self.checkpoint.chain.clone();
         let chain = &mut self.checkpoint.chain;
@@ -212,15 +215,5 @@ impl Packer<'_> {
         self.waiting_len.fetch_add(parcel.len, Ordering::Relaxed);
         // If the courier has given up, the entry stays on disk for the next run.
         let _ = self.queue.send(parcel);
-    }
-
-    /// The date of lines that have none. Until the clock is set, the latest one known is nearer.
-    fn now(&self) -> Date {
-        let now = SystemTime::now();
-        let known = self.checkpoint.generations.open.iter().map(|open| open.seen.modified).max();
-        match known.filter(|_| is_unset(moment(now))) {
-            Some(known) => local_date(SystemTime::UNIX_EPOCH + Duration::from_nanos(known as u64)),
-            None => local_date(now),
-        }
     }
 }

@@ -19,6 +19,11 @@ pub(super) trait Source {
         Generations::default()
     }
 
+    /// Whether lines may have been lost unread since this was last asked.
+    fn take_loss(&mut self) -> bool {
+        false
+    }
+
     /// Puts what was read of a generation on disk, so that a power cut does not take it back.
     fn sync(&self, _serial: u64) {}
 
@@ -29,7 +34,7 @@ pub(super) trait Source {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Flow {
     Open,
-    /// The chunk must be sealed before the next line can follow.
+    /// The chunk must be sealed before it is given the next line.
     Full,
     Ended,
 }

@@ -17,8 +17,8 @@ use super::entry::{Checkpoint, Entry, Head, VERSION};
 use super::journal::Journal;
 use crate::log::file::{if_readable, name_of};
 use crate::log::sighting::StoredPath;
-use crate::mark::Mark;
 use crate::{Error, checked, retry};
+use peks_seal::Mark;
 
 const SENT: &str = "sent";
 const SPARE: &str = "checkpoint";

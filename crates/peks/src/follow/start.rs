@@ -15,7 +15,7 @@ use super::spool::Spool;
 use crate::log::chain::Chain;
 use crate::log::file::{Found, LogFile, folder_of};
 use crate::log::sighting::Sighting;
-use crate::send::input::Input;
+use crate::send::item::Input;
 use crate::send::log::replay;
 use crate::{Error, PutOptions, Sender};
 

@@ -25,11 +25,11 @@ pub(super) fn beside(spool: &Spool) -> Result<Vec<Spool>, Error> {
 }
 
 /// Delivers what pipes have left, for a run that needs no spool of its own.
-pub(super) fn settle_pipes(sender: &Sender, root: &Path, notify: Notify<'_>) {
+pub(super) fn drain_pipes(sender: &Sender, root: &Path, notify: Notify<'_>) {
     // No pipe has this number, so every spool of a pipe is its sibling.
     let unused = Spool::of_pipe(root, sender.key.inbox(), u32::MAX);
     for stray in beside(&unused).unwrap_or_default() {
-        if !settle(sender, &stray, notify) {
+        if !drain(sender, &stray, notify) {
             notify(Notice::Stranded(&stray.folder));
         }
     }
@@ -37,7 +37,7 @@ pub(super) fn settle_pipes(sender: &Sender, root: &Path, notify: Notify<'_>) {
 
 /// Delivers a stray's records, or reports that they cannot be. Returns false if that is worth
 /// trying again later.
-pub(super) fn settle(sender: &Sender, stray: &Spool, notify: Notify<'_>) -> bool {
+pub(super) fn drain(sender: &Sender, stray: &Spool, notify: Notify<'_>) -> bool {
     match deliver(sender, stray, notify) {
         Ok(true) => {}
         Err(error) if error.is_temporary() => return false,

@@ -31,6 +31,8 @@ pub(super) struct Tail<'a> {
     /// It ends when there is nothing more to read, or after the next look.
     ends_when_idle: bool,
     is_stopped: bool,
+    /// Lines may have been lost, and the inbox has not been told.
+    has_loss: bool,
 }
 
 impl<'a> Tail<'a> {
@@ -51,6 +53,7 @@ impl<'a> Tail<'a> {
             tidied: None,
             ends_when_idle: false,
             is_stopped: false,
+            has_loss: false,
         }
     }
 
@@ -79,6 +82,7 @@ impl<'a> Tail<'a> {
                 Some(false) => {}
                 None => {
                     reader.give_up();
+                    self.has_loss = true;
                     (self.notify)(Notice::Cut);
                 }
             }
@@ -124,6 +128,7 @@ impl<'a> Tail<'a> {
         self.next_serial = survey.next_serial;
         self.earlier = survey.earlier;
         self.tidied = None;
+        self.has_loss |= survey.notices.iter().any(|notice| matches!(notice, Notice::Cut));
         survey.notices.into_iter().for_each(self.notify);
         Ok(())
     }
@@ -136,7 +141,7 @@ impl<'a> Tail<'a> {
             self.watched.rotations(open.iter().chain(closed).map(|known| &known.seen))
         };
         let around = look(&[]).map_err(&failed)?;
-        // The newest stays, since those that follow it are told by their place beside it.
+        // The newest stays, since those that come after it are told by their place beside it.
         for index in (0..self.readers.len().saturating_sub(1)).rev() {
             let reader = &mut self.readers[index];
             reader.measure().map_err(&failed)?;
@@ -196,6 +201,10 @@ impl Source for Tail<'_> {
             next_serial: self.next_serial,
             earlier: self.earlier.clone(),
         }
+    }
+
+    fn take_loss(&mut self) -> bool {
+        std::mem::take(&mut self.has_loss)
     }
 
     fn sync(&self, serial: u64) {

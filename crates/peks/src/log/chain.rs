@@ -11,8 +11,9 @@ use peks_text::log::{ends_in_hole, line_ends};
 
 use super::name::stem;
 use crate::SenderSecret;
-use crate::mark::{Mark, Marker};
-use crate::metadata::{Draft, Link};
+use crate::secret::random_mark;
+use peks_seal::{Draft, Gap, Link};
+use peks_seal::{Mark, Marker};
 
 /// Where a log's next chunk will stand.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
@@ -26,14 +27,14 @@ pub(crate) struct Chain {
 }
 
 impl Chain {
-    /// An empty log whose first chunk will follow this mark.
+    /// An empty log whose first chunk will come after this mark.
     pub(crate) fn after(origin: Mark) -> Self {
         Self { root: None, after: origin, offset: 0, line: 1, in_line: false }
     }
 
     /// A log that continues no other.
     pub(crate) fn random() -> Self {
-        Self::after(Mark::random())
+        Self::after(random_mark())
     }
 
     /// The mark of its latest chunk.
@@ -68,22 +69,29 @@ impl Chain {
         self.offset += chunk.len() as u64;
         self.line += ends;
         self.in_line = ends == 0 && !ends_in_hole(chunk);
-        Draft { mark, description, link: Some(link) }
+        Draft::new(secret, mark, description).with_link(link)
     }
 
-    /// Appends a last line that has no end yet. Nothing may follow it.
+    /// Appends a last line that has no end yet. Nothing may come after it.
     pub(crate) fn end_with(
         &mut self,
         secret: &SenderSecret,
         log: &Description,
         line: &[u8],
     ) -> Draft {
-        let draft = self.extend(secret, log, line);
-        Draft { link: draft.link.map(|link| Link { fragment: true, ..link }), ..draft }
+        let mut draft = self.extend(secret, log, line);
+        draft.link = draft.link.map(|link| Link { fragment: true, ..link });
+        draft
+    }
+
+    /// Says that `len` bytes are lost here, or with 0 that lines were lost unread.
+    pub(crate) fn gap(&self, len: u64) -> Gap {
+        let log = self.root.unwrap_or(self.after);
+        Gap { log, bytes: self.offset..self.offset + len, line: self.line }
     }
 }
 
-/// What the first chunk of the log at a canonical path follows.
+/// What the first chunk of the log at a canonical path comes after.
 ///
 /// Files of one folder and [`stem`] share their origins, so that a sender with nothing but its
 /// secret still knows a rotated log. Those that also begin alike need a `copy` each.

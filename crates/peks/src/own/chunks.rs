@@ -1,6 +1,6 @@
 //! Finding the chunks of logs that belong with those at hand.
 //!
-//! A chunk has a keyword for its log and one for the chunk that it follows, so each question is a
+//! A chunk has a keyword for its log and one for the chunk before it, so each question is a
 //! search of the whole inbox. Questions are therefore asked together, and once there have been
 //! many, all headers are read instead. The cost is then the inbox's plus the logs', and not their
 //! product.
@@ -10,12 +10,12 @@ use std::sync::Arc;
 
 use peks_text::log::MAX_CHUNK_LEN;
 
+use super::filter::Filter;
 use super::omissions::Omissions;
-use super::request::Wanted;
 use super::{Owner, Record};
 use crate::Error;
-use crate::mark::{Mark, Role};
-use crate::metadata::Link;
+use peks_seal::Link;
+use peks_seal::{Mark, Role};
 
 /// Testing a record for about this many keywords costs as much as opening its header.
 const MAX_QUESTIONS: usize = 256;
@@ -68,9 +68,9 @@ impl<'a> Chunks<'a> {
             self.complete(&all);
             return Ok(());
         }
-        for batch in Vec::from_iter(open).chunks(Wanted::max_keywords(&self.owner.key)) {
+        for batch in Vec::from_iter(open).chunks(Filter::max_keywords(&self.owner.key)) {
             let keywords = batch.iter().map(|(role, mark)| mark.keyword(*role));
-            let found = self.search(Some(Wanted::any(keywords.collect())))?;
+            let found = self.search(Some(Filter::any(keywords.collect())))?;
             for question in batch {
                 // The header has the last word, since the server's match is unconfirmed.
                 let answers = |chunk: &&Chunk| questions_answered_by(&chunk.1).contains(question);
@@ -94,7 +94,7 @@ impl<'a> Chunks<'a> {
         self.ask(Role::After, fragments.map(|link| link.after))
     }
 
-    /// The chunk that supersedes a fragment: the longest in the same place that begins with the
+    /// The chunk that supersedes a fragment: the longest at the same offset that begins with the
     /// fragment's bytes. Any other record has none.
     pub(super) fn successor(&mut self, record: &Record) -> Result<Option<Arc<Record>>, Error> {
         let is_fragment = |link: &&Link| link.fragment && record.size() < MAX_CHUNK_LEN as u64;
@@ -121,9 +121,9 @@ impl<'a> Chunks<'a> {
         self.omissions.tolerate(self.owner, record.id(), start)
     }
 
-    fn search(&mut self, wanted: Option<Wanted>) -> Result<Vec<Chunk>, Error> {
+    fn search(&mut self, filter: Option<Filter>) -> Result<Vec<Chunk>, Error> {
         let mut chunks = Vec::new();
-        for found in self.owner.records(wanted, None) {
+        for found in self.owner.records(filter, None) {
             let records = self.omissions.take_from(found?);
             chunks.extend(records.filter_map(|record| as_chunk(&record)));
         }

@@ -1,17 +1,26 @@
 //! Sealing an inbox again, for another key, suite or server.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 
+use peks_record::{RecordId, os_rng};
+use peks_seal::{Draft, Statement};
+use peks_store::{IfDeleted, Presence};
+
+use super::notes::StoredNote;
+use super::omissions::Omissions;
+use super::record::Blamed;
 use super::{File, Owner, Record};
-use crate::metadata::Draft;
-use crate::send::upload::{MAX_BATCHED_LEN, Uploader};
+use crate::send::upload::{IDS_A_CALL, MAX_BATCHED_LEN, Uploader, one_for_each};
 use crate::{Error, Event, Report, Sender};
 
 impl Owner {
-    /// Copies files into a sender's inbox, with no plaintext on disk.
+    /// Copies files into a sender's inbox, with no plaintext on disk. To move a whole inbox, call
+    /// [`copy_deletions`](Self::copy_deletions) as well.
     ///
     /// A copy has the id that the original's sender would give it there. So running this again
-    /// copies only what is missing, and senders that change keys store nothing twice.
+    /// copies only what is missing, and senders that change keys store nothing twice. It keeps the
+    /// original's time of arrival, and the notes that speak of it.
     pub fn copy(
         &self,
         files: &[File],
@@ -21,10 +30,11 @@ impl Owner {
         let total = files.iter().fold(0, |total: u64, file| total.saturating_add(file.size()));
         progress(Event::Total(total));
         let mut uploader = Uploader::new(to, false, Some(total), &mut progress);
-        let records: Vec<&Record> = files.iter().flat_map(|f| &f.parts).map(|r| &**r).collect();
-        for records in records.chunks(1024) {
-            let drafts = records.iter().map(|&record| (record.metadata.draft.clone(), record));
-            for (draft, record) in uploader.wanted(drafts.collect())? {
+        let parts: Vec<(&File, &Record)> =
+            files.iter().flat_map(|file| file.parts.iter().map(move |r| (file, &**r))).collect();
+        for parts in parts.chunks(IDS_A_CALL) {
+            let drafts = parts.iter().map(|&(file, record)| (self.draft_of(file, record), record));
+            for (draft, record) in uploader.missing(drafts.collect())? {
                 match self.copy_record(record, draft, &mut uploader) {
                     Err(error @ (Error::Record { .. } | Error::UnknownId(_))) => {
                         uploader.fail(error)
@@ -34,7 +44,60 @@ impl Owner {
                 uploader.progress.tell(Event::Read(record.size()));
             }
         }
-        uploader.finish()
+        let report = uploader.finish()?;
+
+        // One note may speak of many files.
+        let notes: BTreeMap<_, _> =
+            files.iter().flat_map(|file| &file.notes).map(|note| (note.id, note)).collect();
+        notes.into_values().try_for_each(|note| copy_note(note, to))?;
+        Ok(report)
+    }
+
+    /// Makes another inbox refuse what was deleted from this one, so that senders who change to its
+    /// key bring nothing back. What that inbox already has stays.
+    ///
+    /// It is for an inbox that takes this one's place, and not for one that gets a few files.
+    pub fn copy_deletions(&self, to: &Sender) -> Result<(), Error> {
+        let inbox = self.key.inbox();
+        let mut omissions = Omissions::default();
+        for stored in self.notes(&mut omissions)? {
+            let Statement::Deleted(marks) = &stored.signed.note().statement else { continue };
+            if !stored.signed.is_by_owner() {
+                continue;
+            }
+            let mut has_deleted = false;
+            for marks in marks.chunks(IDS_A_CALL) {
+                // The store must agree. A record may have been put again since, and the owner of
+                // an earlier inbox is known here by no key, so anyone could have written as one.
+                let ids: Vec<RecordId> = marks.iter().map(|mark| mark.id(inbox)).collect();
+                let presences = one_for_each(ids.len(), self.store.presence(inbox, &ids)?)?;
+                let deleted =
+                    marks.iter().zip(presences).filter(|(_, is)| *is == Presence::Deleted);
+                let ids: Vec<RecordId> = deleted.map(|(mark, _)| mark.id(to.key.inbox())).collect();
+                if !ids.is_empty() {
+                    to.store.withdraw(to.key.inbox(), &ids, peks_store::Removal::Deleted)?;
+                    has_deleted = true;
+                }
+            }
+            // The next copy of that inbox will need the marks in its turn.
+            if has_deleted {
+                copy_note(&stored, to)?;
+            }
+        }
+        omissions.into_result()
+    }
+
+    /// The draft of a record's copy.
+    fn draft_of(&self, file: &File, record: &Record) -> Draft {
+        let mut draft = record.metadata.draft.clone();
+        let history = &mut draft.history;
+        history.first_arrival = record.arrived();
+        if !history.inboxes.contains(&self.key.inbox()) {
+            history.inboxes.push(self.key.inbox());
+        }
+        // The new store knows nothing of what the old one let expire.
+        history.after_expiry = file.expired_len > 0 && record.span().start == file.expired_len;
+        draft
     }
 
     fn copy_record(
@@ -43,7 +106,7 @@ impl Owner {
         draft: Draft,
         to: &mut Uploader<'_>,
     ) -> Result<(), Error> {
-        let mut plaintext = self.plaintext(record)?;
+        let mut plaintext = Blamed::new(self.fetch(record)?, record.id());
         if record.size() >= MAX_BATCHED_LEN {
             return to.add_large(draft, plaintext);
         }
@@ -51,4 +114,12 @@ impl Owner {
         plaintext.read_to_end(&mut body).map_err(Error::file(&draft.description.name))?;
         to.add(draft, body)
     }
+}
+
+/// Seals a note for another inbox, with its writer's signature as it is.
+fn copy_note(note: &StoredNote, to: &Sender) -> Result<(), Error> {
+    let copy = note.signed.clone().with_first_arrival(note.arrived);
+    let record = copy.seal(&to.key, &mut os_rng())?;
+    to.store.put(&mut &record[..], IfDeleted::Skip)?;
+    Ok(())
 }

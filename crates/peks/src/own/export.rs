@@ -32,11 +32,16 @@ impl Owner {
     /// Prepares to write files into a folder, which is created if need be.
     pub fn exporter(&self, folder: &Path) -> Result<Exporter<'_>, Error> {
         fs::create_dir_all(folder).map_err(Error::file(folder))?;
-        let found = ["mail/cur", "mail/new"].map(|part| fs::read_dir(folder.join(part)));
-        let named = |entry: fs::DirEntry| {
-            Some((entry.file_name().to_str()?.split([':', ';']).next()?.to_owned(), entry.path()))
-        };
-        let mail = found.into_iter().flatten().flatten().flatten().filter_map(named).collect();
+        let mut mail = HashMap::new();
+        for part in ["mail/cur", "mail/new"] {
+            // A first export finds no maildir. What cannot be listed is at worst written again.
+            let Ok(entries) = fs::read_dir(folder.join(part)) else { continue };
+            for entry in entries.filter_map(Result::ok) {
+                let name = entry.file_name().to_string_lossy().into_owned();
+                let without_flags = name.split([':', ';']).next().unwrap_or_default();
+                mail.insert(without_flags.to_owned(), entry.path());
+            }
+        }
         Ok(Exporter { owner: self, folder: folder.to_owned(), used: HashMap::new(), mail })
     }
 }
@@ -115,11 +120,12 @@ impl Exporter<'_> {
             return Ok(false);
         }
         let hasher = || blake3::Hasher::new_derive_key("lattice-peks 1 export");
-        let (mut stored, mut present) = (hasher(), hasher());
         if digest.is_none() {
+            let mut stored = hasher();
             self.owner.read(file, &mut stored as &mut dyn Write)?;
             *digest = Some(stored.finalize());
         }
+        let mut present = hasher();
         fs::File::open(path)
             .and_then(|f| present.update_reader(f).map(drop))
             .map_err(Error::file(path))?;

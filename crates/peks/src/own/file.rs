@@ -1,36 +1,53 @@
 //! Files as they were put: one record, or all the chunks of a log.
 
-use std::io::{self, Read, Write};
+use std::fmt;
+use std::io::{Read, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
 use peks_record::RecordId;
+use peks_seal::Gap;
 
 use super::chunks::Chunks;
+use super::notes::StoredNote;
+use super::omissions::Omissions;
 use super::{Owner, Record};
 use crate::Error;
 
 /// A mail, a file or a whole log.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct File {
     pub(super) id: RecordId,
     /// At least one.
     pub(super) parts: Vec<Arc<Record>>,
     /// The records that deleting it removes: all but those that another version of a log shares.
-    pub(super) own: Vec<RecordId>,
+    pub(super) own: Vec<Arc<Record>>,
     pub(super) expired_len: u64,
+    /// How long a log's sender says that it was, with the chunks that are lost.
+    claimed_len: u64,
+    losses: Vec<u64>,
+    /// The notes that speak of it.
+    pub(super) notes: Vec<Arc<StoredNote>>,
     /// A record that could not be read, and may be a part of it.
     doubt: Option<RecordId>,
 }
 
 impl File {
-    pub(super) fn new(id: RecordId, parts: Vec<Arc<Record>>, own: Vec<RecordId>) -> Self {
-        Self { id, parts, own, expired_len: 0, doubt: None }
+    pub(super) fn new(id: RecordId, parts: Vec<Arc<Record>>, own: Vec<Arc<Record>>) -> Self {
+        Self {
+            id,
+            parts,
+            own,
+            expired_len: 0,
+            claimed_len: 0,
+            losses: Vec::new(),
+            notes: Vec::new(),
+            doubt: None,
+        }
     }
 
     pub(super) fn whole(record: Arc<Record>) -> Self {
-        let id = record.id();
-        Self::new(id, vec![record], vec![id])
+        Self::new(record.id(), vec![record.clone()], vec![record])
     }
 
     /// Its id. The id of any chunk names a log too.
@@ -58,12 +75,38 @@ impl File {
         self.expired_len
     }
 
-    /// The ranges of bytes that are missing from a log before its last chunk, and have not expired.
+    /// The ranges of bytes that are known to be missing from a log, and have not expired.
     pub fn gaps(&self) -> Vec<Range<u64>> {
-        let ends = self.parts.iter().map(|part| part.span().end);
-        let ends = [self.expired_len].into_iter().chain(ends);
-        let between = ends.zip(&self.parts).map(|(end, next)| end..next.span().start);
-        between.filter(|gap| !gap.is_empty()).collect()
+        let mut gaps = Vec::new();
+        let mut end = self.expired_len;
+        for part in &self.parts {
+            gaps.push(end..part.span().start);
+            end = part.span().end;
+        }
+        gaps.push(end..self.claimed_len);
+        gaps.retain(|gap| !gap.is_empty());
+        gaps
+    }
+
+    /// The numbers of the lines before which a log's sender may have lost some: a file of the log
+    /// was truncated, removed or damaged, and whatever had not been read of it was never stored.
+    pub fn losses(&self) -> &[u64] {
+        &self.losses
+    }
+
+    /// Takes in what a log's sender has reported lost.
+    pub(super) fn add_loss(&mut self, gap: &Gap) {
+        if !gap.bytes.is_empty() {
+            self.claimed_len = self.claimed_len.max(gap.bytes.end);
+        } else if let Err(position) = self.losses.binary_search(&gap.line) {
+            self.losses.insert(position, gap.line);
+        }
+    }
+}
+
+impl fmt::Debug for File {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("File").field("id", &self.id).finish_non_exhaustive()
     }
 }
 
@@ -79,11 +122,14 @@ impl Owner {
     /// The file with an id, or with the only id that begins with these hexadecimal digits.
     pub fn file(&self, id: &str) -> Result<File, Error> {
         let mut chunks = Chunks::new(self);
-        let file = self.file_through(&mut chunks, id)?;
-        Ok(File { doubt: chunks.omissions.ids.first().copied(), ..file })
+        let mut file = self.file_through(&mut chunks, id)?;
+        file.doubt = chunks.omissions.ids.first().copied();
+        // A note that does not open is no part of the log, so it casts no doubt on its bytes.
+        self.annotate(std::slice::from_mut(&mut file), &mut Omissions::default())?;
+        Ok(file)
     }
 
-    fn file_through(&self, chunks: &mut Chunks<'_>, id: &str) -> Result<File, Error> {
+    pub(super) fn file_through(&self, chunks: &mut Chunks<'_>, id: &str) -> Result<File, Error> {
         let record = Arc::new(self.open(&self.locate(id)?, None)?.0);
         let record = chunks.successor(&record)?.unwrap_or(record);
         let Some(link) = record.link() else { return Ok(File::whole(record)) };
@@ -107,56 +153,5 @@ impl Owner {
         }
         out.flush().map_err(Error::Output)?;
         file.doubt.map_or(Ok(()), |id| Err(Error::Incomplete(id)))
-    }
-
-    /// Deletes the files with these ids or beginnings of ids, or none if an id is wrong, and
-    /// returns their full ids. A record that does not open can be deleted too. If one that is left
-    /// may be a part of a deleted log, [`Error::Incomplete`] names it.
-    ///
-    /// A local store removes their bytes from its disk at once, a server at a later compaction.
-    pub fn delete(&self, ids: &[impl AsRef<str>]) -> Result<Vec<RecordId>, Error> {
-        let mut chunks = Chunks::new(self);
-        let mut files = Vec::new();
-        let mut records = Vec::new();
-        for id in ids {
-            let (id, own) = match self.file_through(&mut chunks, id.as_ref()) {
-                Ok(file) => {
-                    let fragments = chunks.superseded_roots(&file)?;
-                    records.extend(fragments.iter().map(|fragment| fragment.id()));
-                    (file.id, file.own)
-                }
-                Err(Error::Record { id, .. } | Error::Incomplete(id)) => (id, vec![id]),
-                Err(error @ Error::Store(peks_store::Error::Broken(_))) => {
-                    let id = id.as_ref().parse().map_err(|_| error)?;
-                    (id, vec![id])
-                }
-                Err(error) => return Err(error),
-            };
-            files.push(id);
-            // The first chunk goes last, so that the same id can finish an interrupted deletion.
-            records.extend(own.into_iter().rev());
-        }
-        for ids in records.chunks(1024) {
-            self.store.delete(self.key.inbox(), ids)?;
-        }
-        #[cfg(feature = "local")]
-        if let crate::place::Connection::Local(store) = &self.store {
-            store.compact()?;
-        }
-        match chunks.omissions.ids.iter().find(|id| !records.contains(id)) {
-            Some(&id) => Err(Error::Incomplete(id)),
-            None => Ok(files),
-        }
-    }
-
-    /// A record's plaintext, with errors that [`Error::file`] can unwrap.
-    pub(super) fn plaintext(&self, record: &Record) -> Result<impl Read + use<>, Error> {
-        struct Blamed<R>(R, RecordId);
-        impl<R: Read> Read for Blamed<R> {
-            fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-                self.0.read(buffer).map_err(|error| io::Error::other(Error::body(self.1)(error)))
-            }
-        }
-        Ok(Blamed(self.fetch(record)?, record.id()))
     }
 }

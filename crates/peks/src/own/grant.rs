@@ -8,8 +8,7 @@ use peks_record::{Month, RecordId, os_rng};
 use peks_text::Query;
 
 use super::Owner;
-use super::request::Wanted;
-use crate::place::Connection;
+use super::filter::Filter;
 use crate::{Error, Gateway};
 
 /// A query that the server keeps for a gateway.
@@ -30,20 +29,22 @@ impl Owner {
     /// For a monthly key, this makes the trapdoors of every month up to `until`. The server
     /// enforces the end, and one that does not can use them until that month is over.
     pub fn grant(&self, query: &str, until: Timestamp) -> Result<(Grant, Gateway), Error> {
-        let wanted = Wanted::exactly(&Query::parse(query)?)?;
+        let filter = Filter::exactly(&Query::parse(query)?)?;
         let client = self.client()?;
-        let months = match self.key.is_monthly() {
-            true => Month::now().number()..=Month::of(until).number().max(Month::now().number()),
-            false => 0..=0,
-        };
-        if months.len() > wanted.max_months(&self.key) {
-            return Err(Error::GrantTooLong(wanted.max_months(&self.key)));
+        let now = Month::now().number();
+        // The number 0 stands for no month.
+        let months =
+            if self.key.is_monthly() { now..=Month::of(until).number().max(now) } else { 0..=0 };
+        if months.len() > filter.max_months(&self.key) {
+            return Err(Error::GrantTooLong(filter.max_months(&self.key)));
         }
         let mut search =
-            wanted.search(&self.key, &months.map(Month::from_number).collect::<Vec<_>>())?;
+            filter.search(&self.key, &months.map(Month::from_number).collect::<Vec<_>>())?;
         search.after = Some(self.end()?);
 
-        let (public, rng) = (self.key.public_key()?, &mut os_rng());
+        // The server keeps the query's text sealed, so that `grants` can show it on any device.
+        let public = self.key.public_key()?;
+        let rng = &mut os_rng();
         let mut note = public.seal(RecordId::random(rng), rng, Vec::new())?;
         note.write_all(query.as_bytes()).map_err(Error::Output)?;
         let (grant, token) = client.grant(&search, until, &note.finish(&[], [""; 0], rng)?)?;
@@ -69,10 +70,6 @@ impl Owner {
     }
 
     fn client(&self) -> Result<&Client, Error> {
-        match &self.store {
-            Connection::Remote(client) => Ok(client),
-            #[cfg(feature = "local")]
-            Connection::Local(_) => Err(Error::NeedsServer),
-        }
+        self.store.client().ok_or(Error::NeedsServer)
     }
 }

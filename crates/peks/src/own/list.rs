@@ -15,7 +15,8 @@ use crate::Error;
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Files {
-    /// Mails and files in the order stored, then logs in the order begun.
+    /// Mails and files in the order stored, then logs in the order begun. Of the files that have
+    /// one name, the last is the version that its sender had last.
     pub files: Vec<File>,
     /// Why some records did not open. If there are any, the list may be incomplete.
     pub unreadable: Vec<Error>,
@@ -30,7 +31,7 @@ impl Owner {
         let (documents, all) = sort_out(self.records(None, None), &mut chunks)?;
         chunks.complete(&all);
         let logs = chunks.assemble(all)?;
-        Ok(listing(documents, logs, chunks))
+        listing(documents, logs, chunks)
     }
 
     /// The files of which some part arrived at or after a moment. A log comes whole.
@@ -51,7 +52,7 @@ impl Owner {
         // Of a log that was rewritten, only some versions may hold what was found.
         let found: HashSet<_> = found.iter().map(|(record, _)| record.id()).collect();
         logs.retain(|log| log.parts.iter().any(|part| found.contains(&part.id())));
-        Ok(listing(documents, logs, chunks))
+        listing(documents, logs, chunks)
     }
 }
 
@@ -78,7 +79,9 @@ fn sort_out(
     Ok((documents, of_logs))
 }
 
-fn listing(mut files: Vec<File>, logs: Vec<File>, chunks: Chunks<'_>) -> Files {
+fn listing(mut files: Vec<File>, logs: Vec<File>, chunks: Chunks<'_>) -> Result<Files, Error> {
     files.extend(logs);
-    Files { files, unreadable: chunks.omissions.unreadable, damaged: chunks.omissions.damaged }
+    let Chunks { owner, mut omissions, .. } = chunks;
+    owner.annotate(&mut files, &mut omissions)?;
+    Ok(Files { files, unreadable: omissions.unreadable, damaged: omissions.damaged })
 }

@@ -12,7 +12,7 @@ use peks_store::Presence;
 use super::chunks::{Chunk, Chunks};
 use super::{File, Record};
 use crate::Error;
-use crate::mark::{Mark, Role};
+use peks_seal::{Mark, Role};
 
 impl Chunks<'_> {
     /// Every version of the logs with these roots.
@@ -32,7 +32,10 @@ impl Chunks<'_> {
         self.ask(Role::After, [link.after])?;
         let mut superseded = Vec::new();
         for (sibling, _) in self.get(Role::After, link.after).to_owned() {
-            if self.successor(&sibling)?.is_some_and(|next| log.own.contains(&next.id())) {
+            if self
+                .successor(&sibling)?
+                .is_some_and(|next| log.own.iter().any(|own| own.id() == next.id()))
+            {
                 superseded.push(sibling);
             }
         }
@@ -47,7 +50,7 @@ impl Chunks<'_> {
         let mut positions = HashMap::new();
         for (record, link) in chunks {
             if let Some(successor) = self.successor(&record)? {
-                superseded.entry(successor.id()).or_default().push(record.id());
+                superseded.entry(successor.id()).or_default().push(record);
                 continue;
             }
             let position = *positions.entry(link.root).or_insert(logs.len());
@@ -62,10 +65,9 @@ impl Chunks<'_> {
                 *users.entry(part.id()).or_default() += 1;
             }
             files.extend(versions.into_iter().map(|(first_own, parts)| {
-                let mut own: Vec<_> =
-                    parts.iter().map(|p| p.id()).filter(|id| users[id] == 1).collect();
-                let fragments = own.iter().filter_map(|id| superseded.get(id)).flatten();
-                own.extend(fragments.copied().collect::<Vec<_>>());
+                let unshared = parts.iter().filter(|part| users[&part.id()] == 1);
+                let fragments = unshared.clone().filter_map(|part| superseded.get(&part.id()));
+                let own = unshared.chain(fragments.flatten()).cloned().collect();
                 File::new(parts[first_own].id(), parts, own)
             }));
         }
@@ -87,7 +89,8 @@ impl Chunks<'_> {
         }
         let presences = self.owner.store.presence(inbox, &predecessors)?;
         for ((log, start), presence) in logs.into_iter().zip(presences) {
-            if presence == Presence::Expired {
+            let has_expired_elsewhere = log.first().metadata.draft.history.after_expiry;
+            if presence == Presence::Expired || has_expired_elsewhere {
                 log.expired_len = start;
             }
         }
@@ -101,24 +104,28 @@ fn into_versions(mut chunks: Vec<Chunk>) -> Vec<(usize, Vec<Arc<Record>>)> {
     chunks.sort_by_key(|(_, link)| link.offset);
     let mut versions = Vec::<(usize, Vec<Arc<Record>>)>::new();
     // Where each chunk stands: its version, and how many parts that has up to and with it.
-    let mut places = HashMap::<Mark, (usize, usize)>::new();
+    let mut positions = HashMap::<Mark, (usize, usize)>::new();
     for (record, link) in chunks {
-        let continued = match places.get(&link.after) {
-            Some(&(version, len)) if versions[version].1.len() == len => Ok(version),
-            Some(&(version, len)) => Err(versions[version].1[..len].to_vec()),
-            // Its predecessor is missing, so it follows a gap.
-            None => versions
-                .iter()
-                .rposition(|(_, parts)| parts.last().is_some_and(|p| p.span().end <= link.offset))
-                .ok_or_else(Vec::new),
-        };
-        let version = continued.unwrap_or_else(|shared| {
+        let fork = |shared: Vec<Arc<Record>>, versions: &mut Vec<_>| {
             versions.push((shared.len(), shared));
             versions.len() - 1
-        });
+        };
+        let version = match positions.get(&link.after) {
+            Some(&(version, len)) if versions[version].1.len() == len => version,
+            // Another chunk already comes after its predecessor, so the log was rewritten here.
+            Some(&(version, len)) => fork(versions[version].1[..len].to_vec(), &mut versions),
+            // Its predecessor is missing, so it comes after a gap.
+            None => {
+                let ends_before = |(_, parts): &(usize, Vec<Arc<Record>>)| {
+                    parts.last().is_some_and(|last| last.span().end <= link.offset)
+                };
+                let version = versions.iter().rposition(ends_before);
+                version.unwrap_or_else(|| fork(Vec::new(), &mut versions))
+            }
+        };
         let mark = record.metadata.draft.mark;
         versions[version].1.push(record);
-        places.insert(mark, (version, versions[version].1.len()));
+        positions.insert(mark, (version, versions[version].1.len()));
     }
     versions
 }

@@ -55,7 +55,16 @@ impl Omissions {
         }
     }
 
-    fn add_unreadable(&mut self, error: Error) {
+    /// For work that has no list of what it left out: the first omission, as an error.
+    pub(super) fn into_result(self) -> Result<(), Error> {
+        let damaged = self.damaged.into_iter().map(|id| {
+            let cause = format!("record {id} is damaged; restore the store from a backup");
+            Error::Store(StoreError::Broken(cause))
+        });
+        self.unreadable.into_iter().chain(damaged).next().map_or(Ok(()), Err)
+    }
+
+    pub(super) fn add_unreadable(&mut self, error: Error) {
         if !matches!(error, Error::Record { id, .. } if !self.ids.insert(id)) {
             self.unreadable.push(error);
         }

@@ -9,7 +9,7 @@ use peks_text::{Description, Facts};
 
 use super::Owner;
 use crate::Error;
-use crate::metadata::{Link, Metadata};
+use peks_seal::{Link, Metadata};
 
 /// What its sender says about a mail, a file or a chunk of a log. The sender may lie, and any of
 /// its text may hold control characters.
@@ -32,7 +32,8 @@ impl Record {
         self.size
     }
 
-    /// When the store says that it arrived. This is unknown for a record looked up by its id.
+    /// When the store says that it arrived, or for a copy, when its original did. This is unknown
+    /// for a record looked up by its id.
     pub fn arrived(&self) -> Option<Timestamp> {
         self.arrived
     }
@@ -70,17 +71,12 @@ impl Owner {
         arrived: Option<Timestamp>,
     ) -> Result<(Record, Header), Error> {
         let id = envelope.preamble.id;
-        let open = || {
-            let header = self.key.open(envelope)?;
-            let metadata = Metadata::from_bytes(header.metadata())?;
-            // Positions in a log are added to and compared, so none may be near overflowing.
-            let link = metadata.draft.link.iter().flat_map(|link| [link.offset, link.line]);
-            if link.chain([header.body_len()]).any(|position| position >> 62 != 0) {
-                return Err(peks_record::Error::Altered);
-            }
-            Ok((Record { id, size: header.body_len(), arrived, metadata }, header))
-        };
-        open().map_err(|cause| Error::Record { id, cause })
+        let opened = peks_seal::open(&self.key, envelope);
+        let (metadata, header) = opened.map_err(|cause| Error::Record { id, cause })?;
+        // Whoever sealed it can make it seem older by this claim, but never newer.
+        let first_arrival = metadata.draft.history.first_arrival;
+        let arrived = arrived.map(|here| first_arrival.map_or(here, |first| first.min(here)));
+        Ok((Record { id, size: header.body_len(), arrived, metadata }, header))
     }
 
     /// The envelope of the one record whose id begins with these hexadecimal digits.
@@ -111,7 +107,7 @@ impl Owner {
             Some(sealed) => Box::new(io::Cursor::new(sealed)),
             None => Box::new(BufReader::new(self.store.body(self.key.inbox(), id)?)),
         };
-        Ok(Measured { body: header.body(sealed), left: header.body_len() })
+        Ok(header.body(sealed))
     }
 
     /// The plaintext of a record whose header is not at hand.
@@ -128,18 +124,21 @@ impl Owner {
     }
 }
 
-/// A body that must have the length that its header states.
-struct Measured<R> {
+/// A record's plaintext as the input of a put. Its errors blame the record or the store, and
+/// [`Error::file`] unwraps them.
+pub(super) struct Blamed<R> {
     body: R,
-    left: u64,
+    id: RecordId,
 }
 
-impl<R: Read> Read for Measured<R> {
+impl<R> Blamed<R> {
+    pub(super) fn new(body: R, id: RecordId) -> Self {
+        Self { body, id }
+    }
+}
+
+impl<R: Read> Read for Blamed<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let len = self.body.read(buffer)?;
-        let ends_early = len == 0 && !buffer.is_empty() && self.left > 0;
-        let left = self.left.checked_sub(len as u64).filter(|_| !ends_early);
-        self.left = left.ok_or(peks_file::stream::Damage::Altered)?;
-        Ok(len)
+        self.body.read(buffer).map_err(|error| io::Error::other(Error::body(self.id)(error)))
     }
 }

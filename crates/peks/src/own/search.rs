@@ -1,20 +1,21 @@
-//! Searching: the server narrows, and the owner settles each candidate.
+//! Searching: the server narrows, and the owner decides each candidate.
 
 use std::collections::VecDeque;
 use std::mem;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use jiff::Timestamp;
 use peks_record::{Month, RecordId};
-use peks_store::{Cursor, Page, Pages, Search};
+use peks_store::{Cursor, Page, Pages, Search, Summary};
 use peks_text::log::MAX_CHUNK_LEN;
-use peks_text::{Date, Query};
+use peks_text::{Date, Format, Query};
 use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::chunks::Chunks;
-use super::request::Wanted;
-use super::settle::Opened;
+use super::decide::Opened;
+use super::filter::Filter;
 use super::{Owner, Record};
 use crate::Error;
 
@@ -22,18 +23,25 @@ use crate::Error;
 const CHUNKS_A_THREAD: usize = 2;
 const MAX_CHUNKS: usize = 16;
 
+/// The threads that wait for a store. On the global pool they would keep the cores idle, and could
+/// starve a server in this process, which scans there.
+static FETCHERS: LazyLock<ThreadPool> = LazyLock::new(|| {
+    let pool = ThreadPoolBuilder::new().num_threads(rayon::current_num_threads());
+    pool.thread_name(|_| "peks-fetch".into()).build().expect("the system starts a few threads")
+});
+
 /// How to search.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct SearchOptions {
     /// Fetch bodies so that every hit has its text. Without this, a body is fetched only if the
-    /// query cannot be settled from the header.
+    /// query cannot be decided from the header.
     pub text: bool,
     /// Read the whole inbox if the server cannot narrow the query.
     pub scan: bool,
     /// Skip the records that arrived before this moment.
     pub since: Option<Timestamp>,
-    /// Skip the records up to this place.
+    /// Skip the records up to this position.
     pub after: Option<Cursor>,
     /// Go on for ever, with each new record as it arrives.
     pub follow: bool,
@@ -56,28 +64,28 @@ pub struct Hit {
     pub highlights: Vec<Range<usize>>,
 }
 
-/// The results of a search, or of one stretch of it.
+/// The results of a search, or of one batch of it.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Found {
     /// The hits, in the order stored.
     pub hits: Vec<Hit>,
-    /// Why some candidates did not open. A sender made them badly, or they were changed since.
-    /// If there are any, hits may be missing.
+    /// Why some candidates did not open. A sender made them badly, they were changed since, or
+    /// they [need a later release](Error::needs_upgrade). If there are any, hits may be missing.
     pub unreadable: Vec<Error>,
     /// Records that the store has lost to damage. If there are any, hits may be missing.
     pub damaged: Vec<RecordId>,
 }
 
-/// A search in progress. It does each stretch when asked, and stops when dropped.
+/// A search in progress. It does each batch when asked, and stops when dropped.
 pub struct Batches<'a> {
     owner: &'a Owner,
     query: Option<&'a Query>,
-    wanted: Option<Wanted>,
+    filter: Option<Filter>,
     options: SearchOptions,
     /// The pages, and the month in which their trapdoors were made.
     pages: Option<(Pages, Month)>,
-    /// The candidates of the latest page that no batch has had yet, and the place after that page.
+    /// The candidates of the latest page that no batch has had yet, and the position after that page.
     waiting: VecDeque<(RecordId, Result<Opened, Error>)>,
     page_end: Option<Cursor>,
     chunks: Chunks<'a>,
@@ -96,26 +104,26 @@ impl Owner {
         query: &'a Query,
         options: &SearchOptions,
     ) -> Result<Batches<'a>, Error> {
-        let wanted = match query.plan() {
+        let filter = match query.plan() {
             Ok(plan) => Some(plan.into()),
             Err(_) if options.scan => None,
             Err(reason) => {
                 let summary = self.store.summary(self.key.inbox())?;
-                let (records, download_len) = (summary.records, summary.download_len);
+                let Summary { records, download_len, .. } = summary;
                 return Err(Error::NeedsScan { reason, records, download_len });
             }
         };
-        Ok(Batches::new(self, Some(query), wanted, options.clone()))
+        Ok(Batches::new(self, Some(query), filter, options.clone()))
     }
 
-    /// The place after the inbox's last record, from which to follow only what is new.
+    /// The position after the inbox's last record, from which to follow only what is new.
     pub fn end(&self) -> Result<Cursor, Error> {
         Ok(self.store.summary(self.key.inbox())?.end)
     }
 
-    /// Each record as one hit: all of them, or those that the server says hold what is wanted.
-    pub(super) fn records(&self, wanted: Option<Wanted>, since: Option<Timestamp>) -> Batches<'_> {
-        Batches::new(self, None, wanted, SearchOptions { since, ..SearchOptions::default() })
+    /// Each record as one hit: all of them, or those that the server says pass a filter.
+    pub(super) fn records(&self, filter: Option<Filter>, since: Option<Timestamp>) -> Batches<'_> {
+        Batches::new(self, None, filter, SearchOptions { since, ..SearchOptions::default() })
     }
 }
 
@@ -123,34 +131,40 @@ impl<'a> Batches<'a> {
     fn new(
         owner: &'a Owner,
         query: Option<&'a Query>,
-        wanted: Option<Wanted>,
+        filter: Option<Filter>,
         options: SearchOptions,
     ) -> Self {
         let waiting = VecDeque::new();
         let chunks = Chunks::new(owner);
-        Self { owner, query, wanted, options, pages: None, waiting, page_end: None, chunks }
+        Self { owner, query, filter, options, pages: None, waiting, page_end: None, chunks }
     }
 
-    /// A place at or before the end of the last batch given. A search started there misses nothing.
+    /// A position at or before the end of the last batch given. A search started there misses nothing.
     pub fn cursor(&self) -> Option<&Cursor> {
         self.options.after.as_ref()
     }
 
-    /// Runs the search to its end.
+    /// Runs the search to its end. It fails if a candidate needs a later release, as the hits
+    /// would then be incomplete although nothing is damaged.
     pub fn all(self) -> Result<Found, Error> {
         let mut all = Found::default();
         for found in self {
             let Found { hits, unreadable, damaged } = found?;
             all.hits.extend(hits);
-            all.unreadable.extend(unreadable);
+            for error in unreadable {
+                if error.needs_upgrade() {
+                    return Err(error);
+                }
+                all.unreadable.push(error);
+            }
             all.damaged.extend(damaged);
         }
         Ok(all)
     }
 
     fn start(&self) -> Result<Pages, Error> {
-        let mut search = match &self.wanted {
-            Some(wanted) => self.owner.request(wanted, self.options.since)?,
+        let mut search = match &self.filter {
+            Some(filter) => self.owner.request(filter, self.options.since)?,
             None => Search::everything(self.owner.key.inbox()),
         };
         search.after = self.options.after.clone();
@@ -193,9 +207,9 @@ impl<'a> Batches<'a> {
             self.chunks = Chunks::new(self.owner);
         }
         let Self { owner, query, .. } = *self;
-        let text = self.options.text;
+        let options = &self.options;
         let open = |found: peks_store::Hit| {
-            (found.envelope.preamble.id, owner.open_candidate(found, query, text))
+            (found.envelope.preamble.id, owner.open_candidate(found, query, options))
         };
         self.waiting = page.hits.into_par_iter().map(open).collect();
         self.page_end = Some(page.cursor);
@@ -206,17 +220,27 @@ impl<'a> Batches<'a> {
     fn next_hits(&mut self) -> Result<Vec<Hit>, Error> {
         let Self { owner, query, .. } = *self;
         let batch: Vec<_> = self.waiting.drain(..self.batch_len()).collect();
-        let settle = |(id, opened): (RecordId, Result<Opened, Error>)| {
+        let needs_fetch = batch.iter().any(|(_, opened)| match opened {
+            Ok(Opened::Unread(candidate)) => candidate.needs_fetch(),
+            _ => false,
+        });
+        let decide = |(id, opened): (RecordId, Result<Opened, Error>)| {
             let hits = opened.and_then(|opened| match opened {
                 Opened::Hits(hits) => Ok(hits),
-                Opened::Log(log) => owner.hits_in(*log, query.expect("only a query reads lines")),
+                Opened::Unread(candidate) => {
+                    owner.hits_in(*candidate, query.expect("only a query reads content"))
+                }
             });
             (id, hits)
         };
-        let settled: Vec<_> = batch.into_par_iter().map(settle).collect();
+        // Rayon does the work of a single candidate on this thread.
+        let is_parallel = batch.len() > 1;
+        let decide_all = || batch.into_par_iter().map(decide).collect::<Vec<_>>();
+        let decided =
+            if needs_fetch && is_parallel { FETCHERS.install(decide_all) } else { decide_all() };
 
         let mut by_record = Vec::new();
-        for (id, hits) in settled {
+        for (id, hits) in decided {
             let hits = self.chunks.omissions.tolerate(owner, id, hits)?;
             by_record.extend(hits.filter(|hits| !hits.is_empty()));
         }
@@ -243,8 +267,10 @@ impl<'a> Batches<'a> {
         let chunks = MAX_CHUNKS.min(CHUNKS_A_THREAD * rayon::current_num_threads());
         let mut text_len = 0;
         let fills_batch = |(_, opened): &(RecordId, Result<Opened, Error>)| {
-            let Ok(Opened::Log(log)) = opened else { return false };
-            text_len += log.record.size();
+            let Ok(Opened::Unread(candidate)) = opened else { return false };
+            if candidate.record.description().format == Format::Log {
+                text_len += candidate.record.size();
+            }
             text_len >= (chunks * MAX_CHUNK_LEN) as u64
         };
         self.waiting.iter().position(fills_batch).map_or(self.waiting.len(), |last| last + 1)

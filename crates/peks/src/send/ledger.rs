@@ -6,15 +6,14 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::log::file::Identity;
 use crate::log::sighting::Sighting;
-use crate::mark::Mark;
 use crate::{Error, checked};
+use peks_seal::Mark;
 
 const VERSION: u8 = 1;
 /// The ledger is spread over this many files, so that a put reads and writes little of it.
@@ -28,7 +27,7 @@ pub(super) struct KnownLog {
     /// A hash of its first line, and of how that is read.
     pub(super) first_line: Mark,
     pub(super) claim: Claim,
-    /// What its first chunk follows.
+    /// What its first chunk comes after.
     pub(super) origin: Mark,
     pub(super) seen: Sighting,
     /// Another log has since been seen under its path.
@@ -155,7 +154,7 @@ impl Ledger {
         if changes.is_empty() {
             return Ok(());
         }
-        let _lock = lock(folder).map_err(Error::file(folder))?;
+        let _lock = checked::lock(folder)?;
         for (number, changed) in changes {
             let keys: HashSet<Mark> = changed.iter().map(|log| log.key).collect();
             let saved = read(folder, number)?;
@@ -167,13 +166,6 @@ impl Ledger {
         }
         Ok(())
     }
-}
-
-fn lock(folder: &Path) -> std::io::Result<File> {
-    fs::create_dir_all(folder)?;
-    let lock = File::create(folder.join("lock"))?;
-    lock.lock()?;
-    Ok(lock)
 }
 
 /// A damaged line is left out. Its log is then found again by asking the store.

@@ -18,38 +18,59 @@ use crate::Error;
 use crate::log::chain::Chain;
 use crate::log::file::Found;
 use crate::log::sighting::WITNESS_LEN;
-use crate::mark::Mark;
-use crate::metadata::Draft;
+use crate::secret::random_mark;
+use peks_seal::Draft;
+use peks_seal::Mark;
 
 /// Asking about up to this many line ends costs less than a call of its own for the likeliest.
 const FEW_ENDS: usize = 64;
 /// How many beginnings of a line one call asks about.
 const MAX_FRAGMENTS: usize = 1024;
 
-/// Stores the lines of a log that the store lacks. A log with no `file` is always new.
-pub(super) fn put(
+/// Stores a log that is no file. If it has an origin, only the lines that the store lacks are stored.
+pub(super) fn put_stream(
+    uploader: &mut Uploader<'_>,
+    origin: Option<&str>,
+    description: Description,
+    content: impl Read,
+) -> Result<(), Error> {
+    let secret = &uploader.sender.secret;
+    let mut cutter = Cutter::new(uploader.sender, &description, content)?;
+    let reading = (description.encoding, description.keywords_only);
+    let origin =
+        origin.map(|name| secret.marker("lattice-peks 2 log item", (name, reading)).mark());
+    if cutter.unread.is_empty() {
+        return put_empty(uploader, origin.unwrap_or_else(random_mark), &description);
+    }
+    if let Some(origin) = origin {
+        cutter.chain = Chain::after(origin);
+        cutter.may_be_stored = true;
+    }
+    while let Some(chunk) = cutter.next(&HashSet::new())? {
+        uploader.add(chunk.draft, chunk.bytes)?;
+    }
+    Ok(())
+}
+
+/// An empty log has no chunk, and is still stored and found by its name.
+fn put_empty(uploader: &mut Uploader<'_>, mark: Mark, log: &Description) -> Result<(), Error> {
+    uploader.add(Draft::new(&uploader.sender.secret, mark, log.clone()), Vec::new())
+}
+
+/// Stores the lines of a log file that the store lacks.
+pub(super) fn put_file(
     uploader: &mut Uploader<'_>,
     recogniser: &mut Recogniser<'_>,
-    file: Option<&Found>,
+    file: &Found,
     description: Description,
     content: impl Read,
 ) -> Result<(), Error> {
     let sender = uploader.sender;
     let mut cutter = Cutter::new(sender, &description, content)?;
     if cutter.unread.is_empty() {
-        // An empty file has no chunk, and is still stored and found by its name.
-        let mark = file.map_or_else(Mark::random, |file| {
-            sender.secret.marker("lattice-peks 1 empty log", file.path.to_string_lossy()).mark()
-        });
-        let draft = Draft { mark, description: description.clone(), link: None };
-        return uploader.add(draft, Vec::new());
+        let marker = sender.secret.marker("lattice-peks 1 empty log", file.path.to_string_lossy());
+        return put_empty(uploader, marker.mark(), &description);
     }
-    let Some(file) = file else {
-        while let Some(chunk) = cutter.next(&HashSet::new())? {
-            uploader.add(chunk.draft, chunk.bytes)?;
-        }
-        return Ok(());
-    };
 
     let Recognised { index, mut log } = cutter.resume(recogniser, file)?;
     let namesakes = recogniser.ledger.namesakes(log.first_line)?;
@@ -134,7 +155,7 @@ struct Cutter<'a, R> {
     /// The ledger's cuts from here on, and how many of them this store is known to share.
     known: std::vec::IntoIter<Cut>,
     shared: u64,
-    /// After a chunk that the store lacks, it lacks all that follow.
+    /// After a chunk that the store lacks, it lacks all later ones.
     may_be_stored: bool,
 }
 

@@ -1,7 +1,7 @@
-//! The sender's side. Paths become inputs ([`walk`]), inputs become drafts ([`split`], [`log`]),
+//! The sender's side. Paths become [`item`]s ([`walk`]), items become drafts ([`split`], [`log`]),
 //! and drafts become records ([`seal`]) in a store ([`upload`]).
 
-pub(crate) mod input;
+pub(crate) mod item;
 mod ledger;
 pub(crate) mod log;
 mod recognise;
@@ -9,25 +9,31 @@ mod report;
 pub(crate) mod seal;
 mod split;
 pub(crate) mod upload;
+mod versions;
 mod walk;
 mod whereabouts;
 
 use std::fs::File;
 use std::io::{BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use peks_record::{PublicKey, RecordId, RecordReader};
-use peks_store::{IfDeleted, Presence};
+use peks_client::Client;
+use peks_record::{PublicKey, RecordId, RecordReader, os_rng};
+use peks_store::{IfDeleted, Presence, Store};
 use peks_text::{Encoding, Facts, Format};
 
-use self::input::Input;
+use self::item::Input;
+pub use self::item::Item;
 pub use self::report::{Event, Report};
 use self::split::Splitter;
 use self::upload::Uploader;
-use crate::mark::Mark;
-use crate::metadata::Draft;
+use self::versions::Versions;
 use crate::place::Connection;
-use crate::{Error, Place, SenderSecret};
+use crate::secret::random_mark;
+use crate::{Error, Place, SenderSecret, read_or_create_secret};
+use peks_seal::Draft;
+use peks_seal::Mark;
 
 /// Puts mail, files and logs into one inbox. It can read nothing back.
 pub struct Sender {
@@ -36,10 +42,11 @@ pub struct Sender {
     pub(crate) secret: SenderSecret,
     /// The store's own folder, which is never an input.
     folder: Option<PathBuf>,
-    /// The store's folder or the server's URL, to tell it from others.
+    /// The store's folder, the server's URL or the caller's name for the store.
     pub(crate) place: String,
     /// Where it keeps what it knows between runs.
     pub(crate) state: Option<PathBuf>,
+    versions: Mutex<Versions>,
 }
 
 /// How to read and index what is put.
@@ -64,30 +71,45 @@ impl Sender {
     /// A sender with a secret of its own, which recognises only what it has put itself.
     pub fn new(place: &Place, key: PublicKey) -> Result<Self, Error> {
         let store = place.open_for_sender()?;
-        let folder = match place {
+        Ok(match place {
             #[cfg(feature = "local")]
-            Place::Folder(path) => Some(path.canonicalize().map_err(Error::file(path))?),
-            Place::Server(..) => None,
-        };
-        let place = match &store {
-            #[cfg(feature = "local")]
-            Connection::Local(_) => {
-                folder.as_deref().unwrap_or(Path::new("")).display().to_string()
+            Place::Folder(path) => {
+                let folder = path.canonicalize().map_err(Error::file(path))?;
+                let name = folder.display().to_string();
+                Self { folder: Some(folder), ..Self::connected(store, name, key) }
             }
-            Connection::Remote(client) => client.url().to_owned(),
-        };
-        Ok(Self { store, key, secret: SenderSecret::random(), folder, place, state: None })
+            Place::Server(url, _) => {
+                let url = store.client().map_or(url.as_str(), Client::url).to_owned();
+                Self::connected(store, url, key)
+            }
+        })
     }
 
-    /// Keeps its secret and what it knows of logs in a folder, which is created if need be.
+    /// A sender to any store. In a [state folder](Self::with_state), `name` tells that store from
+    /// others, so it must be the same at each run.
+    pub fn over(store: Arc<dyn Store>, name: &str, key: PublicKey) -> Self {
+        Self::connected(Connection::Other(store), name.to_owned(), key)
+    }
+
+    fn connected(store: Connection, place: String, key: PublicKey) -> Self {
+        let secret = SenderSecret::generate(&mut os_rng());
+        let versions = Mutex::new(Versions::new(None));
+        Self { store, key, secret, folder: None, place, state: None, versions }
+    }
+
+    /// Keeps its secret and what it knows of logs and files in a folder, which is created if need be.
     ///
-    /// Beyond what [`with_secret`](Self::with_secret) gives, it then tells apart logs that read
-    /// alike, knows them under any new name, and leaves a file to the follower whose
-    /// [`spool`](crate::FollowOptions::spool) is `spool` in that folder.
+    /// Beyond what [`with_secret`](Self::with_secret) gives, it then notices a file that has gone
+    /// back to an earlier content, tells apart logs that read alike, knows them under any new name,
+    /// and leaves a file to the follower whose [`spool`](crate::FollowOptions::spool) is `spool` in
+    /// that folder.
     pub fn with_state(self, folder: &Path) -> Result<Self, Error> {
-        let secret = SenderSecret::load_or_create(&folder.join("sender.key"))?;
+        let secret = read_or_create_secret(&folder.join("sender.key"))?;
         let state = folder.canonicalize().map_err(Error::file(folder))?;
-        Ok(Self { secret, state: Some(state), ..self })
+        let sender = Self { secret, ..self };
+        let inbox = sender.destination().id(sender.key.inbox());
+        let versions = Versions::new(Some(state.join("versions").join(format!("{inbox:.16}"))));
+        Ok(Self { state: Some(state), versions: Mutex::new(versions), ..sender })
     }
 
     /// Uses a kept secret, so that files which it put in earlier runs are not stored again.
@@ -98,6 +120,11 @@ impl Sender {
     /// The key that it encrypts to.
     pub fn key(&self) -> &PublicKey {
         &self.key
+    }
+
+    fn versions(&self) -> MutexGuard<'_, Versions> {
+        // After a panic on another thread, the worst that a page can lack is one change.
+        self.versions.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Names its inbox at its place.
@@ -125,6 +152,24 @@ impl Sender {
         read.and(report)
     }
 
+    /// Stores what is new or changed among items, sealing them on all cores.
+    ///
+    /// Failures are treated as by [`put_paths`](Self::put_paths).
+    pub fn put_items<R: Read>(
+        &self,
+        items: impl IntoIterator<Item = Item<R>>,
+        options: &PutOptions,
+        mut progress: impl FnMut(Event<'_>),
+    ) -> Result<Report, Error> {
+        let mut uploader = Uploader::new(self, options.again, None, &mut progress);
+        let mut splitter = Splitter::new(&mut uploader, options);
+        for Item { input, content } in items {
+            let outcome = splitter.stream(input, content);
+            splitter.uploader.tolerate(outcome)?;
+        }
+        uploader.finish()
+    }
+
     /// Stores what is new or changed in files, folders, maildirs and mboxes.
     ///
     /// A file that cannot be read goes into [`Report::failures`], and the rest are still stored.
@@ -135,8 +180,8 @@ impl Sender {
         options: &PutOptions,
         mut progress: impl FnMut(Event<'_>),
     ) -> Result<Report, Error> {
-        let state =
-            self.state.iter().flat_map(|state| ["logs", "spool"].map(|own| state.join(own)));
+        let parts = ["logs", "spool", "versions"];
+        let state = self.state.iter().flat_map(|state| parts.map(|part| state.join(part)));
         let own: Vec<PathBuf> = self.folder.iter().cloned().chain(state).collect();
         let steps = || paths.iter().flat_map(|path| walk::walk(path.as_ref(), &own));
         let total = steps().map(|step| step.map_or(0, |step| step.len())).sum();
@@ -144,11 +189,8 @@ impl Sender {
         let mut uploader = Uploader::new(self, options.again, Some(total), &mut progress);
         let mut splitter = Splitter::new(&mut uploader, options);
         for step in steps() {
-            match step.and_then(|step| splitter.step(step)) {
-                Err(error @ Error::Store(_)) => return Err(error),
-                Err(error) => splitter.uploader.fail(error),
-                Ok(()) => {}
-            }
+            let outcome = step.and_then(|step| splitter.step(step));
+            splitter.uploader.tolerate(outcome)?;
         }
         let ledger = splitter.recogniser.ledger;
         let report = uploader.finish()?;
@@ -175,7 +217,7 @@ pub fn encrypt(
     if description.format == Format::Mbox {
         description.format = Format::Text;
     }
-    seal::seal(key, &Draft { mark: Mark::random(), description, link: None }, content, out)
+    seal::seal(key, &Draft::anonymous(random_mark(), description), content, out)
 }
 
 /// Uploads the record in a file, as [`encrypt`] wrote it. It needs no key.

@@ -11,8 +11,9 @@ use super::whereabouts::{Whereabouts, may_hold};
 use crate::log::chain::origin;
 use crate::log::file::{Found, LogFile};
 use crate::log::sighting::Sighting;
-use crate::mark::{Mark, Marker};
+use crate::secret::random_mark;
 use crate::{Error, SenderSecret};
+use peks_seal::{Mark, Marker};
 
 /// The ledger, and what one put has found out about the disk.
 pub(crate) struct Recogniser<'a> {
@@ -55,7 +56,7 @@ impl<'a> Recogniser<'a> {
         let taken = heads.iter().filter_map(|head| namesakes.free_copies.get(&(family, *head)));
         let copy = taken.copied().max().unwrap_or(0);
         let log = KnownLog {
-            key: Mark::random(),
+            key: random_mark(),
             first_line,
             // The head is filled in once the first chunk is cut.
             claim: Claim { family, copy, head_len: 0, head: family },

@@ -7,7 +7,7 @@ use peks_record::RecordId;
 use peks_text::{Description, Facts, Format, Unindexed};
 
 use crate::Error;
-use crate::metadata::{Draft, Link};
+use peks_seal::{Draft, Link};
 
 /// Something that happened during a put.
 #[derive(Debug)]
@@ -28,7 +28,7 @@ pub enum Event<'a> {
     Skipped(&'a Path, &'static str),
     /// A path needs no storing, for the reason given.
     Ignored(&'a Path, &'static str),
-    /// What the put has learnt of its logs could not be kept for the next.
+    /// What the put has learnt of its logs or files could not be kept for the next.
     Unremembered(&'a Error),
     /// An input could not be read.
     Failed(&'a Error),

@@ -1,59 +1,63 @@
-//! From a draft and its body to a record.
+//! Sealing with this machine's clock and randomness.
 
-use std::io::{self, Read, Write};
+use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::thread;
 
-use peks_record::{PublicKey, os_rng};
+use jiff::Timestamp;
+use peks_record::{Month, PublicKey, os_rng};
+use peks_seal::{Draft, SealError};
 use peks_text::Facts;
 
 use crate::Error;
-use crate::metadata::{Draft, Link, Metadata};
 
-/// Indexes and seals a body in one pass.
+const PIPE_BUFFER_LEN: usize = 1 << 16;
+
+/// Indexes and seals a body in one pass. A monthly key binds it to the current month.
 pub(crate) fn seal(
     key: &PublicKey,
     draft: &Draft,
     body: impl Read,
     out: impl Write,
 ) -> Result<Facts, Error> {
-    let rng = &mut os_rng();
-    let unsealed = |cause| match cause {
-        peks_record::Error::Io(cause) => Error::Output(cause),
-        cause => Error::content(&draft.description.name)(cause),
-    };
-    let mut sealer = key.seal(draft.mark.id(key.inbox()), rng, out).map_err(unsealed)?;
-    let body = Tap::new(body, |bytes: &[u8]| {
-        sealer.write_all(bytes).map_err(|cause| io::Error::new(cause.kind(), Error::Output(cause)))
-    });
-    let room = key.suite().max_keywords() - Link::KEYWORDS;
-    let index = peks_text::index_within(&draft.description, body, room)
-        .map_err(Error::file(&draft.description.name))?;
-
-    let of_link: Vec<Vec<u8>> = draft.link.iter().flat_map(Link::keywords).collect();
-    let keywords = index.terms.iter().chain(of_link.iter().map(Vec::as_slice));
-    let metadata = Metadata { draft: draft.clone(), facts: index.facts };
-    sealer.finish(&metadata.to_bytes(), keywords, rng).map_err(unsealed)?;
-    Ok(metadata.facts)
+    let month = key.is_monthly().then(Month::now);
+    let name = &draft.description.name;
+    peks_seal::seal(key, month, draft, body, &mut os_rng(), out).map_err(|error| match error {
+        SealError::Body(cause) => Error::file(name)(cause),
+        SealError::Output(cause) => Error::Output(cause),
+        SealError::Record(cause) => Error::content(name)(cause),
+    })
 }
 
-/// A reader that shows each piece to a function, and an empty piece at the end.
-pub(super) struct Tap<R, F> {
-    inner: R,
-    see: F,
-}
-
-impl<R: Read, F: FnMut(&[u8]) -> io::Result<()>> Tap<R, F> {
-    pub(super) fn new(inner: R, see: F) -> Self {
-        Self { inner, see }
-    }
-}
-
-impl<R: Read, F: FnMut(&[u8]) -> io::Result<()>> Read for Tap<R, F> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if buffer.is_empty() {
-            return Ok(0);
+/// Seals a body of any length while `upload`, on another thread, reads the record.
+pub(crate) fn seal_and_upload<T: Send>(
+    key: &PublicKey,
+    draft: &Draft,
+    body: impl Read,
+    upload: impl FnOnce(&mut (dyn Read + Send)) -> Result<T, peks_store::Error> + Send,
+) -> Result<(Facts, T), Error> {
+    let (reader, writer) = io::pipe().map_err(Error::Output)?;
+    thread::scope(|scope| {
+        let uploading =
+            scope.spawn(|| upload(&mut BufReader::with_capacity(PIPE_BUFFER_LEN, reader)));
+        let mut writer = BufWriter::with_capacity(PIPE_BUFFER_LEN, writer);
+        let sealed = seal(key, draft, body, &mut writer)
+            .and_then(|facts| writer.flush().map(|()| facts).map_err(Error::Output));
+        // A record that ends here unfinished has no checksum, so the store refuses it.
+        drop(writer);
+        let uploaded = uploading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        match (sealed, uploaded) {
+            (Ok(facts), Ok(answer)) => Ok((facts, answer)),
+            // A store that refuses closes the pipe, so its reason is the cause.
+            (Ok(_) | Err(Error::Output(_)), Err(refusal)) => Err(refusal.into()),
+            (Err(error), _) => Err(error),
         }
-        let len = self.inner.read(buffer)?;
-        (self.see)(&buffer[..len])?;
-        Ok(len)
-    }
+    })
+}
+
+/// The counter of a writer's next note on a subject.
+///
+/// It is the time in microseconds, so that it still grows if the writer has lost the last one.
+pub(crate) fn next_counter(last: u64) -> u64 {
+    let now = Timestamp::now().as_microsecond().try_into().unwrap_or(0);
+    last.saturating_add(1).max(now)
 }

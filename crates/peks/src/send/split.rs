@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use peks_file::stream::{Opener, Sealer};
 use peks_record::rand_core::Rng;
@@ -11,24 +11,24 @@ use peks_text::mbox::Mbox;
 use peks_text::{Description, Format, Gunzip};
 use zeroize::Zeroizing;
 
-use super::input::Input;
+use super::item::{Input, Origin};
 use super::recognise::Recogniser;
-use super::seal::Tap;
 use super::upload::{MAX_BATCHED_LEN, Uploader};
 use super::walk::Step;
 use super::{Event, PutOptions, log};
-use crate::Error;
 use crate::follow::Followers;
 use crate::log::file::Found;
-use crate::mark::{Mark, Marker};
-use crate::metadata::Draft;
+use crate::secret::random_mark;
+use crate::{Error, SenderSecret};
+use peks_seal::{Draft, Tap};
+use peks_seal::{Mark, Marker};
 
 /// Hands the records of each input to an uploader.
 pub(super) struct Splitter<'a, 'b> {
     pub(super) uploader: &'a mut Uploader<'b>,
     options: &'a PutOptions,
     /// The logs met in this run.
-    logs: HashSet<PathBuf>,
+    logs: HashSet<Origin>,
     pub(super) recogniser: Recogniser<'b>,
     /// These are looked for when the first file is met.
     followers: Option<Followers>,
@@ -76,9 +76,11 @@ impl<'a, 'b> Splitter<'a, 'b> {
             None => self.followers.insert(Followers::of(self.uploader.sender)?),
         };
         let is_log = self.options.format.is_none_or(|format| format == Format::Log);
-        match input.origin.as_deref().filter(|_| is_log && input.folder.is_none()) {
-            Some(path) => followers.take(self.uploader, path, self.options),
-            None => Ok(false),
+        match &input.origin {
+            Some(Origin::File(path)) if is_log && !input.is_in_maildir => {
+                followers.take(self.uploader, path, self.options)
+            }
+            _ => Ok(false),
         }
     }
 
@@ -95,7 +97,7 @@ impl<'a, 'b> Splitter<'a, 'b> {
             Ok(())
         });
         let (description, zipped, content) = input.describe(content, self.options, true)?;
-        let origin = input.origin.as_deref();
+        let origin = input.origin.as_ref();
         match description.format {
             Format::Log if zipped => {
                 let text = unzipped(content, file).map_err(Error::file(&description.name))?;
@@ -103,36 +105,39 @@ impl<'a, 'b> Splitter<'a, 'b> {
             }
             Format::Log => self.log(origin, description, content),
             Format::Mbox => self.mbox(origin, description, content),
-            _ => {
-                let marker = origin.map(|origin| self.marker(origin, &description));
-                self.document(description, content, marker, file, |mark| mark)
-            }
+            _ => self.document(description, content, origin, file, |mark| mark),
         }
-    }
-
-    /// A document that is read another way is another record, since it has other words.
-    fn marker(&self, origin: &Path, description: &Description) -> Marker {
-        let reading = (description.format, description.encoding, description.keywords_only);
-        let origin = (origin.as_os_str().as_encoded_bytes(), reading);
-        self.uploader.sender.secret.marker("lattice-peks 1 document", origin)
     }
 
     fn log(
         &mut self,
-        origin: Option<&Path>,
+        origin: Option<&Origin>,
         description: Description,
         content: impl Read,
     ) -> Result<(), Error> {
-        if origin.is_some_and(|origin| !self.logs.insert(origin.to_owned())) {
-            return Ok(());
+        match origin {
+            Some(origin @ Origin::File(path)) => {
+                // A file that is named twice is put once: the store may not have its chunks yet.
+                if !self.logs.insert(origin.clone()) {
+                    return Ok(());
+                }
+                let file = Found::at(path).map_err(Error::file(&description.name))?;
+                log::put_file(self.uploader, &mut self.recogniser, &file, description, content)
+            }
+            Some(origin @ Origin::Named(name)) => {
+                // It may have grown since, and only the store can say where it was cut.
+                if !self.logs.insert(origin.clone()) {
+                    self.uploader.flush()?;
+                }
+                log::put_stream(self.uploader, Some(name), description, content)
+            }
+            None => log::put_stream(self.uploader, None, description, content),
         }
-        let file = origin.map(Found::at).transpose().map_err(Error::file(&description.name))?;
-        log::put(self.uploader, &mut self.recogniser, file.as_ref(), description, content)
     }
 
     fn mbox(
         &mut self,
-        origin: Option<&Path>,
+        origin: Option<&Origin>,
         of_file: Description,
         content: impl Read,
     ) -> Result<(), Error> {
@@ -143,10 +148,9 @@ impl<'a, 'b> Splitter<'a, 'b> {
         while let Some(message) = mbox.next_message().map_err(Error::file(&of_file.name))? {
             let mut description = of_file.clone();
             description.format = Format::Mail;
-            description.labels = message.labels().to_vec();
+            description.labels = [message.labels(), &of_file.labels].concat();
             description.date = message.date().unwrap_or(of_file.date);
-            let marker = origin.map(|origin| self.marker(origin, &description));
-            self.document(description, message, marker, None, |mark| {
+            self.document(description, message, origin, None, |mark| {
                 let count = seen.entry(mark).and_modify(|count| *count += 1).or_default();
                 secret.marker("lattice-peks 1 mbox mail", (mark, *count)).mark()
             })?;
@@ -160,21 +164,34 @@ impl<'a, 'b> Splitter<'a, 'b> {
         &mut self,
         description: Description,
         mut content: impl Read,
-        marker: Option<Marker>,
+        origin: Option<&Origin>,
         file: Option<&File>,
         finish: impl FnOnce(Mark) -> Mark,
     ) -> Result<(), Error> {
         let unreadable = Error::file(description.name.clone());
-        let draft = |mark| Draft { mark, description, link: None };
+        let secret = &self.uploader.sender.secret;
+        let marker = origin.map(|origin| content_marker(secret, origin, &description));
+        // Mail is exported by its id, so it does not matter which version of one is current.
+        let versioned = origin.filter(|_| description.format != Format::Mail);
+        let versioned = versioned.map(|origin| origin_mark(secret, origin));
+        let draft = |mark, uploader: &mut Uploader<'_>| {
+            if let Some(origin) = versioned {
+                uploader.origins.insert(mark, origin);
+            }
+            Draft::new(secret, mark, description)
+        };
+
         let mut start = Vec::new();
         content.by_ref().take(MAX_BATCHED_LEN).read_to_end(&mut start).map_err(&unreadable)?;
         if (start.len() as u64) < MAX_BATCHED_LEN {
-            let mark = marker.map_or_else(Mark::random, |mut m| finish(m.update(&start).mark()));
-            return self.uploader.add(draft(mark), start);
+            let mark = marker.map_or_else(random_mark, |mut m| finish(m.update(&start).mark()));
+            let draft = draft(mark, self.uploader);
+            return self.uploader.add(draft, start);
         }
         let content = io::Cursor::new(start).chain(content);
         let Some(marker) = marker else {
-            return self.uploader.add_large(draft(Mark::random()), content);
+            let draft = draft(random_mark(), self.uploader);
+            return self.uploader.add_large(draft, content);
         };
         let mut first_pass = marker.clone();
         let mut content = Tap::new(content, |bytes: &[u8]| {
@@ -189,8 +206,32 @@ impl<'a, 'b> Splitter<'a, 'b> {
             }
             None => Box::new(set_aside(content).map_err(&unreadable)?),
         };
-        self.uploader.add_large(draft(finish(first_pass.mark())), again)
+        let draft = draft(finish(first_pass.mark()), self.uploader);
+        self.uploader.add_large(draft, again)
     }
+}
+
+/// Starts the mark of a document. One that is read another way is another record, since it has
+/// other words.
+fn content_marker(secret: &SenderSecret, origin: &Origin, description: &Description) -> Marker {
+    let reading = (description.format, description.encoding, description.keywords_only);
+    match origin {
+        Origin::File(path) => {
+            secret.marker("lattice-peks 1 document", (path.as_os_str().as_encoded_bytes(), reading))
+        }
+        Origin::Named(name) => secret.marker("lattice-peks 2 item", (name, reading)),
+    }
+}
+
+/// What all versions of a document have in common.
+fn origin_mark(secret: &SenderSecret, origin: &Origin) -> Mark {
+    let marker = match origin {
+        Origin::File(path) => {
+            secret.marker("lattice-peks 2 file origin", path.as_os_str().as_encoded_bytes())
+        }
+        Origin::Named(name) => secret.marker("lattice-peks 2 item origin", name),
+    };
+    marker.mark()
 }
 
 /// Passes content through, and fails at its end if it does not have the expected mark.

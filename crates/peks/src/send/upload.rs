@@ -1,7 +1,8 @@
 //! From drafts to stored records: a batch is sealed on all cores while the one before is written.
 
 use std::cell::RefCell;
-use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::collections::HashMap;
+use std::io::Read;
 use std::rc::Rc;
 use std::thread::{self, JoinHandle};
 
@@ -9,15 +10,18 @@ use peks_store::Presence;
 use peks_text::Facts;
 use rayon::prelude::*;
 
-use super::seal::seal;
+use super::seal::{seal, seal_and_upload};
+use super::versions::Version;
 use super::{Event, Report, Sender, if_deleted};
 use crate::Error;
 use crate::log::chain::lines_in;
-use crate::mark::Mark;
-use crate::metadata::Draft;
+use peks_seal::Draft;
+use peks_seal::Mark;
 
 /// A body of this length or more streams by itself.
 pub(crate) const MAX_BATCHED_LEN: u64 = 1 << 20;
+/// How many ids go into one call to a store.
+pub(crate) const IDS_A_CALL: usize = 1024;
 /// What a batch would take if every other byte began a new word. Real ones take a fifth of it.
 const BATCH_BOUND: usize = 32 << 20;
 
@@ -37,6 +41,8 @@ impl Progress<'_> {
 pub(crate) struct Uploader<'a> {
     pub(crate) sender: &'a Sender,
     pub(crate) progress: Progress<'a>,
+    /// For the marks of files that have been added and not yet asked about, which file each is of.
+    pub(super) origins: HashMap<Mark, Mark>,
     again: bool,
     /// The length of all input, until the cost has been estimated from it.
     total: Option<u64>,
@@ -68,6 +74,7 @@ impl<'a> Uploader<'a> {
         Self {
             sender,
             progress: Progress(Rc::new(RefCell::new(progress))),
+            origins: HashMap::new(),
             again,
             total,
             batch: Vec::new(),
@@ -90,29 +97,50 @@ impl<'a> Uploader<'a> {
     /// Streams one record, after all that came before it.
     pub(crate) fn add_large(&mut self, draft: Draft, body: impl Read) -> Result<(), Error> {
         self.flush()?;
-        if self.wanted(vec![(draft.clone(), ())])?.is_empty() {
+        if self.missing(vec![(draft.clone(), ())])?.is_empty() {
             return Ok(());
         }
         self.estimate_cost(1, 1);
-        let (reader, writer) = io::pipe().map_err(Error::Output)?;
-        let upload = self.upload(BufReader::with_capacity(1 << 16, reader));
-        let mut writer = BufWriter::with_capacity(1 << 16, writer);
-        let sealed = seal(&self.sender.key, &draft, body, &mut writer)
-            .and_then(|facts| writer.flush().map(|()| facts).map_err(Error::Output));
-        // A record that ends here unfinished has no checksum, so the store refuses it.
-        drop(writer);
-        match (sealed, join(upload)) {
-            (Err(Error::Output(_)) | Ok(_), Err(refusal)) => Err(refusal.into()),
-            (Err(error), _) => Err(error),
-            (Ok(facts), Ok(before)) => self.count(vec![Receipt { draft, facts, lines: 0 }], before),
-        }
+        let Sender { store, key, .. } = self.sender;
+        let if_deleted = if_deleted(self.again);
+        let (facts, before) =
+            seal_and_upload(key, &draft, body, |record| store.put(record, if_deleted))?;
+        self.count(vec![Receipt { draft, facts, lines: 0 }], before)
     }
 
     /// Those of the drafts that need storing. The others are counted.
-    pub(crate) fn wanted<T>(&mut self, drafts: Vec<(Draft, T)>) -> Result<Vec<(Draft, T)>, Error> {
-        let presence = self.sender.presence(drafts.iter().map(|(draft, _)| draft.mark))?;
-        let drafts = drafts.into_iter().zip(presence);
-        Ok(drafts.filter(|((draft, _), found)| self.needs(draft, *found)).map(|(d, _)| d).collect())
+    pub(crate) fn missing<T>(&mut self, drafts: Vec<(Draft, T)>) -> Result<Vec<(Draft, T)>, Error> {
+        let presences = self.sender.presence(drafts.iter().map(|(draft, _)| draft.mark))?;
+        let mut missing = Vec::new();
+        let mut versions = Vec::new();
+        for ((draft, content), presence) in drafts.into_iter().zip(presences) {
+            let is_missing = self.needs(&draft, presence);
+            let was_stored = presence == Presence::Stored;
+            // A version that stays deleted changes nothing among those that can be exported.
+            if let Some(origin) = self.origins.remove(&draft.mark)
+                && (is_missing || was_stored)
+            {
+                versions.push(Version { origin, mark: draft.mark, was_stored });
+            }
+            if is_missing {
+                missing.push((draft, content));
+            }
+        }
+        let recorded = self.sender.versions().record(versions);
+        if let Err(error) = recorded {
+            self.progress.tell(Event::Unremembered(&error));
+        }
+        Ok(missing)
+    }
+
+    /// Notes the failure of one input, so that the put can go on. A store's failure ends it.
+    pub(super) fn tolerate(&mut self, outcome: Result<(), Error>) -> Result<(), Error> {
+        match outcome {
+            Err(error @ Error::Store(_)) => return Err(error),
+            Err(error) => self.fail(error),
+            Ok(()) => {}
+        }
+        Ok(())
     }
 
     pub(crate) fn fail(&mut self, error: Error) {
@@ -129,10 +157,16 @@ impl<'a> Uploader<'a> {
     /// Waits until everything is stored.
     pub(crate) fn finish(mut self) -> Result<Report, Error> {
         self.flush()?;
+        let published = self.sender.versions().publish(self.sender);
+        match published {
+            Err(error @ Error::File { .. }) => self.progress.tell(Event::Unremembered(&error)),
+            other => other?,
+        }
         Ok(std::mem::take(&mut self.report))
     }
 
-    fn flush(&mut self) -> Result<(), Error> {
+    /// Waits until all that has been added is stored.
+    pub(super) fn flush(&mut self) -> Result<(), Error> {
         self.send_batch()?;
         self.await_batch()
     }
@@ -141,7 +175,7 @@ impl<'a> Uploader<'a> {
         self.batch_bound = 0;
         let batch = std::mem::take(&mut self.batch);
         let key = &self.sender.key;
-        let batch = self.wanted(batch)?;
+        let batch = self.missing(batch)?;
         let body_len = batch.iter().map(|(_, body)| body.len()).sum();
         let sealed: Vec<Result<_, Error>> = (batch.into_par_iter())
             .map(|(draft, body)| {
@@ -155,7 +189,10 @@ impl<'a> Uploader<'a> {
         if !receipts.is_empty() {
             self.estimate_cost(body_len, records.iter().map(Vec::len).sum());
             self.await_batch()?;
-            let writer = self.upload(io::Cursor::new(records.concat()));
+            let store = self.sender.store.clone();
+            let if_deleted = if_deleted(self.again);
+            let records = records.concat();
+            let writer = thread::spawn(move || store.put(&mut &records[..], if_deleted));
             self.in_flight = Some(InFlight { receipts, writer });
         }
         Ok(())
@@ -166,14 +203,6 @@ impl<'a> Uploader<'a> {
             Some(InFlight { receipts, writer }) => self.count(receipts, join(writer)?),
             None => Ok(()),
         }
-    }
-
-    fn upload(
-        &self,
-        mut records: impl Read + Send + 'static,
-    ) -> JoinHandle<Result<Vec<Presence>, peks_store::Error>> {
-        let (store, if_deleted) = (self.sender.store.clone(), if_deleted(self.again));
-        thread::spawn(move || store.put(&mut records, if_deleted))
     }
 
     fn estimate_cost(&mut self, body_len: usize, sealed_len: usize) {
@@ -230,7 +259,7 @@ impl Sender {
         let inbox = self.key.inbox();
         let ids: Vec<_> = marks.map(|mark| mark.id(inbox)).collect();
         let mut presence = Vec::with_capacity(ids.len());
-        for ids in ids.chunks(1024) {
+        for ids in ids.chunks(IDS_A_CALL) {
             presence.extend(one_for_each(ids.len(), self.store.presence(inbox, ids)?)?);
         }
         Ok(presence)
@@ -238,7 +267,7 @@ impl Sender {
 }
 
 /// Refuses a store's answer that does not cover each record.
-pub(crate) fn one_for_each(records: usize, answer: Vec<Presence>) -> Result<Vec<Presence>, Error> {
+pub(crate) fn one_for_each<T>(records: usize, answer: Vec<T>) -> Result<Vec<T>, Error> {
     if answer.len() != records {
         let fault = format!("the store answered for {} of {records} records", answer.len());
         return Err(peks_store::Error::Broken(fault).into());

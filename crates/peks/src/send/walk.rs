@@ -88,15 +88,18 @@ pub(super) fn walk(root: &Path, own: &[PathBuf]) -> impl Iterator<Item = Result<
 
 fn step(entry: DirEntry) -> Result<Option<Step>, Error> {
     let metadata = fs::metadata(entry.path()).map_err(Error::file(entry.path()))?;
-    let (named, link) = (entry.depth() == 0, entry.path_is_symlink());
+    let is_named = entry.depth() == 0;
+    let is_link = entry.path_is_symlink();
     let path = entry.into_path();
-    Ok(match () {
-        () if metadata.is_file() => Some(Step::File(path, metadata)),
-        () if metadata.is_dir() && link && !named => Some(Step::Skip(path, "a link to a folder")),
-        () if metadata.is_dir() => None,
-        () if named => Some(Step::Stream(path)),
-        () => Some(Step::Skip(path, "not a regular file")),
-    })
+    if metadata.is_file() {
+        return Ok(Some(Step::File(path, metadata)));
+    }
+    if metadata.is_dir() {
+        // The walk enters a folder by itself, but no link to one, which might lead in a circle.
+        return Ok((is_link && !is_named).then_some(Step::Skip(path, "a link to a folder")));
+    }
+    // Reading a pipe or a device may never end, so only one that the user named is read.
+    Ok(Some(if is_named { Step::Stream(path) } else { Step::Skip(path, "not a regular file") }))
 }
 
 fn left_out(entry: &DirEntry, own: &[PathBuf]) -> Option<Step> {

@@ -8,7 +8,7 @@ use super::ledger::{KnownLog, Namesakes};
 use crate::log::elsewhere::Elsewhere;
 use crate::log::file::{Found, folder_of, name_of};
 use crate::log::name::{Rotation, has_counted_up, lasting_start};
-use crate::mark::Mark;
+use peks_seal::Mark;
 
 /// It keeps its findings for one put, in which a thousand files may ask after the same logs.
 #[derive(Default)]

@@ -20,7 +20,8 @@ fn unfinished_lines_cost_a_few_searches_however_many_there_are() {
         let query = Query::parse("heron").unwrap();
         let list = || world.owner.files_matching(&query, &SearchOptions::default()).unwrap();
         let searches = world.calls("Search", || assert_eq!(list().files.len(), logs));
-        assert!(searches <= 2 * most_searches, "{searches} searches");
+        // One more is for the notes.
+        assert!(searches <= 2 * most_searches + 1, "{searches} searches");
     }
 }
 

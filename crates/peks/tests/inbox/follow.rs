@@ -117,6 +117,7 @@ fn a_file_that_was_emptied_gives_its_banner_again() {
     follow_to(&world, "started\none\n");
     world.write("a.log", "started\ntwo\n");
     assert_eq!(follow_to(&world, "started\none\nstarted\ntwo\n"), ["Cut"]);
+    assert_eq!(world.files()[0].losses(), [3]);
 }
 
 #[test]

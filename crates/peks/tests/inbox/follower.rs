@@ -93,6 +93,9 @@ pub(crate) fn follow_to(world: &World, log: &str) -> Vec<String> {
     let notices = follow(world, |_| wait_for(world, log));
     follow(world, |_| {});
     assert_eq!(world.texts(), [log]);
+    // The inbox is told of a loss whenever the operator is.
+    let has_loss = world.files().iter().any(|file| !file.losses().is_empty());
+    assert!(has_loss || !notices.contains(&"Cut".into()));
     notices
 }
 

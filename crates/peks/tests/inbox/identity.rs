@@ -149,7 +149,7 @@ fn the_store_has_the_last_word_if_the_ledger_is_lost_or_behind() {
     fs::remove_dir_all(world.path("state/logs")).unwrap();
     assert_eq!(world.put().lines, 0);
 
-    let secret = SenderSecret::load_or_create(&world.path("state/sender.key")).unwrap();
+    let secret = read_or_create_secret(&world.path("state/sender.key")).unwrap();
     let forgetful = Sender::new(&world.place, world.owner.key().public_key().unwrap())
         .unwrap()
         .with_secret(secret);

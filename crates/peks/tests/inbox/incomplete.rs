@@ -69,5 +69,10 @@ fn an_expired_beginning_is_no_gap_and_was_not_deleted() {
         assert_eq!(world.texts(), ["six\n"]);
         let report = world.put();
         assert_eq!((stored(&report), report.deleted, report.expired), (0, 0, 2));
+
+        let new = World::new(crate::world::generate(Suite::default()), false);
+        world.owner.copy(&world.files(), &new.sender, |_| {}).unwrap();
+        assert_eq!(new.files()[0].gaps(), []);
+        assert_eq!(new.files()[0].expired_len(), 8);
     }
 }

@@ -27,7 +27,7 @@ fn a_kept_secret_recognises_earlier_runs() {
     let world = World::local();
     world.write("a.txt", "heron");
     let run = |path: &str| {
-        let secret = SenderSecret::load_or_create(&world.path("state/sender.key")).unwrap();
+        let secret = read_or_create_secret(&world.path("state/sender.key")).unwrap();
         let sender = Sender::new(&world.place, world.owner.key().public_key().unwrap()).unwrap();
         let paths = [world.path(path)];
         stored(

@@ -54,6 +54,21 @@ fn a_running_follower_fills_the_gap_that_a_restore_leaves() {
 }
 
 #[test]
+fn the_owner_sees_a_lost_end_that_no_later_line_would_show() {
+    let world = World::served();
+    world.write("a.log", "1\n");
+    follow_to(&world, "1\n");
+    let backup = Backup::of(&world);
+    world.append("a.log", "2\n");
+    follow_to(&world, "1\n2\n");
+    backup.restore(&world);
+    fs::remove_file(world.input("a.log")).unwrap();
+    world.write("a.log", "");
+    follow(&world, |notices| notices.wait_for("Lost"));
+    assert_eq!(world.files()[0].gaps().pop(), Some(2..4));
+}
+
+#[test]
 fn a_second_restore_is_noticed_like_the_first() {
     let world = World::served();
     world.write("a.log", "1\n");

@@ -258,6 +258,7 @@ fn lines_that_are_really_gone_are_reported() {
     fs::remove_file(world.input("a.log")).unwrap();
     world.write("a.log", "3\n");
     assert_eq!(follow_to(&world, "1\n3\n"), ["Cut"]);
+    assert_eq!(world.files()[0].losses(), [2]);
 }
 
 #[test]

@@ -193,7 +193,7 @@ impl World {
     }
 }
 
-fn serve(data: &Path, address: &str) -> Result<peks_server::Handle, StoreError> {
+pub(crate) fn serve(data: &Path, address: &str) -> Result<peks_server::Handle, StoreError> {
     let mut config = peks_server::Config::on_loopback(data);
     config.listen = address.parse().unwrap();
     config.metrics = Some("127.0.0.1:0".parse().unwrap());

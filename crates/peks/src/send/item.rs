@@ -1,4 +1,4 @@
-//! What an input is, by its name and its first bytes.
+//! What a sender is given to store, and what that is, by its name and its first bytes.
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -9,19 +9,66 @@ use peks_text::{Date, Description, Encoding, Format, HEAD_LEN, mail};
 use super::{PutOptions, walk};
 use crate::Error;
 
-/// What is known of an input before it is read.
+/// A mail, a document or a log from any source, for [`Sender::put_items`](crate::Sender::put_items).
+pub struct Item<R> {
+    pub(super) input: Input,
+    pub(super) content: R,
+}
+
+impl<R: Read> Item<R> {
+    /// An item that is stored each time that it is put. Its name helps to tell its format.
+    pub fn new(name: &str, content: R) -> Self {
+        Self { input: Input::event(name), content }
+    }
+
+    /// Says where it comes from, such as a URL or a row's key. A sender that keeps its secret then
+    /// stores the same content from the same origin only once, and of a log only the new lines.
+    pub fn with_origin(mut self, origin: impl Into<String>) -> Self {
+        self.input.origin = Some(Origin::Named(origin.into()));
+        self
+    }
+
+    /// Adds labels, which `label:` finds. Those of the put that first stores it are kept.
+    pub fn with_labels(mut self, labels: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.input.labels.extend(labels.into_iter().map(Into::into));
+        self
+    }
+
+    /// Gives the date that counts if its content has none. The default is now.
+    pub fn with_date(mut self, date: SystemTime) -> Self {
+        self.input.modified = date;
+        self
+    }
+}
+
+/// What is known of an item before it is read.
 pub(crate) struct Input {
     name: String,
-    /// What stays the same about it from one run to the next. An event has no origin.
-    pub(super) origin: Option<PathBuf>,
+    /// An event has no origin.
+    pub(super) origin: Option<Origin>,
     modified: SystemTime,
-    /// The name of its maildir.
-    pub(super) folder: Option<String>,
+    pub(super) labels: Vec<String>,
+    /// It lies in a maildir, so it is a mail whatever it looks like.
+    pub(super) is_in_maildir: bool,
+}
+
+/// What stays the same about an item from one run to the next.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Origin {
+    /// A canonical path; for a mail in a maildir, without the parts that readers rename.
+    File(PathBuf),
+    Named(String),
 }
 
 impl Input {
     pub(crate) fn event(name: &str) -> Self {
-        Self { name: name.to_owned(), origin: None, modified: SystemTime::now(), folder: None }
+        Self {
+            name: name.to_owned(),
+            origin: None,
+            modified: SystemTime::now(),
+            labels: Vec::new(),
+            is_in_maildir: false,
+        }
     }
 
     /// Takes the date of the file with its name, if there is one.
@@ -32,19 +79,17 @@ impl Input {
 
     pub(super) fn file(path: &Path, modified: SystemTime) -> io::Result<Self> {
         let canonical = path.canonicalize()?;
-        let (origin, folder) = match walk::maildir_of(&canonical) {
-            None => (canonical, None),
+        let mut input = Self { modified, ..Self::event(&path.to_string_lossy()) };
+        let origin = match walk::maildir_of(&canonical) {
+            None => canonical,
             Some((maildir, unique)) => {
                 let folder = maildir.file_name().unwrap_or_default().to_string_lossy();
-                (maildir.join(unique), Some(folder.trim_start_matches('.').to_owned()))
+                input.labels.push(folder.trim_start_matches('.').to_owned());
+                input.is_in_maildir = true;
+                maildir.join(unique)
             }
         };
-        Ok(Self {
-            name: path.to_string_lossy().into_owned(),
-            origin: Some(origin),
-            modified,
-            folder,
-        })
+        Ok(Self { origin: Some(Origin::File(origin)), ..input })
     }
 
     /// Describes the input by its first bytes. Also returns whether it is a gzipped log, which it
@@ -57,11 +102,8 @@ impl Input {
     ) -> Result<(Description, bool, impl Read + use<R>), Error> {
         let (hole_len, head) = read_head(&mut content).map_err(Error::file(&self.name))?;
         let detected = peks_text::detect(&self.name, &head, options.encoding);
-        let format = match (options.format, &self.folder) {
-            (Some(format), _) => format,
-            (None, Some(_)) => Format::Mail,
-            (None, None) => detected.format,
-        };
+        let found_format = if self.is_in_maildir { Format::Mail } else { detected.format };
+        let format = options.format.unwrap_or(found_format);
         let zipped = format == Format::Log && head.starts_with(b"\x1f\x8b");
         let format = if zipped && !unzip { Format::Binary } else { format };
 
@@ -72,7 +114,10 @@ impl Input {
         description.keywords_only = options.only_keywords;
         if format == Format::Mail {
             description.labels = mail::gmail_labels(&head);
-            description.labels.extend(self.folder.clone());
+        }
+        // A maildir's name is no label of a file that is read as something other than mail.
+        if format == Format::Mail || !self.is_in_maildir {
+            description.labels.extend(self.labels.iter().cloned());
         }
         let content = io::repeat(0).take(hole_len).chain(io::Cursor::new(head)).chain(content);
         Ok((description, zipped && unzip, content))
@@ -99,11 +144,6 @@ fn read_head(content: &mut impl Read) -> io::Result<(u64, Vec<u8>)> {
 
 /// A moment as this machine's clocks show it.
 pub(crate) fn local_date(moment: SystemTime) -> Date {
-    let convert = || {
-        let t = jiff::ZonedDateTime::try_from(moment).ok()?;
-        let [month, day, hour, minute, second] =
-            [t.month(), t.day(), t.hour(), t.minute(), t.second()].map(i8::unsigned_abs);
-        Date::new(t.year().try_into().ok()?, month, day, hour, minute, second)
-    };
-    convert().unwrap_or(Date::MIN)
+    let zoned = jiff::ZonedDateTime::try_from(moment).ok();
+    zoned.and_then(|zoned| Date::from_civil(zoned.datetime())).unwrap_or(Date::MIN)
 }

@@ -10,17 +10,17 @@ use super::Owner;
 use crate::Error;
 
 /// The most bytes of trapdoors in one search. A monthly inbox that would need more is searched
-/// with those of its latest months, and the owner settles the older records from their headers.
+/// with those of its latest months, and the owner decides the older records from their headers.
 const MAX_TRAPDOOR_BYTES: usize = 16 << 20;
 const MAX_MONTHS: usize = 120;
 
 /// Keywords, and which of them a record must hold.
-pub(super) struct Wanted {
+pub(super) struct Filter {
     pub(super) keywords: Vec<Vec<u8>>,
     pub(super) condition: Condition,
 }
 
-impl From<Plan> for Wanted {
+impl From<Plan> for Filter {
     fn from(plan: Plan) -> Self {
         fn condition(node: &Node) -> Condition {
             match node {
@@ -34,7 +34,7 @@ impl From<Plan> for Wanted {
     }
 }
 
-impl Wanted {
+impl Filter {
     /// Any one of the keywords, of which there are at most [`max_keywords`](Self::max_keywords).
     pub(super) fn any(keywords: Vec<Vec<u8>>) -> Self {
         let condition =
@@ -80,17 +80,31 @@ impl Wanted {
 }
 
 impl Owner {
-    /// A search that returns every record with the wanted keywords, and perhaps others.
+    /// A search that returns every record that passes the filter, and perhaps others.
     ///
     /// No trapdoor is made for a month that has not begun by this machine's clock, whatever months
     /// the server claims to hold. The server returns such records untested.
     pub(super) fn request(
         &self,
-        wanted: &Wanted,
+        filter: &Filter,
         since: Option<Timestamp>,
     ) -> Result<Search, Error> {
+        let mut search = filter.search(&self.key, &self.months_for(filter, since)?)?;
+        search.untested = self.key.is_monthly();
+        // A record by later rules may hold other keywords for the same words. It must come back,
+        // so that the search can say that it cannot decide it.
+        search.rules = 0..=peks_seal::RULES;
+        Ok(search)
+    }
+
+    /// The months to make trapdoors for, latest first.
+    fn months_for(
+        &self,
+        filter: &Filter,
+        since: Option<Timestamp>,
+    ) -> Result<Vec<Option<Month>>, Error> {
         if !self.key.is_monthly() {
-            return wanted.search(&self.key, &[None]);
+            return Ok(vec![None]);
         }
         let now = Month::now();
         let mut months = self.store.summary(self.key.inbox())?.months;
@@ -98,11 +112,7 @@ impl Owner {
         months.push(now);
         months.sort_unstable();
         months.dedup();
-        let latest = months.iter().rev().take(wanted.max_months(&self.key));
-        let mut search =
-            wanted.search(&self.key, &latest.copied().map(Some).collect::<Vec<_>>())?;
-        search.untested = true;
-        Ok(search)
+        Ok(months.into_iter().rev().take(filter.max_months(&self.key)).map(Some).collect())
     }
 }
 
@@ -116,9 +126,9 @@ pub fn trapdoor(key: &SecretKey, word: &str, month: Option<Month>) -> Result<Tra
     {
         return Err(Error::NotOneWord(plan.terms.len()));
     }
-    let wanted = Wanted::exactly(&query)?;
+    let filter = Filter::exactly(&query)?;
     match month.or(key.is_monthly().then(Month::now)) {
         Some(month) if key.is_monthly() && month > Month::now() => Err(Error::FutureMonth(month)),
-        month => Ok(key.trapdoor(&wanted.keywords[0], month, &mut os_rng())?),
+        month => Ok(key.trapdoor(&filter.keywords[0], month, &mut os_rng())?),
     }
 }

@@ -1,0 +1,114 @@
+//! From a draft and its body to a record, and from a record's envelope to its metadata.
+
+use std::io::{self, Read, Write};
+
+use peks_record::{CryptoRng, Envelope, Error, Header, Heading, Month, PublicKey, SecretKey};
+use peks_text::{Description, Facts, Format, Index};
+use zeroize::Zeroizing;
+
+use crate::{Draft, Link, Metadata, Tap, tagged};
+
+/// The version of the word rules by which this release chooses keywords.
+pub const RULES: u8 = peks_text::RULES_VERSION as u8;
+
+/// A shorter body is fetched and parsed so quickly that a text part would only take room.
+const MIN_LEN_FOR_TEXT: u64 = 64 << 10;
+
+/// Why a record was not sealed.
+#[derive(Debug, thiserror::Error)]
+pub enum SealError {
+    /// The body could not be read.
+    #[error(transparent)]
+    Body(io::Error),
+    /// The record could not be written.
+    #[error(transparent)]
+    Output(io::Error),
+    /// The record would pass a limit, or the month does not suit the key.
+    #[error(transparent)]
+    Record(Error),
+}
+
+impl From<Error> for SealError {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Io(error) => Self::Output(error),
+            error => Self::Record(error),
+        }
+    }
+}
+
+/// Indexes and seals a body in one pass, and returns what indexing learned.
+///
+/// The month must be present just if the key is monthly.
+pub fn seal(
+    key: &PublicKey,
+    month: Option<Month>,
+    draft: &Draft,
+    body: impl Read,
+    rng: &mut dyn CryptoRng,
+    out: impl Write,
+) -> Result<Facts, SealError> {
+    let heading = Heading { id: draft.mark.id(key.inbox()), month, rules: RULES };
+    let mut sealer = key.seal_as(heading, rng, out)?;
+
+    // The indexer reads the body, so a failure to write comes back as if it were the body's.
+    let mut body_len = 0;
+    let mut has_write_failed = false;
+    let body = Tap::new(body, |bytes: &[u8]| {
+        body_len += bytes.len() as u64;
+        sealer.write_all(bytes).inspect_err(|_| has_write_failed = true)
+    });
+    let max_terms = key.suite().max_keywords() - Link::KEYWORDS;
+    let (index, text) = match index(&draft.description, body, max_terms) {
+        Ok(indexed) => indexed,
+        Err(error) if has_write_failed => return Err(SealError::Output(error)),
+        Err(error) => return Err(SealError::Body(error)),
+    };
+
+    let of_link: Vec<Vec<u8>> = draft.link.iter().flat_map(Link::keywords).collect();
+    let keywords = index.terms.iter().chain(of_link.iter().map(Vec::as_slice));
+    let metadata = Metadata { draft: draft.clone(), facts: index.facts };
+    let encoded = Zeroizing::new(metadata.to_bytes());
+    // A text part pays only where most of the body is something else, such as attachments.
+    match text.filter(|text| text.len() as u64 <= body_len / 2) {
+        Some(text) => sealer.finish_with_text(&text, &encoded, keywords, rng)?,
+        None => sealer.finish(&encoded, keywords, rng)?,
+    };
+    Ok(metadata.facts)
+}
+
+/// Indexes a body, and keeps the text of a large mail.
+fn index(
+    description: &Description,
+    mut body: impl Read,
+    max_terms: usize,
+) -> io::Result<(Index, Option<Zeroizing<Vec<u8>>>)> {
+    let mut start = Vec::new();
+    if description.format == Format::Mail {
+        body.by_ref().take(MIN_LEN_FOR_TEXT).read_to_end(&mut start)?;
+    }
+    let body = start.as_slice().chain(body);
+    if start.len() as u64 == MIN_LEN_FOR_TEXT {
+        peks_text::index_with_text(description, body, max_terms)
+    } else {
+        Ok((peks_text::index_within(description, body, max_terms)?, None))
+    }
+}
+
+/// Opens a document's header, and reads its metadata.
+///
+/// If the error [needs an upgrade](Error::needs_upgrade), the record may well be sound, and nobody
+/// can say with this release whether it is a hit.
+pub fn open(key: &SecretKey, envelope: &Envelope) -> Result<(Metadata, Header), Error> {
+    // Opening comes first, since it authenticates the preamble.
+    let header = key.open(envelope)?;
+    let preamble = &envelope.preamble;
+    if preamble.kind.is_note() {
+        return Err(Error::Altered);
+    }
+    if preamble.rules > RULES {
+        return Err(Error::Unsupported(format!("version {} of the word rules", preamble.rules)));
+    }
+    tagged::position(header.body_len())?;
+    Ok((Metadata::from_bytes(header.metadata())?, header))
+}

@@ -1,0 +1,196 @@
+//! The metadata of record format 2: [tagged](crate::tagged) fields. A tag is never used again.
+
+use jiff::{SignedDuration, civil};
+use peks_record::{Error, InboxId};
+use peks_text::{Date, Description, Encoding, Facts, Format, Unindexed};
+use prost::Message;
+
+use crate::{Draft, History, Link, Mark, Metadata, Signer, tagged};
+
+const LAST_TAG: u32 = 22;
+const EPOCH: civil::DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
+
+#[derive(Message)]
+#[prost(skip_debug)]
+struct Fields {
+    #[prost(uint32, repeated, tag = "1")]
+    required: Vec<u32>,
+    #[prost(bytes, tag = "2")]
+    mark: Vec<u8>,
+    #[prost(uint32, tag = "3")]
+    format: u32,
+    /// Absent for UTF-8.
+    #[prost(string, optional, tag = "4")]
+    encoding: Option<String>,
+    #[prost(string, tag = "5")]
+    name: String,
+    #[prost(string, tag = "6")]
+    source: String,
+    #[prost(string, repeated, tag = "7")]
+    labels: Vec<String>,
+    #[prost(string, repeated, tag = "8")]
+    keywords: Vec<String>,
+    #[prost(message, required, tag = "9")]
+    fallback_date: DateFields,
+    #[prost(bool, tag = "10")]
+    keywords_only: bool,
+    #[prost(bool, tag = "11")]
+    continues_line: bool,
+    #[prost(message, optional, tag = "12")]
+    link: Option<LinkFields>,
+    #[prost(message, required, tag = "13")]
+    first_date: DateFields,
+    /// Absent if it is the first.
+    #[prost(message, optional, tag = "14")]
+    last_date: Option<DateFields>,
+    #[prost(string, optional, tag = "15")]
+    from: Option<String>,
+    #[prost(string, optional, tag = "16")]
+    subject: Option<String>,
+    #[prost(uint32, tag = "17")]
+    attachments: u32,
+    #[prost(uint32, repeated, tag = "18")]
+    unindexed: Vec<u32>,
+    #[prost(bytes, optional, tag = "19")]
+    sender: Option<Vec<u8>>,
+    #[prost(int64, optional, tag = "20")]
+    first_arrival: Option<i64>,
+    #[prost(bytes, repeated, tag = "21")]
+    earlier_inboxes: Vec<Vec<u8>>,
+    #[prost(bool, tag = "22")]
+    after_expiry: bool,
+}
+
+/// An instant, with the offset that it was written in. A date without one is read as if in UTC.
+#[derive(Message)]
+#[prost(skip_debug)]
+struct DateFields {
+    #[prost(sint64, tag = "1")]
+    seconds: i64,
+    #[prost(sint32, optional, tag = "2")]
+    offset: Option<i32>,
+}
+
+#[derive(Message)]
+#[prost(skip_debug)]
+struct LinkFields {
+    #[prost(bytes, tag = "1")]
+    root: Vec<u8>,
+    #[prost(bytes, tag = "2")]
+    after: Vec<u8>,
+    #[prost(uint64, tag = "3")]
+    offset: u64,
+    #[prost(uint64, tag = "4")]
+    line: u64,
+    #[prost(bool, tag = "5")]
+    fragment: bool,
+}
+
+pub(super) fn encode(metadata: &Metadata) -> Vec<u8> {
+    let Metadata { draft, facts } = metadata.clone();
+    let Draft { mark, description, link, sender, history } = draft;
+    let is_utf8 = description.encoding == Encoding::default();
+    tagged::encode(&Fields {
+        required: Vec::new(),
+        mark: mark.0.to_vec(),
+        format: description.format.code().into(),
+        encoding: (!is_utf8).then(|| description.encoding.to_string()),
+        name: description.name,
+        source: description.source,
+        labels: description.labels,
+        keywords: description.keywords,
+        fallback_date: DateFields::new(description.date, None),
+        keywords_only: description.keywords_only,
+        continues_line: description.continues_line,
+        link: link.map(LinkFields::new),
+        first_date: DateFields::new(facts.first, facts.offset),
+        last_date: (facts.last != facts.first).then(|| DateFields::new(facts.last, facts.offset)),
+        from: facts.from,
+        subject: facts.subject,
+        attachments: facts.attachments,
+        unindexed: facts.unindexed.iter().map(|reason| reason.code().into()).collect(),
+        sender: sender.map(|sender| sender.0.to_vec()),
+        first_arrival: history.first_arrival.map(|arrival| arrival.as_microsecond()),
+        earlier_inboxes: history.inboxes.iter().map(|inbox| inbox.as_bytes().to_vec()).collect(),
+        after_expiry: history.after_expiry,
+    })
+}
+
+pub(super) fn decode(bytes: &[u8]) -> Result<Metadata, Error> {
+    let fields: Fields = tagged::decode(bytes)?;
+    tagged::check_required(&fields.required, LAST_TAG)?;
+
+    let format = known(fields.format, Format::from_code, "the format")?;
+    let mut description = Description::new(format, fields.name, fields.fallback_date.read()?);
+    if let Some(label) = fields.encoding {
+        description.encoding = label.parse().or(Err(Error::Altered))?;
+    }
+    description.source = fields.source;
+    description.labels = fields.labels;
+    description.keywords = fields.keywords;
+    description.keywords_only = fields.keywords_only;
+    description.continues_line = fields.continues_line;
+
+    let mut facts = Facts::new(fields.first_date.read()?);
+    if let Some(last) = fields.last_date {
+        facts.last = last.read()?;
+    }
+    facts.offset = fields.first_date.offset;
+    facts.from = fields.from;
+    facts.subject = fields.subject;
+    facts.attachments = fields.attachments;
+    for code in fields.unindexed {
+        facts.unindexed.push(known(code, Unindexed::from_code, "the reason for unindexed text")?);
+    }
+
+    let inboxes = fields.earlier_inboxes.iter().map(|inbox| tagged::hash(inbox));
+    let history = History {
+        first_arrival: fields.first_arrival.map(tagged::moment).transpose()?,
+        inboxes: inboxes.map(|inbox| inbox.map(InboxId::from_bytes)).collect::<Result<_, _>>()?,
+        after_expiry: fields.after_expiry,
+    };
+    let draft = Draft {
+        mark: Mark(tagged::hash(&fields.mark)?),
+        description,
+        link: fields.link.map(LinkFields::read).transpose()?,
+        sender: fields.sender.map(|sender| tagged::hash(&sender).map(Signer)).transpose()?,
+        history,
+    };
+    Ok(Metadata { draft, facts })
+}
+
+/// The value of an enumeration. A code that this release does not know is a later one's.
+fn known<T>(code: u32, from_code: fn(u8) -> Option<T>, what: &str) -> Result<T, Error> {
+    let value = u8::try_from(code).ok().and_then(from_code);
+    value.ok_or_else(|| Error::Unsupported(format!("{what} {code}")))
+}
+
+impl DateFields {
+    fn new(date: Date, offset: Option<i32>) -> Self {
+        let as_written = date.to_civil().duration_since(EPOCH).as_secs();
+        Self { seconds: as_written - i64::from(offset.unwrap_or(0)), offset }
+    }
+
+    /// The date as it was written.
+    fn read(&self) -> Result<Date, Error> {
+        let as_written = self.seconds.saturating_add(self.offset.unwrap_or(0).into());
+        let date = EPOCH.checked_add(SignedDuration::from_secs(as_written));
+        date.ok().and_then(Date::from_civil).ok_or(Error::Altered)
+    }
+}
+
+impl LinkFields {
+    fn new(Link { root, after, offset, line, fragment }: Link) -> Self {
+        Self { root: root.0.to_vec(), after: after.0.to_vec(), offset, line, fragment }
+    }
+
+    fn read(self) -> Result<Link, Error> {
+        Ok(Link {
+            root: Mark(tagged::hash(&self.root)?),
+            after: Mark(tagged::hash(&self.after)?),
+            offset: self.offset,
+            line: self.line,
+            fragment: self.fragment,
+        })
+    }
+}

@@ -1,0 +1,146 @@
+//! Notes: small signed records that say something of other records.
+//!
+//! Anyone with the public key can seal a note, so it counts only by its signature. An owner's key
+//! is the one that their inbox id names. A sender's is the one that its records commit to.
+
+mod fields;
+
+use std::ops::Range;
+
+use jiff::Timestamp;
+use peks_record::{CryptoRng, Envelope, Error, Identity, InboxId, PublicKey, Purpose, SecretKey};
+use zeroize::Zeroizing;
+
+use crate::{Draft, Mark, Signer};
+
+/// What a note says.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Note {
+    /// What its id derives from.
+    pub mark: Mark,
+    /// The inbox that it was written for. Signing this keeps one recipient from passing a sender's
+    /// note on to another.
+    pub inbox: InboxId,
+    /// It is greater than that of each earlier note by its writer on the same subject.
+    pub counter: u64,
+    /// Its content.
+    pub statement: Statement,
+}
+
+/// The content of a note.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Statement {
+    /// The owner has deleted the records with these marks.
+    Deleted(Vec<Mark>),
+    /// A sender's files have gone back to these versions, which it had stored before.
+    ///
+    /// The sender divides its files among pages. A note lists all such files of one page, and so
+    /// replaces the sender's earlier notes of that page.
+    Current {
+        /// The number of the page.
+        page: u32,
+        /// The marks of the versions.
+        marks: Vec<Mark>,
+    },
+    /// A sender has lost lines of a log.
+    Gap(Gap),
+}
+
+/// Lines of a log that will never be stored.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Gap {
+    /// The log's root, or if it had no chunk yet, what its first chunk comes after.
+    pub log: Mark,
+    /// The bytes of the log that are lost. If the lines were lost unread, they have no position in
+    /// the log, and this is the empty range at which they would have stood.
+    pub bytes: Range<u64>,
+    /// The number that the first lost line has, or would have had.
+    pub line: u64,
+}
+
+/// A note with its writer's signature, which has been verified.
+#[derive(Clone)]
+pub struct SignedNote {
+    note: Note,
+    writer: Signer,
+    /// If it is a copy, when the original arrived. The copier says so, and not the writer.
+    first_arrival: Option<Timestamp>,
+    /// The note as it was signed, with any fields that this release skips.
+    message: Zeroizing<Vec<u8>>,
+    verifying_key: Vec<u8>,
+    signature: Vec<u8>,
+}
+
+impl Note {
+    /// The most marks that one note lists. They take 32 bytes each, in a header of at most 9 MiB.
+    pub const MAX_MARKS: usize = 250_000;
+
+    /// Signs it, as an owner or as a sender.
+    pub fn sign(self, writer: &Identity) -> SignedNote {
+        let message = fields::encode_note(&self);
+        SignedNote {
+            note: self,
+            writer: writer.inbox().into(),
+            first_arrival: None,
+            signature: writer.sign(Purpose::Note, &message),
+            verifying_key: writer.verifying_key().to_vec(),
+            message,
+        }
+    }
+}
+
+impl SignedNote {
+    /// Opens a note's record, and verifies the signature. It remains to ask whose that is.
+    pub fn open(key: &SecretKey, envelope: &Envelope) -> Result<Self, Error> {
+        let header = key.open(envelope)?;
+        if !envelope.preamble.kind.is_note() {
+            return Err(Error::Altered);
+        }
+        fields::decode_signed(header.metadata())
+    }
+
+    /// Makes its record, for the inbox that it names or for one to which that is being copied.
+    pub fn seal(&self, key: &PublicKey, rng: &mut dyn CryptoRng) -> Result<Vec<u8>, Error> {
+        let id = self.note.mark.id(key.inbox());
+        let metadata = fields::encode_signed(self);
+        match self.note.statement {
+            Statement::Gap(_) => key.seal_event(id, &metadata, rng),
+            Statement::Deleted(_) | Statement::Current { .. } => key.seal_state(id, &metadata, rng),
+        }
+    }
+
+    /// What it says.
+    pub fn note(&self) -> &Note {
+        &self.note
+    }
+
+    /// Who signed it.
+    pub fn writer(&self) -> Signer {
+        self.writer
+    }
+
+    /// Whether the owner of the inbox that it names wrote it.
+    pub fn is_by_owner(&self) -> bool {
+        self.writer == self.note.inbox.into()
+    }
+
+    /// Whether it counts as the word of the sender of a record that lies in `inbox`.
+    ///
+    /// A record that names no sender takes the word of whoever knows its mark.
+    pub fn speaks_for(&self, record: &Draft, inbox: InboxId) -> bool {
+        let named = self.note.inbox;
+        record.sender.is_none_or(|sender| sender == self.writer)
+            && (named == inbox || record.history.inboxes.contains(&named))
+    }
+
+    /// If it is a copy, when the original arrived.
+    pub fn first_arrival(&self) -> Option<Timestamp> {
+        self.first_arrival
+    }
+
+    /// The same note, as a copy of one that first arrived then.
+    pub fn with_first_arrival(self, first_arrival: Timestamp) -> Self {
+        Self { first_arrival: Some(first_arrival), ..self }
+    }
+}

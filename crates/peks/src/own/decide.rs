@@ -1,0 +1,119 @@
+//! Deciding whether a record that the server returned is a hit.
+
+use std::io;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use peks_record::Header;
+use peks_text::{Format, Query, Verdict};
+
+use super::{Hit, Owner, Record, SearchOptions};
+use crate::Error;
+
+/// What is known of a candidate once its header is open.
+pub(super) enum Opened {
+    Hits(Vec<Hit>),
+    /// Its content must still be read. A log waits until there is room for its lines, which take
+    /// many times the memory of their text. Content that is not at hand waits to be fetched.
+    Unread(Box<Candidate>),
+}
+
+/// A record whose header does not rule it out.
+pub(super) struct Candidate {
+    pub(super) record: Arc<Record>,
+    header: Header,
+    verdict: Verdict,
+    /// Its text part if it has one, and otherwise its body, if the store sent that with the hit.
+    sealed_content: Option<Vec<u8>>,
+}
+
+impl Candidate {
+    /// Whether reading it takes a call to the store.
+    pub(super) fn needs_fetch(&self) -> bool {
+        self.sealed_content.is_none()
+    }
+}
+
+impl Owner {
+    /// Decides what can be decided without a call to the store. With no query, every record is a
+    /// hit.
+    pub(super) fn open_candidate(
+        &self,
+        found: peks_store::Hit,
+        query: Option<&Query>,
+        options: &SearchOptions,
+    ) -> Result<Opened, Error> {
+        let (record, header) = self.open(&found.envelope, Some(found.arrived))?;
+        if is_copy_from_before(&record, options.since) {
+            return Ok(Opened::Hits(Vec::new()));
+        }
+        let record = Arc::new(record);
+        let Some(query) = query else { return Ok(Opened::Hits(vec![whole(record)])) };
+
+        let holds = |term: &peks_text::Term| header.holds(term.as_bytes());
+        let verdict = query.decide(record.description(), record.facts(), holds);
+        let format = record.description().format;
+        let wants_text = options.text && format != Format::Binary;
+        let sealed_content = if header.text_len().is_some() { found.text } else { found.body };
+        let candidate = Candidate { record, header, verdict, sealed_content };
+        Ok(match verdict {
+            Verdict::No => Opened::Hits(Vec::new()),
+            Verdict::Yes if !wants_text => Opened::Hits(vec![whole(candidate.record)]),
+            _ if format == Format::Log || candidate.needs_fetch() => {
+                Opened::Unread(Box::new(candidate))
+            }
+            _ => Opened::Hits(self.hits_in(candidate, query)?),
+        })
+    }
+
+    /// Runs the query on a candidate's text part, or else on its body.
+    pub(super) fn hits_in(&self, candidate: Candidate, query: &Query) -> Result<Vec<Hit>, Error> {
+        let Candidate { record, header, verdict, sealed_content } = candidate;
+        let id = record.id();
+        let hits = if header.text_len().is_some() {
+            let sealed = match sealed_content {
+                Some(sealed) => sealed,
+                None => self.store.text(self.key.inbox(), id)?,
+            };
+            let text = header.text(&sealed[..]);
+            let hits = query.hits_in_text(record.description(), record.facts(), text);
+            hits.map_err(|error| Error::Record { id, cause: fault_in_text(&error) })?
+        } else {
+            let body = self.body(id, &header, sealed_content)?;
+            query.hits(record.description(), record.facts(), body).map_err(Error::body(id))?
+        };
+        // What the header alone has decided, such as a date, leaves nothing to point at in the text.
+        if hits.is_empty() && verdict == Verdict::Yes {
+            return Ok(vec![whole(record)]);
+        }
+        let first_line = record.link().map_or(1, |link| link.line);
+        let hits = hits.into_iter().map(|hit| Hit {
+            record: record.clone(),
+            date: hit.date,
+            line: hit.line.map(|line| first_line + line),
+            text: hit.text,
+            highlights: hit.highlights,
+        });
+        Ok(hits.collect())
+    }
+}
+
+/// The store has left out what arrived before `since`, but it does not know a copy's first arrival.
+fn is_copy_from_before(record: &Record, since: Option<Timestamp>) -> bool {
+    let first_arrival = record.metadata.draft.history.first_arrival;
+    first_arrival.zip(since).is_some_and(|(first, since)| first < since)
+}
+
+/// A text part is read from memory, so every failure is the record's.
+fn fault_in_text(error: &io::Error) -> peks_record::Error {
+    match error.kind() {
+        io::ErrorKind::Unsupported => peks_record::Error::Unsupported("a kind of text part".into()),
+        _ => peks_record::Error::Altered,
+    }
+}
+
+/// A hit that is all of a record, without its text.
+fn whole(record: Arc<Record>) -> Hit {
+    let date = record.facts().first;
+    Hit { record, date, line: None, text: String::new(), highlights: Vec::new() }
+}

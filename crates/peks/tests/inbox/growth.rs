@@ -1,0 +1,91 @@
+//! Records of a later release, and the text part.
+
+use std::io::Write;
+use std::sync::{Arc, Mutex};
+
+use base64::prelude::*;
+use peks::*;
+use peks_record::Heading;
+use peks_seal::{Draft, Mark, Metadata};
+
+use crate::spy::spy;
+use crate::world::{World, key};
+
+/// Stores a text that reads "heron", as a sender with other rules and further fields would.
+fn put_from_the_future(world: &World, rules: u8, keyword: &str, fields: &[u8]) -> RecordId {
+    let rng = &mut os_rng();
+    let description = Description::new(Format::Text, "later", Date::MIN);
+    let draft = Draft::anonymous(Mark::random(rng), description);
+    let heading = Heading { id: draft.mark.id(key().inbox()), month: None, rules };
+    let metadata = Metadata { draft, facts: Facts::new(Date::MIN) };
+
+    let file = std::fs::File::create(world.path("later")).unwrap();
+    let mut sealer = world.sender.key().seal_as(heading, rng, file).unwrap();
+    sealer.write_all(b"heron").unwrap();
+    sealer.finish(&[&metadata.to_bytes(), fields].concat(), [keyword], rng).unwrap();
+    put_sealed(&world.place, &world.path("later"), false).unwrap().0
+}
+
+#[test]
+fn a_field_is_skipped_unless_it_is_required() {
+    // Field 100 with the value 1, and field 1, `required`, with the value 100.
+    let unknown = [0xa0, 0x06, 1];
+    let required = [0x08, 100];
+    for world in World::both() {
+        put_from_the_future(&world, 1, "wheron", &unknown);
+        assert_eq!(world.find("heron"), ["later"]);
+
+        let id = put_from_the_future(&world, 1, "wheron", &[&unknown[..], &required].concat());
+        let error = world.owner.search("heron").unwrap_err();
+        assert!(error.needs_upgrade());
+        assert!(
+            error
+                .to_string()
+                .ends_with("field 100, which this release does not know; upgrade peks")
+        );
+        world.owner.delete(&[id.to_string()]).unwrap();
+        assert_eq!(world.find("heron"), ["later"]);
+    }
+}
+
+#[test]
+fn later_word_rules_fail_a_search_whose_trapdoors_would_miss_the_record() {
+    for world in World::both() {
+        put_from_the_future(&world, 2, "another spelling", &[]);
+        assert!(world.owner.search("heron").unwrap_err().needs_upgrade());
+        assert!(world.owner.files().unwrap().unreadable[0].needs_upgrade());
+    }
+}
+
+/// A mail with this text, and an attachment of 300 kB that has none.
+fn mail_with_attachment(text: &str) -> String {
+    let attachment = BASE64_STANDARD.encode([0, 255, 3].repeat(100_000));
+    format!(
+        "Subject: Plans\nContent-Type: multipart/mixed; boundary=b\n\n--b\n\n{text}\n--b\n\
+         Content-Type: application/octet-stream\nContent-Transfer-Encoding: base64\n\n\
+         {attachment}\n--b--\n"
+    )
+}
+
+#[test]
+fn a_large_mail_is_searched_without_its_body() {
+    let mail = mail_with_attachment("The grey heron is back.");
+    for world in World::both() {
+        world.sender.put("plans.eml", mail.as_bytes()).unwrap();
+        assert_eq!(world.find("\"grey heron\""), ["plans.eml"]);
+        assert_eq!(world.find("\"heron grey\""), [""; 0]);
+        assert_eq!(world.texts(), [mail.as_str()]);
+    }
+
+    let world = World::local();
+    world.sender.put("plans.eml", mail.as_bytes()).unwrap();
+    let calls = Arc::new(Mutex::new(Vec::new()));
+    let seen = calls.clone();
+    let store = spy(&world.path("store"), move |call| {
+        seen.lock().unwrap().push(call.to_owned());
+        Ok(())
+    });
+    let found = Owner::over(store, key()).search("\"grey heron\"").unwrap();
+    assert_eq!(found.hits[0].text.trim(), "The grey heron is back.");
+    assert_eq!(*calls.lock().unwrap(), ["search", "done search"]);
+}
