@@ -71,13 +71,16 @@ impl Owner {
         let Candidate { record, header, verdict, sealed_content } = candidate;
         let id = record.id();
         let hits = if header.text_len().is_some() {
-            let sealed = match sealed_content {
-                Some(sealed) => sealed,
-                None => self.store.text(self.key.inbox(), id)?,
+            let search = |header: &Header, sealed: &[u8]| {
+                let text = header.text(sealed);
+                let hits = query.hits_in_text(record.description(), record.facts(), text);
+                hits.map_err(|error| Error::Record { id, cause: fault_in_text(&error) })
             };
-            let text = header.text(&sealed[..]);
-            let hits = query.hits_in_text(record.description(), record.facts(), text);
-            hits.map_err(|error| Error::Record { id, cause: fault_in_text(&error) })?
+            let fetch = |header: &Header| search(header, &self.store.text(self.key.inbox(), id)?);
+            match sealed_content {
+                Some(sealed) => search(&header, &sealed)?,
+                None => self.with_current_header(id, &header, fetch)?,
+            }
         } else {
             let body = self.body(id, &header, sealed_content)?;
             query.hits(record.description(), record.facts(), body).map_err(Error::body(id))?

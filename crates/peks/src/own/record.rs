@@ -1,7 +1,7 @@
 //! One stored record, opened.
 
 use std::fmt;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use jiff::Timestamp;
 use peks_record::{Envelope, Header, RecordId};
@@ -103,11 +103,35 @@ impl Owner {
         header: &Header,
         at_hand: Option<Vec<u8>>,
     ) -> Result<impl Read + use<>, Error> {
-        let sealed: Box<dyn Read + Send> = match at_hand {
-            Some(sealed) => Box::new(io::Cursor::new(sealed)),
-            None => Box::new(BufReader::new(self.store.body(self.key.inbox(), id)?)),
+        if let Some(sealed) = at_hand {
+            return Ok(header.body(Box::new(io::Cursor::new(sealed)) as Box<dyn Read + Send>));
+        }
+        let fetch = |header: &Header| {
+            let sealed = BufReader::new(self.store.body(self.key.inbox(), id)?);
+            let mut body = header.body(Box::new(sealed) as Box<dyn Read + Send>);
+            // The first frame shows whether this is the header's body, before any is given out.
+            body.fill_buf().map_err(Error::body(id))?;
+            Ok(body)
         };
-        Ok(header.body(sealed))
+        self.with_current_header(id, header, fetch)
+    }
+
+    /// Fetches and opens a part of a record. An upgrade may have replaced the record since its
+    /// header was read, so a part that does not open is tried once more, with the current header.
+    pub(super) fn with_current_header<T>(
+        &self,
+        id: RecordId,
+        header: &Header,
+        fetch: impl Fn(&Header) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let error = match fetch(header) {
+            Err(error @ Error::Record { .. }) => error,
+            outcome => return outcome,
+        };
+        let (_, current) = self.open(&self.locate(&id.to_string())?, None)?;
+        let is_same_content = current.body_len() == header.body_len()
+            && header.body_hash().is_none_or(|hash| current.body_hash() == Some(hash));
+        if is_same_content { fetch(&current) } else { Err(error) }
     }
 
     /// The plaintext of a record whose header is not at hand.

@@ -30,6 +30,10 @@ fn put_version(world: &World, text: &str) {
     world.put();
 }
 
+fn put_versions(world: &World, texts: &[&str]) {
+    texts.iter().for_each(|text| put_version(world, text));
+}
+
 /// Puts one world's inputs, with its state, into another's inbox.
 fn put_to(from: &World, to: &World) -> Report {
     to.sender_on(from).put_paths(&[from.path("in")], &PutOptions::default(), |_| {}).unwrap()
@@ -58,9 +62,9 @@ fn the_last_version_listed_is_the_one_that_the_file_had_last() {
 #[test]
 fn a_sender_keeps_one_note_for_a_file_and_none_if_it_never_goes_back() {
     let world = World::local();
-    ["A", "B", "B"].map(|text| put_version(&world, text));
+    put_versions(&world, &["A", "B", "B"]);
     assert_eq!(note_count(&world), 0);
-    ["A", "B", "A"].map(|text| put_version(&world, text));
+    put_versions(&world, &["A", "B", "A"]);
     assert_eq!(note_count(&world), 1);
 }
 
@@ -76,7 +80,7 @@ fn a_return_is_noticed_without_a_state_folder_and_after_the_state_is_lost() {
 
     // The first release kept no versions either.
     let world = World::local();
-    ["A", "B"].map(|text| put_version(&world, text));
+    put_versions(&world, &["A", "B"]);
     fs::remove_dir_all(world.path("state/versions")).unwrap();
     put_version(&world, "A");
     assert_eq!(world.texts(), ["B", "A"]);
@@ -112,7 +116,7 @@ fn a_put_that_breaks_off_does_not_hide_a_return() {
 #[test]
 fn a_note_counts_only_from_the_records_sender_and_for_this_inbox() {
     let world = World::local();
-    ["A", "B"].map(|text| put_version(&world, text));
+    put_versions(&world, &["A", "B"]);
     let logs = World::local();
     logs.write("a.log", "one\n");
     logs.put();
@@ -140,7 +144,7 @@ fn a_note_counts_only_from_the_records_sender_and_for_this_inbox() {
 #[test]
 fn a_note_that_does_not_open_is_reported_and_can_be_deleted() {
     let world = World::served();
-    ["A", "B"].map(|text| put_version(&world, text));
+    put_versions(&world, &["A", "B"]);
     let id = RecordId::from_bytes([9; 16]);
     let junk = world.sender.key().seal_state(id, b"junk", &mut os_rng()).unwrap();
     fs::write(world.path("junk"), junk).unwrap();

@@ -133,3 +133,34 @@ fn what_is_deleted_between_reading_and_replacing_stays_deleted() {
     assert_eq!(report.upgraded, kept.len() as u64);
     assert_eq!(Vec::from_iter(owner.files().unwrap().files.iter().map(File::id)), kept);
 }
+
+#[test]
+fn a_reader_whose_record_is_replaced_before_it_has_the_body_goes_on() {
+    let read_large_file = |owner: &Owner| {
+        let files = owner.files().unwrap().files;
+        let mut bytes = Vec::new();
+        owner.read(&files[5], &mut bytes).unwrap();
+        assert_eq!(bytes.len(), 170_000);
+    };
+    // Without `text`, no hit brings its body.
+    let search_for_phrase = |owner: &Owner| {
+        let query = Query::parse(QUERIES[2]).unwrap();
+        let found = owner.search_with(&query, &SearchOptions::default()).unwrap().all().unwrap();
+        assert!(found.unreadable.is_empty());
+        assert_eq!(found.hits.len(), 3);
+    };
+    for reader in [read_large_file, search_for_phrase] {
+        let folder = tempfile::tempdir().unwrap();
+        old_store(folder.path());
+        let upgrader = Mutex::new(Owner::new(&Place::folder(folder.path()), key()).ok());
+        let store = spy(folder.path(), move |call| {
+            let upgrader = upgrader.lock().unwrap().take_if(|_| call == "body");
+            if let Some(owner) = upgrader {
+                owner.upgrade(|_| {}).unwrap();
+            }
+            Ok(())
+        });
+        reader(&Owner::over(store, key()));
+        assert!(!format_versions(folder.path()).contains(&1));
+    }
+}
