@@ -21,7 +21,7 @@ pub(crate) enum Change {
     },
     /// It stays for good, so that the id is remembered.
     Delete {
-        /// The positions of the put and its pieces, for whoever follows the shard to erase.
+        /// The positions of the put and its pieces, for any node of the shard to erase.
         erase: Vec<u64>,
     },
     /// The same, for a record that retention removed.

@@ -11,7 +11,8 @@ use peks_record::{RecordId, os_rng, rand_core::Rng};
 use peks_store::Error;
 use tokio::runtime::{self, Runtime};
 
-use crate::log::{ATTEMPT, Log, Swap, persist, position};
+use crate::log::{ATTEMPT, Log, Swap, position};
+use crate::retry::retry;
 use crate::room::Room;
 use crate::shard::Shard;
 use crate::stamps::Stamps;
@@ -59,7 +60,7 @@ impl Cluster {
             let replicas = options.replicas.unwrap_or(3);
             let bucket =
                 kv::Config { bucket: "peks".into(), num_replicas: replicas, ..Default::default() };
-            persist(name, || async {
+            retry(name, || async {
                 match context.get_key_value(&bucket.bucket).await {
                     Err(_) => context.create_key_value(bucket.clone()).await,
                     Ok(existing) => Ok(existing),
@@ -69,13 +70,13 @@ impl Cluster {
             let table = Log::open(&context, "KV_peks", name.into()).await?;
 
             let count: u8 =
-                settle(&table, "shards", options.shards.unwrap_or(DEFAULT_SHARDS)).await?;
+                get_or_insert(&table, "shards", options.shards.unwrap_or(DEFAULT_SHARDS)).await?;
             if options.shards.is_some_and(|wanted| wanted != count) {
                 return Err(Error::Invalid(format!(
                     "the cluster has {count} shards, which cannot change"
                 )));
             }
-            let identity = settle(&table, "identity", os_rng().next_u64()).await?;
+            let identity = get_or_insert(&table, "identity", os_rng().next_u64()).await?;
             let shards = (0..count.into()).map(|number| Shard::open(&context, number, replicas));
             let shards = futures_util::future::try_join_all(shards).await?;
             Ok((client, table, identity, shards, Room::new(context, replicas)))
@@ -154,7 +155,7 @@ impl Cluster {
 }
 
 /// The value of a key that never changes. The first node to propose one wins.
-async fn settle<T>(table: &Log, key: &str, proposal: T) -> Result<T, Error>
+async fn get_or_insert<T>(table: &Log, key: &str, proposal: T) -> Result<T, Error>
 where
     T: borsh::BorshSerialize + borsh::BorshDeserialize,
 {

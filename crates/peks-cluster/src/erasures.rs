@@ -1,4 +1,4 @@
-//! The positions that a follower still has to erase from its stream.
+//! The positions that a replicator still has to erase from its stream.
 //!
 //! Erasing takes a round of Raft for each, so it waits for the upkeep and holds up no search.
 

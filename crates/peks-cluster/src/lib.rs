@@ -1,8 +1,10 @@
 //! A [`Store`](peks_store::Store) on NATS JetStream, which many nodes search together.
 //!
-//! Records are spread by id over shards, each a replicated stream. A [`Node`] follows some shards
+//! Records are spread by id over shards, each a replicated stream. A [`Node`] copies some shards
 //! into local stores, which are caches, and answers questions about them. Any node takes any call,
-//! asks every shard, and merges. Replication, leaders and failover are the engine's.
+//! asks every shard, and merges. The streams' replicas, leaders and failover are left to NATS.
+//!
+//! This crate is internal to lattice-peks, and its API may change in any release.
 //!
 //! ```no_run
 //! use peks_cluster::{Cluster, Node, Options};
@@ -21,11 +23,12 @@ mod change;
 mod cluster;
 mod erasures;
 mod exchange;
-mod follow;
 mod log;
 mod node;
 mod options;
 mod question;
+mod replicator;
+mod retry;
 mod room;
 mod search;
 mod shard;
@@ -37,17 +40,21 @@ pub use node::Node;
 pub use options::Options;
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use peks_file::versioned;
 use peks_store::Error;
 
-/// The first byte of everything that nodes write for each other.
+/// The first byte of everything that nodes write for each other, except their questions.
 const VERSION: u8 = 1;
 
 fn encode(value: &impl BorshSerialize) -> bytes::Bytes {
-    borsh::to_vec(&(VERSION, value)).expect("a vector takes every write").into()
+    versioned::encode(VERSION, value).into()
 }
 
 fn decode<T: BorshDeserialize>(bytes: &[u8]) -> Result<T, Error> {
-    let value = bytes.strip_prefix(&[VERSION]).and_then(|rest| borsh::from_slice(rest).ok());
-    let advice = "the cluster holds a message that this node cannot read; upgrade the node";
-    value.ok_or_else(|| Error::Broken(advice.into()))
+    versioned::decode(VERSION, bytes).map_err(unreadable)
+}
+
+fn unreadable(_: versioned::Error) -> Error {
+    let advice = "the cluster holds a message that this node cannot read; upgrade every node";
+    Error::Broken(advice.into())
 }

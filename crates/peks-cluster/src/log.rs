@@ -1,7 +1,7 @@
 //! A JetStream stream, with the few operations that we need. Each outlasts an election.
 
-use std::fmt::Display;
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use async_nats::jetstream::context::PublishErrorKind;
 use async_nats::jetstream::message::{PublishMessage, StreamMessage};
@@ -13,10 +13,10 @@ use bytes::Bytes;
 use futures_util::TryStreamExt;
 use peks_store::Error;
 
+use crate::retry::retry;
+
 /// How long one request waits for its answer.
 pub(crate) const ATTEMPT: Duration = Duration::from_secs(3);
-/// How long failures are retried. An election takes up to about nine seconds.
-const PATIENCE: Duration = Duration::from_secs(12);
 
 pub(crate) struct Log {
     /// Names it in errors.
@@ -32,49 +32,9 @@ pub(crate) enum Swap {
     Lost(Option<StreamMessage>),
 }
 
-/// Counts down the time in which an operation may be tried again.
-pub(crate) struct Retry<'a> {
-    what: &'a str,
-    start: Instant,
-}
-
-impl<'a> Retry<'a> {
-    pub(crate) fn new(what: &'a str) -> Self {
-        Self { what, start: Instant::now() }
-    }
-
-    /// Pauses after a failure, or gives up.
-    pub(crate) async fn after(&self, failure: impl Display) -> Result<(), Error> {
-        let spent = self.start.elapsed();
-        if spent > PATIENCE {
-            let what = self.what;
-            return Err(Error::Unavailable(format!(
-                "{what} does not answer ({failure}); try again"
-            )));
-        }
-        tokio::time::sleep((spent / 2).min(Duration::from_millis(200))).await;
-        Ok(())
-    }
-}
-
-/// Tries an operation until it succeeds or the time is up.
-pub(crate) async fn persist<T, E: Display, F: Future<Output = Result<T, E>>>(
-    what: &str,
-    attempt: impl Fn() -> F,
-) -> Result<T, Error> {
-    let retry = Retry::new(what);
-    loop {
-        let failure = match attempt().await {
-            Ok(value) => return Ok(value),
-            Err(failure) => failure.to_string(),
-        };
-        retry.after(failure).await?;
-    }
-}
-
 impl Log {
     pub(crate) async fn open(context: &Context, stream: &str, name: String) -> Result<Self, Error> {
-        let stream = persist(&name, || context.get_stream_no_info(stream)).await?;
+        let stream = retry(&name, || context.get_stream_no_info(stream)).await?;
         Ok(Self { name, context: context.clone(), stream })
     }
 
@@ -84,7 +44,7 @@ impl Log {
         subject: &str,
         message: PublishMessage,
     ) -> Result<u64, Error> {
-        persist(&self.name, || self.publish(subject, message.clone())).await
+        retry(&self.name, || self.publish(subject, message.clone())).await
     }
 
     /// Adds a message if the subject's last one is at `expected`, or for 0, if it has none.
@@ -99,29 +59,32 @@ impl Log {
     ) -> Result<Swap, Error> {
         let message = PublishMessage::build().payload(payload.clone());
         let message = message.expected_last_subject_sequence(expected);
-        let retry = Retry::new(&self.name);
-        let mut in_doubt = false;
-        loop {
+        // Whether an earlier attempt may have committed, although it failed.
+        let in_doubt = AtomicBool::new(false);
+        let attempt = || async {
             let Err(failure) = self.publish(subject, message.clone()).await else {
                 return Ok(Swap::Done);
             };
             if matches!(failure.kind(), PublishErrorKind::TimedOut | PublishErrorKind::BrokenPipe) {
-                in_doubt = true;
-            } else if let Ok(last) =
-                found(self.stream.get_last_raw_message_by_subject(subject).await)
-                && position(&last) != expected
-            {
-                let is_ours = in_doubt && last.as_ref().is_some_and(|last| last.payload == payload);
-                return Ok(if is_ours { Swap::Done } else { Swap::Lost(last) });
+                in_doubt.store(true, Ordering::Relaxed);
+                return Err(failure);
             }
-            retry.after(failure).await?;
-        }
+            match found(self.stream.get_last_raw_message_by_subject(subject).await) {
+                Ok(last) if position(&last) != expected => {
+                    let is_ours = in_doubt.load(Ordering::Relaxed)
+                        && last.as_ref().is_some_and(|last| last.payload == payload);
+                    Ok(if is_ours { Swap::Done } else { Swap::Lost(last) })
+                }
+                _ => Err(failure),
+            }
+        };
+        retry(&self.name, attempt).await
     }
 
     /// A subject's last message, by the leader's word.
     pub(crate) async fn last(&self, subject: &str) -> Result<Option<StreamMessage>, Error> {
         let get = || async { found(self.stream.get_last_raw_message_by_subject(subject).await) };
-        persist(&self.name, get).await
+        retry(&self.name, get).await
     }
 
     /// The message at a position. Only the leader can say that there is none.
@@ -129,7 +92,7 @@ impl Log {
         if let Ok(message) = self.stream.direct_get(position).await {
             return Ok(Some(message));
         }
-        persist(&self.name, || async { found(self.stream.get_raw_message(position).await) }).await
+        retry(&self.name, || async { found(self.stream.get_raw_message(position).await) }).await
     }
 
     /// The first message after a position that a pattern matches. It may not have reached the
@@ -145,7 +108,7 @@ impl Log {
                 other => other.map(Some),
             }
         };
-        persist(&self.name, get).await
+        retry(&self.name, get).await
     }
 
     /// The first message of a subject after a position, by the leader's word.
@@ -157,12 +120,12 @@ impl Log {
         let get = || async {
             found(self.stream.get_first_raw_message_by_subject(subject, after + 1).await)
         };
-        persist(&self.name, get).await
+        retry(&self.name, get).await
     }
 
     /// The stream's size, and the servers that hold it.
     pub(crate) async fn info(&self) -> Result<Info, Error> {
-        persist(&self.name, || self.stream.get_info()).await
+        retry(&self.name, || self.stream.get_info()).await
     }
 
     /// The subjects that a pattern matches.
@@ -171,7 +134,7 @@ impl Log {
             let counts = self.stream.info_with_subjects(pattern).await?;
             counts.map_ok(|(subject, _)| subject).try_collect().await
         };
-        persist(&self.name, list).await
+        retry(&self.name, list).await
     }
 
     /// Removes the message at a position, if it is still there, and overwrites its bytes.
@@ -184,13 +147,13 @@ impl Log {
                 refused && matches!(found(self.stream.get_raw_message(position).await), Ok(None));
             if is_gone { Ok(()) } else { Err(error) }
         };
-        persist(&self.name, erase).await
+        retry(&self.name, erase).await
     }
 
     /// Removes a subject's messages up to a position.
     pub(crate) async fn purge(&self, subject: &str, last: u64) -> Result<(), Error> {
         let purge = || self.stream.purge().filter(subject).sequence(last + 1).into_future();
-        persist(&self.name, purge).await.map(drop)
+        retry(&self.name, purge).await.map(drop)
     }
 
     async fn publish(
@@ -202,7 +165,7 @@ impl Log {
     }
 }
 
-/// What a write must expect in order to follow this last message.
+/// What a write must expect in order to come after this last message.
 pub(crate) fn position(last: &Option<StreamMessage>) -> u64 {
     last.as_ref().map_or(0, |message| message.sequence)
 }

@@ -16,8 +16,8 @@ use peks_record::{Envelope, InboxId, Month, RecordId, RecordReader};
 use peks_store::{Error, IfDeleted, Pages, Presence, Search, Store, Summary};
 
 use crate::change::Change;
-use crate::follow::Follower;
 use crate::question::{self, Question, Tally};
+use crate::replicator::Replicator;
 use crate::search::Merge;
 use crate::{Cluster, exchange};
 
@@ -28,35 +28,35 @@ const DELETIONS: usize = 64;
 /// A cluster as a [`Store`]. Until it is dropped, it also searches some shards for other nodes.
 pub struct Node {
     cluster: Cluster,
-    followers: Vec<Arc<Follower>>,
+    replicators: Vec<Arc<Replicator>>,
     threads: Vec<JoinHandle<()>>,
 }
 
 impl Node {
-    /// Follows some shards, or all, into caches in a folder. It answers for each once it has
+    /// Replicates some shards, or all, into caches in a folder. It answers for each once it has
     /// caught up.
-    pub fn start(cluster: Cluster, folder: &Path, follow: Option<&[u8]>) -> Result<Self, Error> {
+    pub fn start(cluster: Cluster, folder: &Path, shards: Option<&[u8]>) -> Result<Self, Error> {
         let count = cluster.0.shards.len();
         let identity = cluster.0.identity;
-        let numbers: BTreeSet<usize> = match follow {
+        let numbers: BTreeSet<usize> = match shards {
             Some(numbers) => numbers.iter().map(|&number| number.into()).collect(),
             None => (0..count).collect(),
         };
         if numbers.last().is_some_and(|&last| last >= count) {
             return Err(Error::Invalid(format!("the shards are numbered from 0 to {}", count - 1)));
         }
-        let mut node = Self { cluster, followers: Vec::new(), threads: Vec::new() };
+        let mut node = Self { cluster, replicators: Vec::new(), threads: Vec::new() };
         for number in numbers {
-            let follower = Arc::new(Follower::open(&node.cluster, number, folder)?);
-            node.followers.push(follower.clone());
+            let replicator = Arc::new(Replicator::open(&node.cluster, number, folder)?);
+            node.replicators.push(replicator.clone());
             let cluster = node.cluster.clone();
             node.threads.push(thread::Builder::new().spawn(move || {
-                let asked = follower.clone();
-                let subject = question::subject(follower.shard());
+                let asked = replicator.clone();
+                let subject = question::subject(replicator.shard());
                 let answer = move |request: &[u8]| question::answer(&asked, identity, request);
                 let serve = exchange::serve(cluster.0.client.clone(), subject, answer);
                 let mut serving = None;
-                follower.run(|| serving = Some(cluster.runtime().spawn(serve)));
+                replicator.run(|| serving = Some(cluster.runtime().spawn(serve)));
                 serving.inspect(|task| task.abort());
             })?);
         }
@@ -77,9 +77,9 @@ impl Node {
 
     /// Its caches, once they hold all that their shards had when it started.
     pub fn replicas(&self) -> Result<Vec<&Replica>, Error> {
-        let caught_up = |follower: &Arc<Follower>| follower.catch_up();
-        self.followers.iter().try_for_each(caught_up)?;
-        Ok(self.followers.iter().map(|follower| &follower.replica).collect())
+        let caught_up = |replicator: &Arc<Replicator>| replicator.catch_up();
+        self.replicators.iter().try_for_each(caught_up)?;
+        Ok(self.replicators.iter().map(|replicator| &replicator.replica).collect())
     }
 
     /// Whether an inbox has or had any record.
@@ -90,15 +90,20 @@ impl Node {
     /// Removes for their age its shards' records that arrived in a range of time, and counts them.
     pub fn expire(&self, within: Range<Timestamp>) -> Result<u64, Error> {
         let mut expired = 0;
-        for follower in &self.followers {
-            let shard = follower.shard();
-            for inbox in follower.replica.store().inboxes()? {
-                let some = || follower.replica.arrived_within(inbox, within.clone(), DELETIONS);
-                while let old @ [_, ..] = &some()?[..] {
+        for replicator in &self.replicators {
+            let shard = replicator.shard();
+            for inbox in replicator.replica.store().inboxes()? {
+                loop {
+                    let old =
+                        replicator.replica.arrived_within(inbox, within.clone(), DELETIONS)?;
+                    if old.is_empty() {
+                        break;
+                    }
                     let removals = old.iter().map(|&(at, id)| shard.expire((inbox, id), at));
                     let was = self.cluster.wait(try_join_all(removals))?;
                     expired += was.iter().filter(|&&was| was == Presence::Stored).count() as u64;
-                    follower.reach(self.cluster.wait(shard.barrier())?)?;
+                    // Otherwise the replica would name the same records again.
+                    replicator.reach(self.cluster.wait(shard.barrier())?)?;
                 }
             }
         }
@@ -108,21 +113,21 @@ impl Node {
     /// Erases deleted records from its shards' streams, and compacts its caches where that is
     /// worth the work or overdue. It counts the bytes that the caches gave back.
     pub fn compact_due(&self) -> Result<u64, Error> {
-        let compact = |follower: &Arc<Follower>| {
-            let erase = |position| self.cluster.wait(follower.shard().erase_removed(position));
-            let erased = follower.erasures.drain(erase);
-            let freed = follower.replica.store().compact_due()?.freed_bytes;
+        let compact = |replicator: &Arc<Replicator>| {
+            let erase = |position| self.cluster.wait(replicator.shard().erase_removed(position));
+            let erased = replicator.erasures.drain(erase);
+            let freed = replicator.replica.store().compact_due()?.freed_bytes;
             erased.map(|()| freed)
         };
         // One shard's failure must not keep the others from freeing space.
-        Vec::from_iter(self.followers.iter().map(compact)).into_iter().sum()
+        Vec::from_iter(self.replicators.iter().map(compact)).into_iter().sum()
     }
 
     /// Erases from its shards what crashed uploads left over a day before `now`. It looks at each
     /// large record.
     pub fn sweep(&self, now: Timestamp) -> Result<(), Error> {
-        let sweep = |follower: &Arc<Follower>| self.cluster.wait(follower.shard().sweep(now));
-        self.followers.iter().try_for_each(sweep)
+        let sweep = |replicator: &Arc<Replicator>| self.cluster.wait(replicator.shard().sweep(now));
+        self.replicators.iter().try_for_each(sweep)
     }
 
     /// What each shard has of an inbox.
@@ -138,12 +143,14 @@ impl Store for Node {
     fn presence(&self, inbox: InboxId, ids: &[RecordId]) -> Result<Vec<Presence>, Error> {
         let cluster = &self.cluster;
         let mut groups = vec![Vec::new(); cluster.0.shards.len()];
-        ids.iter().for_each(|&id| groups[cluster.shard_of(id).number].push(*id.as_bytes()));
+        for &id in ids {
+            groups[cluster.shard_of(id).number].push(*id.as_bytes());
+        }
         let asks = cluster.0.shards.iter().zip(groups).map(async |(shard, ids)| {
-            let numbers: Vec<i32> = match ids.is_empty() {
-                true => Vec::new(),
-                false => cluster.ask_now(shard, inbox, &Question::Presence(ids)).await?,
-            };
+            let mut numbers = Vec::new();
+            if !ids.is_empty() {
+                numbers = cluster.ask_now(shard, inbox, &Question::Presence(ids)).await?;
+            }
             field::presences(&numbers).map(Vec::into_iter)
         });
         let mut answers = cluster.wait(try_join_all(asks))?;
@@ -218,13 +225,13 @@ impl Store for Node {
 
 impl fmt::Debug for Node {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Node").field("follows", &self.followers.len()).finish_non_exhaustive()
+        f.debug_struct("Node").field("shards", &self.replicators.len()).finish_non_exhaustive()
     }
 }
 
 impl Drop for Node {
     fn drop(&mut self) {
-        self.followers.iter().for_each(|follower| follower.stop());
+        self.replicators.iter().for_each(|replicator| replicator.stop());
         // A panic there has already been printed.
         self.threads.drain(..).for_each(|thread| drop(thread.join()));
     }

@@ -1,4 +1,4 @@
-//! What a node asks about a shard, and how a node that follows the shard answers.
+//! What a node asks about a shard, and how a node with a replica of it answers.
 //!
 //! No question leaves any state behind, so any node can take over a search at any point.
 
@@ -12,8 +12,8 @@ use peks_record::{InboxId, RecordId};
 use peks_store::{Error, Search, Store};
 use prost::Message;
 
-use crate::follow::Follower;
-use crate::log::Retry;
+use crate::replicator::Replicator;
+use crate::retry::retry;
 use crate::shard::Shard;
 use crate::{Cluster, decode, encode, exchange};
 
@@ -80,7 +80,7 @@ pub(crate) fn subject(shard: &Shard) -> String {
 }
 
 impl Cluster {
-    /// Asks about an inbox, of a node that has followed the shard at least to `barrier`.
+    /// Asks about an inbox, of a node whose replica of the shard has reached `barrier`.
     pub(crate) async fn ask<T: BorshDeserialize>(
         &self,
         shard: &Shard,
@@ -88,18 +88,18 @@ impl Cluster {
         question: &Question,
     ) -> Result<T, Error> {
         let request = encode(&(self.0.identity, inbox.as_bytes(), barrier, question));
-        let retry = Retry::new(&shard.log.name);
-        loop {
-            let failure = match exchange::request(&self.0.client, &subject(shard), &request).await {
-                Err(failure) => failure.to_string(),
-                Ok(answer) => match decode(&answer)? {
-                    Answer::Given(bytes) => return decode(&bytes),
-                    Answer::Invalid(why) => return Err(Error::Invalid(why)),
-                    Answer::Failed(why) => why,
-                },
-            };
-            retry.after(failure).await?;
-        }
+        let subject = subject(shard);
+        // The outer error is worth another attempt, perhaps at another node. The inner one is not.
+        let attempt = || async {
+            let answer = exchange::request(&self.0.client, &subject, &request).await?;
+            match decode(&answer) {
+                Ok(Answer::Given(bytes)) => Ok(decode(&bytes)),
+                Ok(Answer::Invalid(why)) => Ok(Err(Error::Invalid(why))),
+                Ok(Answer::Failed(why)) => Err(async_nats::Error::from(why)),
+                Err(unreadable) => Ok(Err(unreadable)),
+            }
+        };
+        retry(&shard.log.name, attempt).await?
     }
 
     /// Asks about all that has been acknowledged.
@@ -113,14 +113,14 @@ impl Cluster {
     }
 }
 
-pub(crate) fn answer(follower: &Follower, identity: u64, request: &[u8]) -> Bytes {
+pub(crate) fn answer(replicator: &Replicator, identity: u64, request: &[u8]) -> Bytes {
     let answer = || {
         let (asker, inbox, barrier, question): (u64, _, _, _) = decode(request)?;
         if asker != identity {
             return Err(Error::Unavailable("a node has run since before a restore".into()));
         }
-        follower.reach(barrier)?;
-        consult(&follower.replica, InboxId::from_bytes(inbox), question)
+        replicator.reach(barrier)?;
+        consult(&replicator.replica, InboxId::from_bytes(inbox), question)
     };
     encode(&match answer() {
         Ok(bytes) => Answer::Given(bytes.into()),
@@ -165,18 +165,18 @@ fn search_some(replica: &Replica, search: &Search, after: u64, until: u64) -> Re
     let end = until.min(replica.position_of(search.inbox)?);
     let mut found = Found::default();
     let mut len = 0;
-    for stretch in replica.search(search, after + 1..=end)? {
-        let stretch = stretch?;
-        for (position, hit) in stretch.hits {
+    for page in replica.search(search, after + 1..=end)? {
+        let page = page?;
+        for (position, hit) in page.hits {
             let arrived = hit.arrived.as_nanosecond() as i64;
             let envelope = hit.envelope.to_bytes();
             let candidate = Candidate { position, arrived, envelope, body: hit.body };
             len += candidate.len();
             found.hits.push(candidate);
         }
-        found.damaged.extend(stretch.damaged.iter().map(|id| *id.as_bytes()));
-        if stretch.reached < end && (len >= FOUND_LEN || start.elapsed() >= FOUND_TIME) {
-            return Ok(Found { reached: stretch.reached.max(after), ..found });
+        found.damaged.extend(page.damaged.iter().map(|id| *id.as_bytes()));
+        if page.reached < end && (len >= FOUND_LEN || start.elapsed() >= FOUND_TIME) {
+            return Ok(Found { reached: page.reached.max(after), ..found });
         }
     }
     Ok(Found { reached: end.max(after), is_complete: true, ..found })

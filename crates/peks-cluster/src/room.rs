@@ -17,7 +17,7 @@ use futures_util::future::try_join_all;
 use peks_store::Error;
 
 use crate::Cluster;
-use crate::log::persist;
+use crate::retry::retry;
 
 const GAUGE: &str = "PEKS_GAUGE";
 const MIN_HEADROOM: u64 = 4 << 20;
@@ -65,6 +65,7 @@ impl Cluster {
         }
         let stored = self.wait(self.fullest_server())?;
         let wanted = stored + in_flight;
+        // A ninth of what is used is a tenth of the whole.
         let headroom = (wanted / 9).max(MIN_HEADROOM);
         if !self.wait(room.can_hold(wanted + headroom))? {
             return Err(Error::Unavailable(format!(
@@ -94,8 +95,13 @@ impl Cluster {
 
 impl Room {
     pub(crate) fn new(context: Context, replicas: usize) -> Self {
-        let (allowance, capacity, in_flight) = Default::default();
-        Self { context, replicas, allowance, capacity, in_flight }
+        Self {
+            context,
+            replicas,
+            allowance: Mutex::default(),
+            capacity: Mutex::default(),
+            in_flight: AtomicU64::new(0),
+        }
     }
 
     async fn can_hold(&self, bytes: u64) -> Result<bool, Error> {
@@ -104,7 +110,7 @@ impl Room {
         }
         // Asking for more than is needed saves asking again soon.
         for ample in [bytes * 8, bytes + bytes / 4, bytes] {
-            if persist("NATS", || self.gauge(ample)).await? {
+            if retry("NATS", || self.gauge(ample)).await? {
                 *lock(&self.capacity) = Lease::new(ample, CAPACITY_LASTS);
                 return Ok(true);
             }

@@ -40,7 +40,7 @@ struct Part {
 }
 
 impl Cluster {
-    /// The place after one position in each shard.
+    /// The cursor after one position in each shard.
     pub(crate) fn cursor(&self, inbox: InboxId, positions: &[u64]) -> Cursor {
         Cursor(encode(&(self.0.identity, inbox.as_bytes(), positions)).into())
     }
@@ -122,12 +122,8 @@ impl Merge {
                 Ok::<_, Error>(found.damaged)
             },
         );
-        Ok(cluster
-            .wait(try_join_all(asks))?
-            .into_iter()
-            .flatten()
-            .map(RecordId::from_bytes)
-            .collect())
+        let damaged = cluster.wait(try_join_all(asks))?.concat();
+        Ok(damaged.into_iter().map(RecordId::from_bytes).collect())
     }
 }
 

@@ -10,7 +10,8 @@ use peks_store::{Error, IfDeleted, Presence};
 
 use crate::change::{Change, Name, name_in};
 use crate::encode;
-use crate::log::{Log, Swap, persist, position};
+use crate::log::{Log, Swap, position};
+use crate::retry::retry;
 
 /// An upload that has added no piece for this long has been abandoned.
 const ABANDONED: Duration = Duration::from_hours(24);
@@ -36,7 +37,7 @@ impl Shard {
             ..Default::default()
         };
         let name = format!("shard {number}");
-        persist(&name, || context.get_or_create_stream(&config)).await?;
+        retry(&name, || context.get_or_create_stream(&config)).await?;
         Ok(Self { number, log: Log::open(context, &config.name, name).await? })
     }
 

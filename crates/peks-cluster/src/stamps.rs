@@ -37,7 +37,7 @@ impl Cluster {
     }
 }
 
-/// The stamp that follows `last`, given this node's clock and that of NATS.
+/// The stamp that comes after `last`, given this node's clock and that of NATS.
 fn next(last: Timestamp, own: Timestamp, by_nats: Timestamp) -> Timestamp {
     // A stamp that is too early would have other nodes expire the record before its time.
     let now = if own + SKEW < by_nats { by_nats } else { own };

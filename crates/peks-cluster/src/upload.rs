@@ -13,7 +13,7 @@ use crate::change::{Change, Name};
 
 /// Half the engine's limit on a message.
 const PIECE_LEN: usize = 512 << 10;
-/// A shard answers nothing new while its followers copy a record, so that must take only seconds.
+/// A shard answers nothing new while its replicators copy a record, so that must take only seconds.
 const MAX_PIECES: usize = 2047;
 /// A batch goes out when it has this many records, or this many bytes.
 const BATCH_RECORDS: usize = 64;
@@ -173,8 +173,8 @@ impl Write for Spill<'_> {
             }
             let _permit = self.cluster.admit(PIECE_LEN)?;
             let piece = mem::take(&mut self.tail).into();
-            let place = (self.upload, self.pieces.len());
-            let added = self.cluster.shard_of(self.name.1).add_piece(self.name, place, piece);
+            let label = (self.upload, self.pieces.len());
+            let added = self.cluster.shard_of(self.name.1).add_piece(self.name, label, piece);
             self.pieces.push(self.cluster.wait(added)?);
         }
         self.tail.write(&data[..data.len().min(PIECE_LEN - self.tail.len())])

@@ -1,4 +1,4 @@
-//! Following a shard's stream into a local store.
+//! Copying a shard's stream into a local store, its replica.
 
 use std::mem;
 use std::path::Path;
@@ -16,9 +16,9 @@ use crate::erasures::Erasures;
 use crate::log::position;
 use crate::shard::Shard;
 
-/// How often an idle follower looks for changes. A question makes it look at once.
+/// How often an idle replicator looks for changes. A question makes it look at once.
 const POLL: Duration = Duration::from_millis(200);
-/// How long a question waits for the follower before another node gets its turn.
+/// How long a question waits for the replicator before another node gets its turn.
 const CATCH_UP: Duration = Duration::from_secs(2);
 /// One commit takes at most this many messages, or about this many bytes.
 const BATCH_MESSAGES: usize = 256;
@@ -26,7 +26,7 @@ const BATCH_LEN: usize = 8 << 20;
 /// Each large record of a commit is an open file.
 const LARGE_COST: usize = BATCH_LEN / 8;
 
-pub(crate) struct Follower {
+pub(crate) struct Replicator {
     cluster: Cluster,
     number: usize,
     pub(crate) replica: Replica,
@@ -55,7 +55,7 @@ struct Pending {
     erase: Vec<u64>,
 }
 
-impl Follower {
+impl Replicator {
     pub(crate) fn open(cluster: &Cluster, number: usize, caches: &Path) -> Result<Self, Error> {
         let folder = caches.join(format!("{:016x}-{number}", cluster.0.identity));
         let replica = Replica::open(&folder)?;
@@ -85,7 +85,7 @@ impl Follower {
         &self.cluster.0.shards[self.number]
     }
 
-    /// Follows until it is stopped. `caught_up` is called once, when it has what it lacked at first.
+    /// Runs until it is stopped. `caught_up` is called once, when it has what it lacked at first.
     pub(crate) fn run(&self, caught_up: impl FnOnce()) {
         let mut caught_up = Some(caught_up);
         while !self.lock().stopped {
@@ -103,7 +103,7 @@ impl Follower {
                 Ok(applied) if applied < progress.wanted => Duration::from_millis(1),
                 Ok(_) => POLL,
                 Err(error) => {
-                    tracing::error!(shard = self.number, %error, "cannot follow");
+                    tracing::error!(shard = self.number, %error, "cannot replicate");
                     POLL * 5
                 }
             };
@@ -136,7 +136,7 @@ impl Follower {
         Ok(())
     }
 
-    /// Applies a batch of what follows a position, and gives the position reached.
+    /// Applies a batch of what comes after a position, and gives the position reached.
     fn apply_some(&self, after: u64) -> Result<u64, Error> {
         // A batch that failed may have committed its beginning.
         let mut after = after.max(self.replica.position()?);
