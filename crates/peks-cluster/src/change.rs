@@ -14,18 +14,45 @@ pub(crate) enum Change {
     Put {
         /// In nanoseconds since 1970, by the clock of the node that took it.
         arrived: i64,
-        /// The positions of the messages that hold the record's beginning, if it is large.
-        pieces: Vec<u64>,
-        /// The rest of the record.
-        tail: Vec<u8>,
+        content: Content,
     },
     /// It stays for good, so that the id is remembered.
     Delete {
-        /// The positions of the put and its pieces, for any node of the shard to erase.
+        /// The positions of the record's last message and its pieces, for any node of the shard to erase.
         erase: Vec<u64>,
     },
     /// The same, for a record that retention removed.
     Expire { erase: Vec<u64> },
+    /// It stands alone, since a new node may find all earlier messages of its record erased.
+    Replace {
+        /// As in the put.
+        arrived: i64,
+        /// The position of the put, at which searches still find the record.
+        original: u64,
+        /// As for a deletion.
+        erase: Vec<u64>,
+        content: Content,
+    },
+}
+
+/// The bytes of a record.
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub(crate) struct Content {
+    /// The positions of the messages that hold its beginning, if it is large.
+    pub(crate) pieces: Vec<u64>,
+    /// The rest of it.
+    pub(crate) tail: Vec<u8>,
+}
+
+/// A record as one put or replacement has left it. The stream's order is the order of revisions.
+#[derive(Clone)]
+pub(crate) struct Revision {
+    /// The position of that message.
+    pub(crate) position: u64,
+    /// The position of the record's put.
+    pub(crate) original: u64,
+    pub(crate) arrived: i64,
+    pub(crate) content: Content,
 }
 
 impl Change {
@@ -36,10 +63,44 @@ impl Change {
     /// The presence of a record whose last change this is.
     pub(crate) fn presence(&self) -> Presence {
         match self {
-            Self::Put { .. } => Presence::Stored,
+            Self::Put { .. } | Self::Replace { .. } => Presence::Stored,
             Self::Delete { .. } => Presence::Deleted,
             Self::Expire { .. } => Presence::Expired,
         }
+    }
+
+    /// The positions of the messages that it has made obsolete.
+    pub(crate) fn obsolete(&self) -> &[u64] {
+        match self {
+            Self::Put { .. } => &[],
+            Self::Delete { erase } | Self::Expire { erase } | Self::Replace { erase, .. } => erase,
+        }
+    }
+
+    /// The record that it stores, if any, given its own position.
+    pub(crate) fn into_revision(self, position: u64) -> Option<Revision> {
+        match self {
+            Self::Put { arrived, content } => {
+                Some(Revision { position, original: position, arrived, content })
+            }
+            Self::Replace { arrived, original, content, .. } => {
+                Some(Revision { position, original, arrived, content })
+            }
+            Self::Delete { .. } | Self::Expire { .. } => None,
+        }
+    }
+}
+
+impl Revision {
+    /// The record whose subject has this last message, if it is stored.
+    pub(crate) fn of(last: &Option<StreamMessage>) -> Result<Option<Self>, Error> {
+        let Some(message) = last else { return Ok(None) };
+        Ok(Change::of(message)?.into_revision(message.sequence))
+    }
+
+    /// The positions of all the messages that hold it.
+    pub(crate) fn positions(&self) -> Vec<u64> {
+        [&self.content.pieces[..], &[self.position]].concat()
     }
 }
 
@@ -57,7 +118,8 @@ pub(crate) fn moment(nanoseconds: i64) -> jiff::Timestamp {
 #[test]
 fn the_messages_of_version_1_are_still_read_and_written() {
     let arrived = 1_772_539_200_000_000_000;
-    let put = Change::Put { arrived, pieces: vec![7, 8], tail: b"tail".into() };
+    let content = Content { pieces: vec![7, 8], tail: b"tail".into() };
+    let put = Change::Put { arrived, content };
     let deletion = Change::Delete { erase: vec![7, 8, 9] };
     for (change, name) in [(put, "put"), (deletion, "deletion")] {
         let frozen = std::fs::read(format!("tests/frozen/v1/{name}")).unwrap();

@@ -1,12 +1,10 @@
 //! The connection to a cluster: its shards, and its table of keys and values.
 
-use std::io::{self, Read};
+use std::fmt;
 use std::sync::Arc;
-use std::{fmt, vec};
 
 use async_nats::Client;
 use async_nats::jetstream::{self, kv};
-use bytes::{Buf, Bytes};
 use peks_record::{RecordId, os_rng, rand_core::Rng};
 use peks_store::Error;
 use tokio::runtime::{self, Runtime};
@@ -140,18 +138,6 @@ impl Cluster {
         let &[high, low, ..] = id.as_bytes();
         &self.0.shards[(usize::from(u16::from_be_bytes([high, low])) * self.0.shards.len()) >> 16]
     }
-
-    /// Streams a record. If a piece is gone, it fails with [`Error::NotFound`].
-    pub(crate) fn read(
-        &self,
-        id: RecordId,
-        pieces: Vec<u64>,
-        tail: Vec<u8>,
-    ) -> impl Read + Send + use<> {
-        let cluster = self.clone();
-        Pieces { cluster, id, positions: pieces.into_iter(), piece: Bytes::new() }
-            .chain(io::Cursor::new(tail))
-    }
 }
 
 /// The value of a key that never changes. The first node to propose one wins.
@@ -169,26 +155,6 @@ where
         }
     }
     Ok(proposal)
-}
-
-struct Pieces {
-    cluster: Cluster,
-    id: RecordId,
-    positions: vec::IntoIter<u64>,
-    piece: Bytes,
-}
-
-impl Read for Pieces {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.piece.is_empty()
-            && let Some(&position) = self.positions.as_slice().first()
-        {
-            let message = self.cluster.wait(self.cluster.shard_of(self.id).log.get(position))?;
-            self.piece = message.ok_or(Error::NotFound(self.id))?.payload;
-            self.positions.next();
-        }
-        (&mut self.piece).reader().read(buffer)
-    }
 }
 
 impl fmt::Debug for Cluster {

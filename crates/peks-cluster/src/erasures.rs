@@ -2,6 +2,7 @@
 //!
 //! Erasing takes a round of Raft for each, so it waits for the upkeep and holds up no search.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use peks_store::Error;
 
 use crate::{decode, encode};
 
-/// A folder with a file for each batch of deletions, named by the position of its last.
+/// A folder with a file for each batch of changes, named by the position of its last.
 pub(crate) struct Erasures(PathBuf);
 
 impl Erasures {
@@ -29,14 +30,17 @@ impl Erasures {
     /// Hands each position to `erase`, which says whether it was one to erase, and forgets each
     /// batch that is done. A damaged batch fails the call, once the others are done.
     pub(crate) fn drain(&self, erase: impl Fn(u64) -> Result<bool, Error>) -> Result<(), Error> {
-        let mut outcome = Ok(());
+        let mut batches = BTreeMap::new();
         for entry in fs::read_dir(&self.0).map_err(at(&self.0))? {
             let entry = entry.map_err(at(&self.0))?;
             // Any other file is still being written.
-            if entry.file_name().to_string_lossy().parse::<u64>().is_err() {
-                continue;
+            if let Ok(batch) = entry.file_name().to_string_lossy().parse::<u64>() {
+                batches.insert(batch, entry.path());
             }
-            let path = entry.path();
+        }
+        let mut outcome = Ok(());
+        // Oldest first: a replacement vouches for erasing what it replaced, and so must outlast it.
+        for path in batches.into_values() {
             let positions = decode::<Vec<u64>>(&fs::read(&path).map_err(at(&path))?);
             let mut is_sound = positions.is_ok();
             for position in positions.unwrap_or_default() {

@@ -27,6 +27,8 @@ mod log;
 mod node;
 mod options;
 mod question;
+mod read;
+mod replace;
 mod replicator;
 mod retry;
 mod room;

@@ -13,9 +13,9 @@ use jiff::Timestamp;
 use peks_local::Replica;
 use peks_proto::field;
 use peks_record::{Envelope, InboxId, Month, RecordId, RecordReader};
-use peks_store::{Error, IfDeleted, Pages, Presence, Search, Store, Summary};
+use peks_store::{Error, IfDeleted, Pages, Presence, Removal, Replacement, Search, Store, Summary};
 
-use crate::change::Change;
+use crate::change::Revision;
 use crate::question::{self, Question, Tally};
 use crate::replicator::Replicator;
 use crate::search::Merge;
@@ -100,8 +100,8 @@ impl Node {
                         break;
                     }
                     let removals = old.iter().map(|&(at, id)| shard.expire((inbox, id), at));
-                    let was = self.cluster.wait(try_join_all(removals))?;
-                    expired += was.iter().filter(|&&was| was == Presence::Stored).count() as u64;
+                    let removed = self.cluster.wait(try_join_all(removals))?;
+                    expired += removed.into_iter().map(u64::from).sum::<u64>();
                     // Otherwise the replica would name the same records again.
                     replicator.reach(self.cluster.wait(shard.barrier())?)?;
                 }
@@ -110,11 +110,11 @@ impl Node {
         Ok(expired)
     }
 
-    /// Erases deleted records from its shards' streams, and compacts its caches where that is
+    /// Erases deleted and replaced records from its shards' streams, and compacts its caches where that is
     /// worth the work or overdue. It counts the bytes that the caches gave back.
     pub fn compact_due(&self) -> Result<u64, Error> {
         let compact = |replicator: &Arc<Replicator>| {
-            let erase = |position| self.cluster.wait(replicator.shard().erase_removed(position));
+            let erase = |position| self.cluster.wait(replicator.shard().erase_obsolete(position));
             let erased = replicator.erasures.drain(erase);
             let freed = replicator.replica.store().compact_due()?.freed_bytes;
             erased.map(|()| freed)
@@ -128,6 +128,22 @@ impl Node {
     pub fn sweep(&self, now: Timestamp) -> Result<(), Error> {
         let sweep = |replicator: &Arc<Replicator>| self.cluster.wait(replicator.shard().sweep(now));
         self.replicators.iter().try_for_each(sweep)
+    }
+
+    /// Removes some ids, several at once, and gives each one's presence before.
+    fn remove_each<F: Future<Output = Result<Presence, Error>>>(
+        &self,
+        ids: &[RecordId],
+        remove: impl Fn(RecordId) -> F,
+    ) -> Result<Vec<Presence>, Error> {
+        let mut before = Vec::with_capacity(ids.len());
+        while before.len() < ids.len() {
+            // An id that repeats waits for its first removal.
+            let mut seen = BTreeSet::new();
+            let some = ids[before.len()..].iter().take(DELETIONS).take_while(|&id| seen.insert(id));
+            before.extend(self.cluster.wait(try_join_all(some.copied().map(&remove)))?);
+        }
+        Ok(before)
     }
 
     /// What each shard has of an inbox.
@@ -203,23 +219,35 @@ impl Store for Node {
 
     fn body(&self, inbox: InboxId, id: RecordId) -> Result<Box<dyn Read + Send>, Error> {
         let last = self.cluster.wait(self.cluster.shard_of(id).last((inbox, id)))?;
-        let Some(Change::Put { pieces, tail, .. }) = last.as_ref().map(Change::of).transpose()?
-        else {
-            return Err(Error::NotFound(id));
-        };
-        Ok(Box::new(RecordReader::new(self.cluster.read(id, pieces, tail))?))
+        let revision = Revision::of(&last)?.ok_or(Error::NotFound(id))?;
+        Ok(Box::new(RecordReader::new(self.cluster.read((inbox, id), revision))?))
+    }
+
+    fn text(&self, inbox: InboxId, id: RecordId) -> Result<Vec<u8>, Error> {
+        let latest = self.cluster.wait(self.cluster.latest((inbox, id)))?;
+        latest.map(|(_, record)| record.text).ok_or(Error::NotFound(id))
     }
 
     fn delete(&self, inbox: InboxId, ids: &[RecordId]) -> Result<Vec<Presence>, Error> {
-        let mut before = Vec::with_capacity(ids.len());
-        while before.len() < ids.len() {
-            // An id that repeats waits for its first deletion.
-            let mut seen = BTreeSet::new();
-            let some = ids[before.len()..].iter().take(DELETIONS).take_while(|&id| seen.insert(id));
-            let deletions = some.map(|&id| self.cluster.shard_of(id).delete((inbox, id)));
-            before.extend(self.cluster.wait(try_join_all(deletions))?);
-        }
-        Ok(before)
+        self.remove_each(ids, |id| self.cluster.shard_of(id).delete((inbox, id)))
+    }
+
+    fn replace(
+        &self,
+        inbox: InboxId,
+        expected: &[[u8; 32]],
+        records: &mut (dyn Read + Send),
+    ) -> Result<Vec<Replacement>, Error> {
+        self.cluster.replace(inbox, expected, records)
+    }
+
+    fn withdraw(
+        &self,
+        inbox: InboxId,
+        ids: &[RecordId],
+        reason: Removal,
+    ) -> Result<Vec<Presence>, Error> {
+        self.remove_each(ids, |id| self.cluster.shard_of(id).withdraw((inbox, id), reason))
     }
 }
 

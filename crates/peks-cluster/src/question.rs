@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use bytes::Bytes;
+use peks_file::versioned;
 use peks_local::Replica;
 use peks_proto::{field, v1};
 use peks_record::{InboxId, RecordId};
@@ -15,8 +16,11 @@ use prost::Message;
 use crate::replicator::Replicator;
 use crate::retry::retry;
 use crate::shard::Shard;
-use crate::{Cluster, decode, encode, exchange};
+use crate::{Cluster, decode, encode, exchange, unreadable};
 
+/// A node of version 1 would take a search for notes to be one for documents, and so must not be
+/// able to read a question. It can still say that it has failed.
+const QUESTION_VERSION: u8 = 2;
 /// A node answers with what it has found once it has this many bytes, or has taken this long.
 pub(crate) const FOUND_LEN: usize = 1 << 20;
 const FOUND_TIME: Duration = Duration::from_millis(500);
@@ -59,6 +63,7 @@ pub(crate) struct Candidate {
     pub(crate) arrived: i64,
     pub(crate) envelope: Vec<u8>,
     pub(crate) body: Option<Vec<u8>>,
+    pub(crate) text: Option<Vec<u8>>,
 }
 
 #[derive(BorshSerialize, BorshDeserialize)]
@@ -71,7 +76,8 @@ enum Answer {
 
 impl Candidate {
     pub(crate) fn len(&self) -> usize {
-        self.envelope.len() + self.body.as_ref().map_or(0, Vec::len)
+        let carried: usize = self.body.iter().chain(&self.text).map(Vec::len).sum();
+        self.envelope.len() + carried
     }
 }
 
@@ -87,7 +93,8 @@ impl Cluster {
         (inbox, barrier): (InboxId, u64),
         question: &Question,
     ) -> Result<T, Error> {
-        let request = encode(&(self.0.identity, inbox.as_bytes(), barrier, question));
+        let request = (self.0.identity, inbox.as_bytes(), barrier, question);
+        let request = versioned::encode(QUESTION_VERSION, request);
         let subject = subject(shard);
         // The outer error is worth another attempt, perhaps at another node. The inner one is not.
         let attempt = || async {
@@ -96,7 +103,7 @@ impl Cluster {
                 Ok(Answer::Given(bytes)) => Ok(decode(&bytes)),
                 Ok(Answer::Invalid(why)) => Ok(Err(Error::Invalid(why))),
                 Ok(Answer::Failed(why)) => Err(async_nats::Error::from(why)),
-                Err(unreadable) => Ok(Err(unreadable)),
+                Err(error) => Ok(Err(error)),
             }
         };
         retry(&shard.log.name, attempt).await?
@@ -115,12 +122,13 @@ impl Cluster {
 
 pub(crate) fn answer(replicator: &Replicator, identity: u64, request: &[u8]) -> Bytes {
     let answer = || {
-        let (asker, inbox, barrier, question): (u64, _, _, _) = decode(request)?;
+        let (asker, inbox, barrier, question): (u64, _, _, _) =
+            versioned::decode(QUESTION_VERSION, request).map_err(unreadable)?;
         if asker != identity {
             return Err(Error::Unavailable("a node has run since before a restore".into()));
         }
-        replicator.reach(barrier)?;
-        consult(&replicator.replica, InboxId::from_bytes(inbox), question)
+        let whole_to = replicator.reach(barrier)?;
+        consult(&replicator.replica, whole_to, InboxId::from_bytes(inbox), question)
     };
     encode(&match answer() {
         Ok(bytes) => Answer::Given(bytes.into()),
@@ -129,7 +137,13 @@ pub(crate) fn answer(replicator: &Replicator, identity: u64, request: &[u8]) -> 
     })
 }
 
-fn consult(replica: &Replica, inbox: InboxId, question: Question) -> Result<Bytes, Error> {
+/// The replica lacks no record up to the position `whole_to`.
+fn consult(
+    replica: &Replica,
+    whole_to: u64,
+    inbox: InboxId,
+    question: Question,
+) -> Result<Bytes, Error> {
     let store = replica.store();
     Ok(match question {
         Question::Presence(ids) => {
@@ -155,7 +169,8 @@ fn consult(replica: &Replica, inbox: InboxId, question: Question) -> Result<Byte
         Question::Search { search, after, until } => {
             let search = v1::SearchRequest::decode(&search[..]);
             let search = search.map_err(|error| Error::Broken(error.to_string()))?.try_into()?;
-            encode(&search_some(replica, &search, after, until)?)
+            // A search that follows must not move its cursor past a record that is yet to come.
+            encode(&search_some(replica, &search, after, until.min(whole_to))?)
         }
     })
 }
@@ -170,7 +185,8 @@ fn search_some(replica: &Replica, search: &Search, after: u64, until: u64) -> Re
         for (position, hit) in page.hits {
             let arrived = hit.arrived.as_nanosecond() as i64;
             let envelope = hit.envelope.to_bytes();
-            let candidate = Candidate { position, arrived, envelope, body: hit.body };
+            let candidate =
+                Candidate { position, arrived, envelope, body: hit.body, text: hit.text };
             len += candidate.len();
             found.hits.push(candidate);
         }

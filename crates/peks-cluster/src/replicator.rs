@@ -1,4 +1,9 @@
 //! Copying a shard's stream into a local store, its replica.
+//!
+//! A replicator that is behind may find a record's put already erased, and meets the record only
+//! later, in its replacement. In between, its replica lacks a record that was never deleted. So
+//! wherever the stream has a gap, the replica answers nothing until it has passed the last notice
+//! of erasure.
 
 use std::mem;
 use std::path::Path;
@@ -11,9 +16,10 @@ use peks_record::{InboxId, RecordId};
 use peks_store::{Error, Presence};
 
 use crate::Cluster;
-use crate::change::{Change, moment, name_in};
+use crate::change::{Change, Name, Revision, moment, name_in};
 use crate::erasures::Erasures;
 use crate::log::position;
+use crate::read::is_damage;
 use crate::shard::Shard;
 
 /// How often an idle replicator looks for changes. A question makes it look at once.
@@ -40,6 +46,8 @@ pub(crate) struct Replicator {
 struct Progress {
     /// Everything up to this position is in the replica.
     applied: u64,
+    /// The replica may lack records until it has reached this position.
+    whole_at: u64,
     /// The furthest position that someone has waited for.
     wanted: u64,
     stopped: bool,
@@ -53,6 +61,8 @@ struct Pending {
     records: Vec<Prepared>,
     removals: Vec<(u64, InboxId, RecordId)>,
     erase: Vec<u64>,
+    /// The position of the last of them.
+    last: u64,
 }
 
 impl Replicator {
@@ -68,7 +78,7 @@ impl Replicator {
                 folder.display()
             )));
         }
-        let progress = Mutex::new(Progress { applied, wanted, stopped: false });
+        let progress = Mutex::new(Progress { applied, whole_at: 0, wanted, stopped: false });
         let erasures = Erasures::open(folder.with_extension("erase"))?;
         Ok(Self {
             cluster: cluster.clone(),
@@ -100,7 +110,9 @@ impl Replicator {
             }
             let pause = match outcome {
                 Ok(applied) if applied > before => continue,
-                Ok(applied) if applied < progress.wanted => Duration::from_millis(1),
+                Ok(applied) if applied < progress.wanted.max(progress.whole_at) => {
+                    Duration::from_millis(1)
+                }
                 Ok(_) => POLL,
                 Err(error) => {
                     tracing::error!(shard = self.number, %error, "cannot replicate");
@@ -118,89 +130,118 @@ impl Replicator {
 
     /// Waits a while for the replica to hold all that the shard had when the node started.
     pub(crate) fn catch_up(&self) -> Result<(), Error> {
-        self.reach(self.first_goal)
+        self.reach(self.first_goal).map(drop)
     }
 
-    /// Waits a while for the replica to hold everything up to a position.
-    pub(crate) fn reach(&self, position: u64) -> Result<(), Error> {
+    /// Waits a while for the replica to hold everything up to a position. It gives the position,
+    /// that one or a later one, up to which no record is lacking.
+    pub(crate) fn reach(&self, position: u64) -> Result<u64, Error> {
         let mut progress = self.lock();
         if progress.wanted < position {
             progress.wanted = position;
             self.moved.notify_all();
         }
-        let waited =
-            self.moved.wait_timeout_while(progress, CATCH_UP, |now| now.applied < position);
-        if waited.unwrap_or_else(PoisonError::into_inner).1.timed_out() {
+        let is_behind = |now: &mut Progress| now.applied < position.max(now.whole_at);
+        let waited = self.moved.wait_timeout_while(progress, CATCH_UP, is_behind);
+        let (progress, wait) = waited.unwrap_or_else(PoisonError::into_inner);
+        if wait.timed_out() {
             return Err(Error::Unavailable("its node is behind".into()));
         }
-        Ok(())
+        Ok(progress.applied)
     }
 
     /// Applies a batch of what comes after a position, and gives the position reached.
-    fn apply_some(&self, after: u64) -> Result<u64, Error> {
-        // A batch that failed may have committed its beginning.
-        let mut after = after.max(self.replica.position()?);
+    fn apply_some(&self, applied: u64) -> Result<u64, Error> {
+        // A batch that failed may have committed its beginning, and with it passed a gap.
+        let mut after = applied.max(self.replica.position()?);
+        let mut has_gap = after > applied;
         let mut pending = Pending::default();
         let mut len = 0;
         for _ in 0..BATCH_MESSAGES {
             let Some(message) = self.cluster.wait(self.shard().next(after))? else { break };
+            has_gap |= message.sequence > after + 1;
             after = message.sequence;
             len += self.take(&message, &mut pending)?;
             if len >= BATCH_LEN {
                 break;
             }
         }
-        self.commit(&mut pending).map(|()| after)
+        self.commit(&mut pending)?;
+        if has_gap {
+            self.hold_answers_until(self.cluster.wait(self.shard().last_notice())?);
+        }
+        Ok(after)
     }
 
     /// Adds a message to what is pending, and gives its cost.
     fn take(&self, message: &StreamMessage, pending: &mut Pending) -> Result<usize, Error> {
-        let Some((inbox, id)) = name_in(&message.subject) else { return Ok(0) };
+        let Some(name @ (inbox, id)) = name_in(&message.subject) else { return Ok(0) };
         let change = Change::of(message)?;
         if pending.kind != Some(change.presence()) {
             self.commit(pending)?;
             pending.kind = Some(change.presence());
         }
-        match change {
-            Change::Delete { erase } | Change::Expire { erase } => {
-                pending.erase.extend(erase);
-                pending.removals.push((message.sequence, inbox, id));
-                Ok(0)
+        pending.erase.extend(change.obsolete());
+        pending.last = message.sequence;
+        let Some(revision) = change.into_revision(message.sequence) else {
+            pending.removals.push((message.sequence, inbox, id));
+            return Ok(0);
+        };
+        let content = &revision.content;
+        let cost = if content.pieces.is_empty() { content.tail.len() } else { LARGE_COST };
+        self.take_revision(name, revision, pending)?;
+        Ok(cost)
+    }
+
+    fn take_revision(
+        &self,
+        name: Name,
+        revision: Revision,
+        pending: &mut Pending,
+    ) -> Result<(), Error> {
+        let Revision { position: at, original, .. } = revision;
+        let arrived = moment(revision.arrived);
+        let error = match self.replica.prepare(at, arrived, self.cluster.read(name, revision)) {
+            Ok(record) => {
+                pending.records.push(record.in_place_of(original));
+                return Ok(());
             }
-            Change::Put { arrived, pieces, tail } => {
-                let cost = if pieces.is_empty() { tail.len() } else { LARGE_COST };
-                let at = message.sequence;
-                let arrived = moment(arrived);
-                match self.replica.prepare(at, arrived, self.cluster.read(id, pieces, tail)) {
-                    Ok(record) => pending.records.push(record),
-                    // Unless another node has just erased it, the stream has lost some of it.
-                    Err(Error::NotFound(_) | Error::Invalid(_)) => {
-                        if position(&self.cluster.wait(self.shard().last((inbox, id)))?) == at {
-                            self.commit(pending)?;
-                            self.replica.add_damaged(at, arrived, inbox, id)?;
-                        }
-                    }
-                    Err(error) => return Err(error),
-                }
-                Ok(cost)
-            }
+            Err(error) => error,
+        };
+        let last = position(&self.cluster.wait(self.shard().last(name))?);
+        if last != at {
+            // Another node has erased its pieces for a later change.
+            self.hold_answers_until(last);
+            return Ok(());
         }
+        if !is_damage(&error) {
+            return Err(error);
+        }
+        let (inbox, id) = name;
+        self.commit(pending)?;
+        self.replica.add_damaged_replacement(at, original, arrived, inbox, id)
     }
 
     fn commit(&self, pending: &mut Pending) -> Result<(), Error> {
+        // This comes first, since a restart goes on from the replica's position.
+        let erase = mem::take(&mut pending.erase);
+        if !erase.is_empty() {
+            self.erasures.add(pending.last, &erase)?;
+        }
         let records = mem::take(&mut pending.records);
         if !records.is_empty() {
             self.replica.add(records)?;
         }
         let removals = mem::take(&mut pending.removals);
-        if let Some(&(last, ..)) = removals.last() {
-            self.erasures.add(last, &mem::take(&mut pending.erase))?;
-            match pending.kind {
-                Some(Presence::Expired) => self.replica.expire(&removals)?,
-                _ => self.replica.delete(&removals)?,
-            }
+        match pending.kind {
+            Some(Presence::Expired) => self.replica.expire(&removals),
+            _ => self.replica.delete(&removals),
         }
-        Ok(())
+    }
+
+    fn hold_answers_until(&self, position: u64) {
+        let mut progress = self.lock();
+        progress.whole_at = progress.whole_at.max(position);
     }
 
     fn lock(&self) -> MutexGuard<'_, Progress> {

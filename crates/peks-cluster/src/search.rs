@@ -93,7 +93,9 @@ impl Merge {
         {
             len += hit.len();
             let envelope = Envelope::from_bytes(&hit.envelope)?;
-            hits.push(Hit::new(envelope, moment(hit.arrived), hit.body));
+            let mut whole = Hit::new(envelope, moment(hit.arrived), hit.body);
+            whole.text = hit.text;
+            hits.push(whole);
         }
         let given = |part: &Part| part.hits.front().map_or(part.reached, |hit| hit.position - 1);
         let cursor = self.cluster.cursor(self.inbox, &Vec::from_iter(self.parts.iter().map(given)));

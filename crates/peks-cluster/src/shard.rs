@@ -1,14 +1,16 @@
 //! One shard's stream: writing, deleting and reading records.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use async_nats::jetstream::message::{PublishMessage, StreamMessage};
 use async_nats::jetstream::{Context, stream};
 use bytes::Bytes;
 use jiff::Timestamp;
-use peks_store::{Error, IfDeleted, Presence};
+use peks_record::{RecordKind, RecordReader};
+use peks_store::{Error, IfDeleted, Presence, Removal};
 
-use crate::change::{Change, Name, name_in};
+use crate::change::{Change, Name, Revision, name_in};
 use crate::encode;
 use crate::log::{Log, Swap, position};
 use crate::retry::retry;
@@ -19,6 +21,8 @@ const ABANDONED: Duration = Duration::from_hours(24);
 pub(crate) struct Shard {
     pub(crate) number: usize,
     pub(crate) log: Log,
+    /// The position of the last notice of erasure that this node has published.
+    own_notice: AtomicU64,
 }
 
 impl Shard {
@@ -38,14 +42,20 @@ impl Shard {
         };
         let name = format!("shard {number}");
         retry(&name, || context.get_or_create_stream(&config)).await?;
-        Ok(Self { number, log: Log::open(context, &config.name, name).await? })
+        let log = Log::open(context, &config.name, name).await?;
+        Ok(Self { number, log, own_notice: AtomicU64::new(0) })
     }
 
     /// A position after every write that has been acknowledged. It is itself a write, since a
     /// leader that has been deposed would still answer a read.
     pub(crate) async fn barrier(&self) -> Result<u64, Error> {
-        let replacing_the_last = PublishMessage::build().header("Nats-Rollup", "sub");
-        self.log.append(&self.barrier_subject(), replacing_the_last).await
+        self.mark(&self.barrier_subject()).await
+    }
+
+    /// The position of the last notice of erasure. It lies after every change for which an
+    /// earlier one has been erased.
+    pub(crate) async fn last_notice(&self) -> Result<u64, Error> {
+        Ok(position(&self.log.last(&self.notice_subject()).await?))
     }
 
     /// The time by the clock of the stream's leader.
@@ -56,7 +66,7 @@ impl Shard {
         barrier.as_ref().map(time_of).ok_or_else(lost)
     }
 
-    /// The next change or barrier after a position.
+    /// The next change, barrier or notice after a position.
     pub(crate) async fn next(&self, after: u64) -> Result<Option<StreamMessage>, Error> {
         self.log.next(&format!("peks.{}.log.>", self.number), after).await
     }
@@ -94,8 +104,8 @@ impl Shard {
             expected = position(&last);
             before = presence(&last)?;
             if !before.is_stored_by_put(if_deleted) {
-                if let Change::Put { pieces, .. } = put {
-                    self.erase(&pieces).await?;
+                if let Change::Put { content, .. } = put {
+                    self.erase(&content.pieces).await?;
                 }
                 break;
             }
@@ -103,36 +113,69 @@ impl Shard {
         Ok(before)
     }
 
-    /// Deletes a record for its owner, and gives its presence before.
-    pub(crate) async fn delete(&self, name: Name) -> Result<Presence, Error> {
-        self.remove(name, None, |erase| Change::Delete { erase }).await
-    }
-
-    /// Removes for its age the copy of a record at a position, and gives its presence before.
-    pub(crate) async fn expire(&self, name: Name, position: u64) -> Result<Presence, Error> {
-        self.remove(name, Some(position), |erase| Change::Expire { erase }).await
-    }
-
-    /// Given a position, it removes no other copy.
-    async fn remove(
+    /// Adds a change to a record if its last one is at `expected`, or for 0, if it has none.
+    pub(crate) async fn swap(
         &self,
         name: Name,
-        only: Option<u64>,
-        removal: fn(Vec<u64>) -> Change,
-    ) -> Result<Presence, Error> {
+        expected: u64,
+        change: &Change,
+    ) -> Result<Swap, Error> {
+        self.log.swap(&self.subject(name), expected, &encode(change)).await
+    }
+
+    /// Deletes a record for its owner, and gives its presence before.
+    pub(crate) async fn delete(&self, name: Name) -> Result<Presence, Error> {
         let mut last = self.last(name).await?;
-        while let Some(message) =
-            last.as_ref().filter(|m| only.is_none_or(|only| only == m.sequence))
-            && let Change::Put { pieces: mut erase, .. } = Change::of(message)?
-        {
-            erase.push(message.sequence);
-            let deletion = encode(&removal(erase));
-            match self.log.swap(&self.subject(name), message.sequence, &deletion).await? {
+        while let Some(revision) = Revision::of(&last)? {
+            let deletion = Change::Delete { erase: revision.positions() };
+            match self.swap(name, revision.position, &deletion).await? {
                 Swap::Done => break,
                 Swap::Lost(other) => last = other,
             }
         }
         presence(&last)
+    }
+
+    /// Removes for its age the revision at a position, and no other. It says whether it did.
+    pub(crate) async fn expire(&self, name: Name, position: u64) -> Result<bool, Error> {
+        let latest = Revision::of(&self.last(name).await?)?;
+        let Some(revision) = latest.filter(|latest| latest.position == position) else {
+            return Ok(false);
+        };
+        let expiry = Change::Expire { erase: revision.positions() };
+        Ok(matches!(self.swap(name, position, &expiry).await?, Swap::Done))
+    }
+
+    /// Retires an id that is new or is a state note's, and gives its presence before.
+    pub(crate) async fn withdraw(&self, name: Name, reason: Removal) -> Result<Presence, Error> {
+        let mut last = self.last(name).await?;
+        loop {
+            let erase = match Revision::of(&last)? {
+                Some(revision) if self.is_state_note(&revision).await? => revision.positions(),
+                None if last.is_none() => Vec::new(),
+                _ => break,
+            };
+            let removal = match reason {
+                Removal::Deleted => Change::Delete { erase },
+                Removal::Expired => Change::Expire { erase },
+            };
+            match self.swap(name, position(&last), &removal).await? {
+                Swap::Done => break,
+                Swap::Lost(other) => last = other,
+            }
+        }
+        presence(&last)
+    }
+
+    /// A record whose preamble cannot be read may be a document, and so does not count.
+    async fn is_state_note(&self, revision: &Revision) -> Result<bool, Error> {
+        let is_state = |start: &[u8]| {
+            RecordReader::new(start).is_ok_and(|record| record.preamble().kind == RecordKind::State)
+        };
+        let Some(&first) = revision.content.pieces.first() else {
+            return Ok(is_state(&revision.content.tail));
+        };
+        Ok(self.log.get(first).await?.is_some_and(|piece| is_state(&piece.payload)))
     }
 
     pub(crate) async fn erase(&self, positions: &[u64]) -> Result<(), Error> {
@@ -142,17 +185,20 @@ impl Shard {
         Ok(())
     }
 
-    /// Erases the message at a position if the stream itself says that it was removed, and says
+    /// Erases the message at a position if the stream itself says that it is obsolete, and says
     /// whether it is gone. The position comes from a node's disk, where it may have been damaged.
-    pub(crate) async fn erase_removed(&self, position: u64) -> Result<bool, Error> {
+    pub(crate) async fn erase_obsolete(&self, position: u64) -> Result<bool, Error> {
         let Some(message) = self.log.get(position).await? else { return Ok(true) };
         let Some(name) = name_in(&message.subject) else { return Ok(false) };
         let subject = self.subject(name);
         let mut after = position;
         while let Some(later) = self.log.next_by_leader(&subject, after).await? {
-            if let Change::Delete { erase } | Change::Expire { erase } = Change::of(&later)?
-                && erase.contains(&position)
-            {
+            if Change::of(&later)?.obsolete().contains(&position) {
+                // A node that never sees the message must learn that it has to read on to `later`.
+                if self.own_notice.load(Ordering::Relaxed) < later.sequence {
+                    let notice = self.mark(&self.notice_subject()).await?;
+                    self.own_notice.fetch_max(notice, Ordering::Relaxed);
+                }
                 return self.log.erase(position).await.map(|()| true);
             }
             after = later.sequence;
@@ -172,10 +218,8 @@ impl Shard {
             if time_of(&last) > cutoff {
                 continue;
             }
-            let in_use = match self.last(name).await?.as_ref().map(Change::of).transpose()? {
-                Some(Change::Put { pieces, .. }) => pieces,
-                _ => Vec::new(),
-            };
+            let latest = Revision::of(&self.last(name).await?)?;
+            let in_use = latest.map_or(Vec::new(), |revision| revision.content.pieces);
             let mut after = 0;
             while !in_use.contains(&last.sequence)
                 && let Some(piece) = self.log.next(&subject, after).await?
@@ -187,6 +231,15 @@ impl Shard {
             }
         }
         Ok(())
+    }
+
+    /// Adds an empty message, which takes the place of the last one on its subject.
+    async fn mark(&self, subject: &str) -> Result<u64, Error> {
+        self.log.append(subject, PublishMessage::build().header("Nats-Rollup", "sub")).await
+    }
+
+    fn notice_subject(&self) -> String {
+        format!("peks.{}.log.erasing", self.number)
     }
 
     fn barrier_subject(&self) -> String {

@@ -5,19 +5,19 @@ use std::mem;
 
 use futures_util::future::try_join_all;
 use peks_local::LocalStore;
-use peks_record::{Preamble, RecordReader, os_rng, rand_core::Rng};
+use peks_record::{Envelope, Preamble, RecordReader, os_rng, rand_core::Rng};
 use peks_store::{Error, IfDeleted, Presence};
 
 use crate::Cluster;
-use crate::change::{Change, Name};
+use crate::change::{Change, Content, Name};
 
 /// Half the engine's limit on a message.
 const PIECE_LEN: usize = 512 << 10;
 /// A shard answers nothing new while its replicators copy a record, so that must take only seconds.
 const MAX_PIECES: usize = 2047;
 /// A batch goes out when it has this many records, or this many bytes.
-const BATCH_RECORDS: usize = 64;
-const BATCH_LEN: usize = 4 << 20;
+pub(crate) const BATCH_RECORDS: usize = 64;
+pub(crate) const BATCH_LEN: usize = 4 << 20;
 
 impl Cluster {
     /// Adds the records of a single server's store, with their times of arrival and the ids of the
@@ -46,7 +46,8 @@ impl Cluster {
                 let outcome = record.and_then(|record| {
                     let name = (inbox, record.id());
                     arrived = (record.arrived().as_nanosecond() as i64).max(arrived + 1);
-                    Ok((name, self.spill(name, |out| record.write_to(out).map(|()| arrived))?))
+                    let ((), content) = self.spill(name, |out| record.write_to(out))?;
+                    Ok((name, Change::Put { arrived, content }))
                 });
                 match outcome {
                     Ok((name, put)) => batch.add(name, put)?,
@@ -64,49 +65,59 @@ impl Cluster {
         input: &mut dyn Read,
         if_deleted: IfDeleted,
     ) -> Result<Vec<Presence>, Error> {
-        let mut input = BufReader::with_capacity(64 << 10, input);
+        let mut input = buffered(input);
         let mut batch = Batch::new(self, if_deleted);
         loop {
-            match self.take_record(&mut input) {
-                Ok(Some((name, put))) => batch.add(name, put)?,
+            match self.take_record(&mut input, |record| self.arrival(record.preamble.id)) {
+                Ok(Some((name, arrived, content))) => {
+                    batch.add(name, Change::Put { arrived, content })?;
+                }
+                // The records before a refused one are stored too.
                 end => return batch.send().and(end).map(|_| batch.before),
             }
         }
     }
 
-    fn take_record(&self, input: &mut impl Read) -> Result<Option<(Name, Change)>, Error> {
+    /// Reads the next record, if there is one, and publishes its pieces. `accept` sees it once it
+    /// is whole, and may still refuse it.
+    pub(crate) fn take_record<T>(
+        &self,
+        input: &mut impl Read,
+        accept: impl FnOnce(&Envelope) -> Result<T, Error>,
+    ) -> Result<Option<(Name, T, Content)>, Error> {
+        // The pieces' subject needs the name, so the preamble is read ahead, and then again.
         let mut start = Vec::new();
         input.take(Preamble::MAX_LEN as u64).read_to_end(&mut start)?;
         let Some(record) = RecordReader::next(&start[..])? else { return Ok(None) };
         let name = (record.preamble().inbox, record.preamble().id);
-        let put = self.spill(name, |out| {
-            RecordReader::new(Tee(start.as_slice().chain(input), out))?.finish()?;
-            self.arrival(name.1)
+        let (accepted, content) = self.spill(name, |out| {
+            let record = RecordReader::new(Tee(start.as_slice().chain(input), out))?.finish()?;
+            accept(&record.envelope)
         })?;
-        Ok(Some((name, put)))
+        Ok(Some((name, accepted, content)))
     }
 
-    /// Lets `write` give a record's bytes and then its arrival, and returns what remains to be put.
-    fn spill(
+    /// Lets `write` give a record's bytes. If it fails, the pieces are erased again.
+    fn spill<T>(
         &self,
         name: Name,
-        write: impl FnOnce(&mut Spill<'_>) -> Result<i64, Error>,
-    ) -> Result<Change, Error> {
+        write: impl FnOnce(&mut Spill<'_>) -> Result<T, Error>,
+    ) -> Result<(T, Content), Error> {
         let upload = os_rng().next_u64();
         let mut spill = Spill { cluster: self, name, upload, pieces: Vec::new(), tail: Vec::new() };
-        match write(&mut spill) {
-            Ok(arrived) => Ok(Change::Put { arrived, pieces: spill.pieces, tail: spill.tail }),
-            Err(error) => {
-                self.abandon(name, &spill.pieces);
-                Err(error)
-            }
-        }
+        let written = write(&mut spill).inspect_err(|_| self.abandon(name, &spill.pieces))?;
+        Ok((written, Content { pieces: spill.pieces, tail: spill.tail }))
     }
 
     /// Erases the pieces of a record that will not be put. What cannot be erased now is swept later.
-    fn abandon(&self, (_, id): Name, pieces: &[u64]) {
+    pub(crate) fn abandon(&self, (_, id): Name, pieces: &[u64]) {
         let _: Result<(), Error> = self.wait(self.shard_of(id).erase(pieces));
     }
+}
+
+/// A record is parsed in small reads.
+pub(crate) fn buffered(input: &mut dyn Read) -> BufReader<&mut dyn Read> {
+    BufReader::with_capacity(64 << 10, input)
 }
 
 /// Records that are published together, in order, so that they share the engine's flushes.
@@ -140,8 +151,8 @@ impl<'a> Batch<'a> {
         let waiting = mem::take(&mut self.waiting);
         let _permit = cluster.admit(len).inspect_err(|_| {
             for (name, change) in &waiting {
-                if let Change::Put { pieces, .. } = change {
-                    cluster.abandon(*name, pieces);
+                if let Change::Put { content, .. } = change {
+                    cluster.abandon(*name, &content.pieces);
                 }
             }
         })?;

@@ -41,9 +41,7 @@ pub trait Store: Send + Sync {
     fn body(&self, inbox: InboxId, id: RecordId) -> Result<Box<dyn Read + Send>, Error>;
 
     /// The sealed text part of a record. It is empty if the record has none.
-    fn text(&self, _inbox: InboxId, _id: RecordId) -> Result<Vec<u8>, Error> {
-        Err(Error::Invalid("this store keeps no text parts".into()))
-    }
+    fn text(&self, inbox: InboxId, id: RecordId) -> Result<Vec<u8>, Error>;
 
     /// Deletes records, remembering their ids. It returns each one's presence before the call.
     fn delete(&self, inbox: InboxId, ids: &[RecordId]) -> Result<Vec<Presence>, Error>;
@@ -56,15 +54,14 @@ pub trait Store: Send + Sync {
     /// so no search that follows the inbox sees it as new.
     ///
     /// It returns each one's outcome, once all are on disk. After an error, each id has the old
-    /// record or the new one, whole.
+    /// record or the new one, whole. A note on either side is [`Error::Invalid`], and so are more
+    /// than 10,000 records in one call to a server.
     fn replace(
         &self,
-        _inbox: InboxId,
-        _expected: &[[u8; 32]],
-        _records: &mut (dyn Read + Send),
-    ) -> Result<Vec<Replacement>, Error> {
-        Err(Error::Invalid("this store replaces no records".into()))
-    }
+        inbox: InboxId,
+        expected: &[[u8; 32]],
+        records: &mut (dyn Read + Send),
+    ) -> Result<Vec<Replacement>, Error>;
 
     /// Retires ids, so that a put skips them. It is for senders, who alone can know the ids, and
     /// so it takes away nothing that was entrusted to the store: a note of the kind
@@ -74,12 +71,10 @@ pub trait Store: Send + Sync {
     /// `reason`. It returns each one's presence before the call.
     fn withdraw(
         &self,
-        _inbox: InboxId,
-        _ids: &[RecordId],
-        _reason: Removal,
-    ) -> Result<Vec<Presence>, Error> {
-        Err(Error::Invalid("this store withdraws no ids".into()))
-    }
+        inbox: InboxId,
+        ids: &[RecordId],
+        reason: Removal,
+    ) -> Result<Vec<Presence>, Error>;
 }
 
 /// What [`Store::replace`] did with a record.

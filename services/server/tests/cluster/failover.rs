@@ -20,7 +20,7 @@ use crate::common::{eventually, run};
 use crate::rack::Rack;
 
 /// Tries each node in turn, as clients of a balanced name do, until one answers.
-fn at_any_node<T>(
+pub(crate) fn at_any_node<T>(
     inbox: &Inbox,
     turn: &mut usize,
     call: impl Fn(&peks_client::Client) -> Result<T, Error>,

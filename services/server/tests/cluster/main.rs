@@ -7,6 +7,7 @@ mod common;
 mod damage;
 mod failover;
 mod rack;
+mod replacing;
 mod room;
 
 use std::sync::{Arc, Mutex};
@@ -16,7 +17,7 @@ use jiff::Timestamp;
 use peks_client::Client;
 use peks_local::LocalStore;
 use peks_server::{Allowance, Config, Data, Error};
-use peks_store::testing::{Owner, Sample, body, check_behaviour, find, ids, put};
+use peks_store::testing::{Owner, Sample, body, check_behaviour, find, ids, put, replace};
 use peks_store::{Presence, Store};
 
 use crate::common::{client, eventually, holds, run};
@@ -74,6 +75,9 @@ fn a_cluster_is_one_server_that_outlives_any_of_its_parts() {
         failover::any_one_process_can_be_killed,
         failover::a_lost_shard_is_named_and_a_wiped_node_rebuilds_it,
         failover::without_a_quorum_put_exits_75_and_its_retry_doubles_nothing,
+        replacing::nodes_that_missed_it_all_converge_on_what_is_new,
+        replacing::killing_a_node_in_the_middle_loses_and_revives_nothing,
+        replacing::an_owner_adds_notes_at_any_node,
         damage::a_damaged_bucket_lets_nobody_in,
         damage::a_damaged_list_of_erasures_erases_nothing,
         deletion_and_retention_erase_from_streams_and_caches,
@@ -202,12 +206,18 @@ fn deletion_and_retention_erase_from_streams_and_caches(rack: &mut Rack) {
     eventually(|| copies(&records[0]) == 0);
     assert_eq!(copies(&records[1]), 5);
 
+    // A replacement expires as its original would, and a state note never.
+    let new = inbox.owner.successor(&records[1], &["heron"], 100);
+    replace(&inbox.at[0], inbox.owner.inbox(), &[(&records[1], &new)]).unwrap();
+    let notes = [inbox.owner.state(9), inbox.owner.event()];
+    put(&inbox.at[0], &notes).unwrap();
+    let named = ids(records.iter().chain(&notes));
     (0..2).for_each(|node| rack.start_node(node, &["--retention", "1ms"]));
     eventually(|| {
-        inbox.at[2].presence(inbox.owner.inbox(), &ids(&records))
-            == Ok(vec![Presence::Deleted, Presence::Expired])
+        inbox.at[2].presence(inbox.owner.inbox(), &named)
+            == Ok(vec![Presence::Deleted, Presence::Expired, Presence::Stored, Presence::Expired])
     });
-    eventually(|| copies(&records[1]) == 0);
+    eventually(|| copies(&records[1]) + copies(&new) == 0);
 }
 
 fn a_wrong_password_is_named(rack: &mut Rack) {
