@@ -67,7 +67,8 @@ fn paper_set<P: ParameterSet>(bench: &mut Bench, paper: [[u32; 2]; 3]) -> Result
 }
 
 fn keys<P: ParameterSet>(bench: &mut Bench) {
-    let (name, rng) = (P::INFO.name, &mut rng());
+    let name = P::INFO.name;
+    let rng = &mut rng();
     let cycles = bench.cycles(&format!("{name} KeyGen"), || SecretKey::<P>::generate(rng));
     bench.add(format!("`{name}` KeyGen"), cycles);
     bench.add(format!("`{name}` public key"), Figure::bytes(PublicKey::<P>::LEN));

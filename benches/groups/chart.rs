@@ -35,7 +35,8 @@ pub(crate) fn draw(points: &[Point]) -> Result<String> {
     ];
     series.extend(PUBLISHED.map(|(name, time)| (name, PAPER, vec![(2e5, time)], VPos::Center)));
     let pairs = || points.iter().map(|point| point.pairs as f64).chain([2e5]);
-    let (least, most) = (pairs().fold(f64::MAX, f64::min), pairs().fold(0.0, f64::max));
+    let least = pairs().fold(f64::MAX, f64::min);
+    let most = pairs().fold(0.0, f64::max);
     let font = |size: u32| ("sans-serif", size).into_font().color(&INK);
 
     let mut svg = String::new();

@@ -29,14 +29,16 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
     let settings = format!("[cluster]\nnats = 'nats://{address}'\nshards = 2\nreplicas = 1\n");
     std::fs::write(peks.path("peks.toml"), settings)?;
 
-    let (program, processors) = (bench.command("peks-server")?, machine::processors()?);
+    let program = bench.command("peks-server")?;
+    let processors = machine::processors()?;
     ensure!(processors.len() > 1, "it needs two processors");
     let node = |number: usize, follow: &str| {
         let mut node = process::under(&["taskset", "--cpu-list", &processors[number]], &program);
         node.arg("--config").arg(peks.path("peks.toml")).args(["--follow", follow, "--data"]);
         Server::start(node.arg(peks.path(&format!("node-{number}-{follow}"))))
     };
-    let (inbox, batches) = (Inbox::new(&peks, KEYWORDS)?, bench.scaled(320));
+    let inbox = Inbox::new(&peks, KEYWORDS)?;
+    let batches = bench.scaled(320);
     let search = inbox.search("absent")?;
     let time = |server: &Server| {
         let client = inbox.client(server)?;
@@ -60,7 +62,8 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
         let records = (0..BATCH).map(|_| inbox.record()).collect::<Result<Vec<_>>>()?;
         client.put(&mut &records.concat()[..], IfDeleted::Skip)?;
     }
-    let (one, whole) = (time(&alone)?, store_size(&peks.path("node-0-0,1"))?);
+    let one = time(&alone)?;
+    let whole = store_size(&peks.path("node-0-0,1"))?;
     drop(alone);
     std::fs::remove_dir_all(peks.path("node-0-0,1"))?;
     let pair = [node(0, "0")?, node(1, "1")?];

@@ -57,7 +57,8 @@ fn steps<P: Protocol>(
 
 /// For the sets that the paper gives no time for, at their full length.
 fn total<P: Protocol>(bench: &mut Bench) -> Result<()> {
-    let (name, len) = (P::INFO.name, P::MAX_LEN);
+    let name = P::INFO.name;
+    let len = P::MAX_LEN;
     let [.., all, _, answer] = medians(3, || exchange::<P>(len))?;
     bench.add(format!("`{name}`, all steps, {len} entries"), all);
     bench.add(format!("`{name}` answer's size"), answer);
@@ -66,7 +67,8 @@ fn total<P: Protocol>(bench: &mut Bench) -> Result<()> {
 
 /// The time of each step and of all three, then the sizes of offer and answer.
 fn exchange<P: Protocol>(len: usize) -> Result<[Figure; 6]> {
-    let (rng, terms) = (&mut rng(), Terms::<P>::widest(len)?);
+    let rng = &mut rng();
+    let terms = Terms::<P>::widest(len)?;
     let [x, y] =
         [2, 3].map(|period| (0..len).map(|i| i32::from(i % period == 0)).collect::<Vec<_>>());
     let (first, offered) = timed(|| terms.offer(&x, rng));

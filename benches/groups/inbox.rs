@@ -27,7 +27,8 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
     let mail = bench.mail()?;
     let mails = &files(&mail)?;
     let inbox = &Inbox { mail, store: peks.path("store"), pairs: pairs(mails)? };
-    let (origin, len) = (bench.mail_origin(), size(mails)?);
+    let origin = bench.mail_origin();
+    let len = size(mails)?;
     bench.note(format!(
         "The inbox is {origin}: {} mails, {len}, {} keyword-mail pairs.",
         Number(mails.len() as f64),
@@ -100,7 +101,8 @@ fn grow(bench: &mut Bench, peks: &Peks, one: &Inbox, ten: &Inbox) -> Result<()> 
         process::memory(&mut peks.put(&inbox.store, &[&inbox.mail]))
     };
     let [put_one, put_ten, put_heap_one, put_heap_ten] = medians(PUT_ROUNDS, || {
-        let (one, ten) = (put_anew(one)?, put_anew(ten)?);
+        let one = put_anew(one)?;
+        let ten = put_anew(ten)?;
         Ok([one.time, ten.time, one.heap, ten.heap])
     })?;
 
@@ -145,7 +147,8 @@ fn grep(flags: &str, word: &str, path: &Path) -> Command {
 
 /// Indexes the mail where it lies, into a new database in `folder`.
 fn notmuch_new(folder: &Path, mail: &Path) -> Result<Command> {
-    let (config, database) = (folder.join("config"), folder.join("database"));
+    let config = folder.join("config");
+    let database = folder.join("database");
     fs::create_dir(&database)?;
     let mail = fs::canonicalize(mail)?;
     let text = format!("[database]\npath={}\nmail_root={}\n", database.display(), mail.display());
@@ -169,7 +172,8 @@ pub(crate) fn copy_mail(
     to: &Path,
 ) -> Result<Vec<PathBuf>> {
     let copy = |position: usize| {
-        let (round, index) = (position / mails.len(), position % mails.len());
+        let round = position / mails.len();
+        let index = position % mails.len();
         let folder = to.join(round.to_string());
         fs::create_dir_all(&folder)?;
         let mail = fs::read(&mails[index])?;
@@ -186,8 +190,8 @@ pub(crate) fn copy_mail(
 /// How many keyword-mail pairs the mails make.
 fn pairs(mails: &[PathBuf]) -> Result<usize> {
     let keywords = |path: &PathBuf| {
-        let (name, mail) =
-            (path.file_name().context("no name")?.to_string_lossy(), fs::read(path)?);
+        let name = path.file_name().context("no name")?.to_string_lossy();
+        let mail = fs::read(path)?;
         let format = peks_text::detect(&name, &mail, None).format;
         Ok(peks_text::index(&Description::new(format, name, Date::MAX), &mail[..])?.terms.len())
     };

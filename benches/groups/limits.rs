@@ -31,7 +31,8 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
 }
 
 fn logs(bench: &mut Bench) -> Result<()> {
-    let (peks, logs) = (Peks::new(bench, &[])?, bench.logs()?);
+    let peks = Peks::new(bench, &[])?;
+    let logs = bench.logs()?;
     let store = peks.path("store");
     process::run(&mut peks.put(&store, &logs))?;
     let what = format!("the store of {} logs", logs.len());
@@ -43,7 +44,8 @@ fn logs(bench: &mut Bench) -> Result<()> {
 fn binary(bench: &mut Bench) -> Result<()> {
     let peks = Peks::new(bench, &[])?;
     let [input, output] = ["input.bin", "output.bin"].map(|name| peks.path(name));
-    let (len, mut rng) = (bench.scaled(2 * GIB), rng());
+    let len = bench.scaled(2 * GIB);
+    let mut rng = rng();
     write_until(&input, len, || {
         let mut block = vec![0; MIB];
         rng.fill_bytes(&mut block);
@@ -77,7 +79,8 @@ fn large_log(bench: &mut Bench) -> Result<()> {
 
 fn large_mbox(bench: &mut Bench) -> Result<()> {
     const FROM: &str = "From archive@example.org Tue Mar  3 12:00:00 2026\n";
-    let (mut generator, mut number) = (Generator::default(), 0);
+    let mut generator = Generator::default();
+    let mut number = 0;
     let mail = || {
         number += 1;
         let mail = match (number % 1000, number % 10) {
@@ -98,8 +101,9 @@ fn large_mbox(bench: &mut Bench) -> Result<()> {
 /// Puts a gigabyte of entries, and checks that the word `finale` in the last one is found.
 fn large(bench: &mut Bench, kind: &str, entry: impl FnMut() -> String, last: &str) -> Result<()> {
     let peks = Peks::new(bench, &[])?;
-    let (input, store, len) =
-        (peks.path(&format!("large.{kind}")), peks.path("store"), bench.scaled(GIB));
+    let input = peks.path(&format!("large.{kind}"));
+    let store = peks.path("store");
+    let len = bench.scaled(GIB);
     write_until(&input, len, entry)?.write_all(last.as_bytes())?;
     let put = process::memory(&mut peks.put(&store, &[&input]))?;
     ensure!(hits(&mut peks.count(&store, "finale"))? == 1, "the last entry is not found");
@@ -141,7 +145,8 @@ fn bomb(bench: &mut Bench, what: &str, command: Command, reason: &str) {
     bench.attempt(what, |bench| {
         let cap = format!("--data={CAP}");
         let usage = process::watch(&mut process::under(&["prlimit", &cap], &command))?;
-        let (status, messages) = (usage.status, &usage.messages);
+        let status = usage.status;
+        let messages = &usage.messages;
         let is_clean = matches!(status.code(), Some(0 | 2)) && messages.contains(reason);
         ensure!(is_clean, "it named no limit, and ended with {status}: {messages:.200}");
         bench.add(format!("{what}, in {}", usage.resident), usage.time).limit(QUICKLY);
@@ -155,7 +160,8 @@ fn write_until<P: AsRef<[u8]>>(
     len: usize,
     mut next: impl FnMut() -> P,
 ) -> Result<File> {
-    let (mut file, mut written) = (BufWriter::new(File::create(path)?), 0);
+    let mut file = BufWriter::new(File::create(path)?);
+    let mut written = 0;
     while written < len {
         let piece = next();
         file.write_all(piece.as_ref())?;

@@ -44,7 +44,8 @@ fn repeat<S>(
 ) -> Result<Vec<Duration>> {
     let end = Instant::now() + time;
     let work = || {
-        let (state, mut times) = (start()?, Vec::new());
+        let state = start()?;
+        let mut times = Vec::new();
         while let now = Instant::now()
             && now < end
         {
@@ -70,8 +71,10 @@ fn send(inbox: &Inbox, server: &Server, threads: usize, time: Duration) -> Resul
 }
 
 fn senders(bench: &mut Bench) -> Result<()> {
-    let (peks, time) = (Peks::new(bench, &[])?, Duration::from_secs(2));
-    let (server, inbox) = (serve(bench, &peks)?, Inbox::new(&peks, 1)?);
+    let peks = Peks::new(bench, &[])?;
+    let time = Duration::from_secs(2);
+    let server = serve(bench, &peks)?;
+    let inbox = Inbox::new(&peks, 1)?;
     let each = |threads| {
         Ok::<_, anyhow::Error>(Figure::from(time).per(send(&inbox, &server, threads, time)?.len()))
     };
@@ -84,8 +87,10 @@ fn senders(bench: &mut Bench) -> Result<()> {
 }
 
 fn load(bench: &mut Bench) -> Result<()> {
-    let (peks, time) = (Peks::new(bench, &[])?, Duration::from_secs(bench.scaled(60) as u64));
-    let (server, inbox) = (serve(bench, &peks)?, Inbox::new(&peks, 1)?);
+    let peks = Peks::new(bench, &[])?;
+    let time = Duration::from_secs(bench.scaled(60) as u64);
+    let server = serve(bench, &peks)?;
+    let inbox = Inbox::new(&peks, 1)?;
     let search = inbox.search("absent")?;
     let find = |client: &peks_client::Client| {
         for page in client.search(search.clone())? {
@@ -103,7 +108,9 @@ fn load(bench: &mut Bench) -> Result<()> {
         let heaps: Result<Vec<_>> = (0..60).map(sample).collect();
         (puts.join().expect("no panic"), searches.join().expect("no panic"), heaps)
     });
-    let (puts, searches, heaps) = (puts?, searches?, heaps?);
+    let puts = puts?;
+    let searches = searches?;
+    let heaps = heaps?;
     let stored = inbox.client(&server)?.summary(search.inbox)?.records;
     ensure!(stored == puts.len() as u64, "{stored} records are stored, of {}", puts.len());
 
@@ -132,8 +139,9 @@ fn watches(bench: &mut Bench) -> Result<()> {
     let mail = bench.mail()?;
     let mut upload = |watches: usize| {
         let peks = Peks::new(bench, &[])?;
-        let (server, inbox, done) =
-            (serve(bench, &peks)?, Inbox::new(&peks, 1)?, &AtomicBool::new(false));
+        let server = serve(bench, &peks)?;
+        let inbox = Inbox::new(&peks, 1)?;
+        let done = &AtomicBool::new(false);
         let client = inbox.client(&server)?;
         let open = |number| {
             let mut search = inbox.search(&format!("watched{number}"))?;
@@ -164,9 +172,12 @@ fn watches(bench: &mut Bench) -> Result<()> {
 
 fn follower(bench: &mut Bench) -> Result<()> {
     const IDLE: Duration = Duration::from_secs(20);
-    let (peks, mut generator) = (Peks::new(bench, &[])?, Generator::default());
-    let (server, path) = (serve(bench, &peks)?, peks.path("app.log"));
-    let (place, mut log) = (["--server", server.address()], fs::File::create(&path)?);
+    let peks = Peks::new(bench, &[])?;
+    let mut generator = Generator::default();
+    let server = serve(bench, &peks)?;
+    let path = peks.path("app.log");
+    let place = ["--server", server.address()];
+    let mut log = fs::File::create(&path)?;
     let sender =
         Running::start(peks.sender().args(place).args(["--quiet", "--follow"]).arg(&path))?;
     log.write_all(

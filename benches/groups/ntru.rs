@@ -48,7 +48,8 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
 }
 
 fn bundle(bench: &mut Bench, pairing: Figure) -> Result<()> {
-    let (rng, peer_rng) = (&mut rng(), &mut PeerRng(rng()));
+    let peer_rng = &mut PeerRng(rng());
+    let rng = &mut rng();
     let mut signing = [0; sign_key_size(FN_DSA_LOGN_1024)];
     let mut verifying = [0; vrfy_key_size(FN_DSA_LOGN_1024)];
     let mut generator = KeyPairGenerator1024::default();
@@ -73,7 +74,9 @@ fn bundle(bench: &mut Bench, pairing: Figure) -> Result<()> {
 }
 
 fn ntt(bench: &mut Bench, ring: &Ring) -> Result<()> {
-    let (n, q, rng) = (ring.degree(), ring.modulus().q(), &mut rng());
+    let n = ring.degree();
+    let q = ring.modulus().q();
+    let rng = &mut rng();
     let plan = tfhe_ntt::prime32::Plan::try_new(n, q).context("tfhe-ntt refuses the prime")?;
     let mut values: Secret<u32> = (0..n).map(|_| rng.next_u32() % q).collect();
     let mut time = |transform: &dyn Fn(&mut [u32])| {
@@ -90,7 +93,8 @@ fn ntt(bench: &mut Bench, ring: &Ring) -> Result<()> {
 
 /// `millis` are the paper's times for PEKS, Trapdoor and Test.
 fn paper<S: Scheme>(bench: &mut Bench, millis: [f64; 3]) -> Result<()> {
-    let (name, rng) = (S::INFO.name, &mut rng());
+    let name = S::INFO.name;
+    let rng = &mut rng();
     let [keygen] = medians(KEYS, || Ok([timed(|| S::keygen(rng)).0]))?;
     bench.add(format!("`{name}` KeyGen"), keygen);
     let Times { peks, trapdoor, test, .. } = Times::of::<S>(bench, 1)?;
@@ -127,7 +131,8 @@ struct Times {
 
 impl Times {
     fn of<S: Scheme>(bench: &mut Bench, count: usize) -> Result<Self> {
-        let (name, rng) = (S::INFO.name, &mut rng());
+        let name = S::INFO.name;
+        let rng = &mut rng();
         let (public, secret) = S::keygen(rng);
         let keywords: Vec<_> = (0..count).map(|_| keyword(rng)).collect();
         let mut ciphertext = Vec::new();
@@ -139,7 +144,8 @@ impl Times {
         let trapdoor =
             bench.time(&format!("{name} Trapdoor"), || S::trapdoor(&secret, &keyword(rng), rng));
 
-        let (matching, bytes) = (S::trapdoor(&secret, &keywords[0], rng)?, secret.to_bytes());
+        let matching = S::trapdoor(&secret, &keywords[0], rng)?;
+        let bytes = secret.to_bytes();
         ensure!(S::test(&matching, &ciphertext)?, "{name} does not find its keyword");
         let test = bench.time(&format!("{name} Test"), || S::test(&matching, &ciphertext));
         let decode = bench.time(&format!("{name} decode"), || S::SecretKey::from_bytes(&bytes));

@@ -66,7 +66,8 @@ fn provable<S: NtruSet>(bench: &mut Bench, n: usize, millis: [f64; 3], kib: f64)
 
 /// `kib` is the paper's size of one polynomial, where it gives one.
 fn ntru<S: NtruSet>(bench: &mut Bench, peer: Peer, kib: Option<f64>) -> Result<()> {
-    let (name, rng) = (S::INFO.name, &mut rng());
+    let name = S::INFO.name;
+    let rng = &mut rng();
     let keys = [S::keygen(rng), S::keygen(rng)];
     let delegate = |rng: &mut dyn CryptoRng| {
         let (offer, mask) = keys[0].offer(rng);
@@ -94,7 +95,8 @@ fn operations<S: Scheme>(
     rng: &mut dyn CryptoRng,
     peer: Peer,
 ) -> Result<()> {
-    let (name, rekey) = (S::INFO.name, delegate(rng));
+    let name = S::INFO.name;
+    let rekey = delegate(rng);
     let fresh = S::encrypt(S::public_key(a), &[7; 32], rng);
     let hopped = S::reencrypt(&rekey, &fresh, rng)?;
     ensure!(*S::decrypt(b, &hopped) == [7; 32], "{name} does not decrypt");

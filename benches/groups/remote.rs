@@ -20,18 +20,21 @@ pub(crate) struct Inbox {
 impl Inbox {
     /// Its records have this many keywords.
     pub(crate) fn new(peks: &Peks, keywords: usize) -> Result<Self> {
-        let (key, rng) =
-            (SecretKey::from_text(&fs::read(peks.path("owner.key"))?, None)?, &mut os_rng());
-        let (public, words) = (key.public_key()?, (0..keywords).map(|number| number.to_string()));
+        let key = SecretKey::from_text(&fs::read(peks.path("owner.key"))?, None)?;
+        let rng = &mut os_rng();
+        let public = key.public_key()?;
+        let words = (0..keywords).map(|number| number.to_string());
         let bytes = public.seal(RecordId::random(rng), rng, Vec::new())?.finish(b"", words, rng)?;
-        let (mut reader, mut body) = (RecordReader::new(&bytes[..])?, Vec::new());
+        let mut reader = RecordReader::new(&bytes[..])?;
+        let mut body = Vec::new();
         reader.read_to_end(&mut body)?;
         Ok(Self { key, record: reader.finish()?, body })
     }
 
     /// One record under a new id. It would not open, but a server cannot tell.
     pub(crate) fn record(&self) -> Result<Vec<u8>> {
-        let (mut record, mut bytes) = (self.record.clone(), Vec::new());
+        let mut record = self.record.clone();
+        let mut bytes = Vec::new();
         record.envelope.preamble.id = RecordId::random(&mut os_rng());
         write_record(&record, &self.body[..], &mut bytes)?;
         Ok(bytes)

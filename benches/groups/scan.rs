@@ -71,7 +71,8 @@ fn from_disk(bench: &mut Bench, inbox: &Inbox) -> Result<()> {
     let search = inbox.search(1)?;
     let mut buffer = vec![0; 1 << 20];
     let [ours, first_hit, peer] = medians(5, || {
-        let (mut ration, mut first_hit) = (Ration::start(inbox)?, None);
+        let mut ration = Ration::start(inbox)?;
+        let mut first_hit = None;
         let start = Instant::now();
         for page in inbox.store.search(search.clone())? {
             if !page?.hits.is_empty() {

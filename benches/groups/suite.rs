@@ -9,7 +9,8 @@ pub(crate) const SIZES: [&str; 4] = ["public key", "secret key", "trapdoor", "ci
 
 /// The time of each of [`OPERATIONS`], and the size of each of [`SIZES`].
 pub(crate) fn measure<S: Scheme>(bench: &mut Bench) -> Result<([Figure; 3], [Figure; 4])> {
-    let (name, rng) = (S::INFO.name, &mut rng());
+    let name = S::INFO.name;
+    let rng = &mut rng();
     let (public, secret) = S::keygen(rng);
     let [right, wrong] = [1, 2].map(|byte| [Keyword::new([byte; 32])]);
     let mut ciphertext = Vec::new();
@@ -34,7 +35,8 @@ pub(crate) fn measure<S: Scheme>(bench: &mut Bench) -> Result<([Figure; 3], [Fig
 
 /// Adds the row for KeyGen.
 pub(crate) fn keygen<S: Scheme>(bench: &mut Bench) {
-    let (name, rng) = (S::INFO.name, &mut rng());
+    let name = S::INFO.name;
+    let rng = &mut rng();
     let time = bench.time(&format!("{name} KeyGen"), || S::keygen(rng));
     bench.add(format!("`{name}` KeyGen"), time);
 }

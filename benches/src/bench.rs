@@ -170,7 +170,8 @@ impl Bench {
             ensure!(!files(folder)?.is_empty(), "{} holds no file", folder.display());
             return Ok(folder.to_owned());
         }
-        let (folder, mut generator) = (self.scratch.path().join(extension), Generator::default());
+        let folder = self.scratch.path().join(extension);
+        let mut generator = Generator::default();
         if !folder.exists() {
             fs::create_dir(&folder)?;
             for number in 0..count {

@@ -73,7 +73,8 @@ impl Generator {
         self.serial += 1;
         let (day, time) = self.moment(self.serial * 61);
         let [from, to] = [(); 2].map(|()| self.words(1));
-        let (serial, subject) = (self.serial, self.words(5));
+        let serial = self.serial;
+        let subject = self.words(5);
         format!(
             "Message-ID: <{serial}@example.org>\nDate: {day} Mar 2026 {time} +0000\n\
              From: {from}@example.org\nTo: {to}@example.net\nSubject: {subject}\n\

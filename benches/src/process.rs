@@ -77,7 +77,8 @@ pub fn watch(command: &mut Command) -> Result<Usage> {
     command.stdout(Stdio::null()).stderr(log.try_clone()?);
     let start = Instant::now();
     let mut child = command.spawn().with_context(|| cannot_start(command))?;
-    let (mut resident, mut heap) = (None, None);
+    let mut resident = None;
+    let mut heap = None;
     let status = loop {
         resident = resident.max(memory_field(&child, "VmHWM"));
         heap = heap.max(memory_field(&child, "RssAnon"));

@@ -21,7 +21,8 @@ static PARSERS: LazyLock<Vec<Parser>> = LazyLock::new(|| {
     let (user, sealed) = (master.extract(b"a").unwrap(), public.encrypt(b"a", &[7; 32], rng));
     parsers.extend([encoding(&public), encoding(&master), encoding(&user), encoding(&sealed)]);
     parsers.extend(proxy::<Rlwe>().into_iter().chain(proxy::<Ntru439Product>()));
-    let (a, b) = (Rlwe::keygen(rng), Rlwe::keygen(rng));
+    let a = Rlwe::keygen(rng);
+    let b = Rlwe::keygen(rng);
     parsers.push(encoding(&Rlwe::rekey(&a, Rlwe::public_key(&b), rng)));
 
     let key = alwe_pke::SecretKey::<Alwe1024>::generate(rng);
@@ -34,8 +35,9 @@ static PARSERS: LazyLock<Vec<Parser>> = LazyLock::new(|| {
 
     let (state, offer) = Terms::<Ring>::new(3, 9, 9).unwrap().offer(&[1, 2, 3], rng).unwrap();
     let answer = offer.answer(&[4, 5, 6], rng).unwrap();
-    let (offer, answer_bytes, state_bytes) =
-        (offer.to_bytes(), answer.to_bytes(), state.to_bytes());
+    let offer = offer.to_bytes();
+    let answer_bytes = answer.to_bytes();
+    let state_bytes = state.to_bytes();
     parsers.push(Box::new(move |edit| drop(Offer::<Ring>::from_bytes(&edited(&offer, edit)))));
     parsers.push(Box::new(move |edit| {
         let _ =

@@ -23,7 +23,8 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
 
 /// `sender` is a command that stands in for `peks` in the `sh` blocks.
 pub(crate) fn replay(project: &Shell, page: &str, sender: Option<String>) -> Result<()> {
-    let (text, mut stage) = (project.read_file(page)?, Stage::new(project)?);
+    let text = project.read_file(page)?;
+    let mut stage = Stage::new(project)?;
     let prelude =
         sender.map_or(String::new(), |command| format!("peks() {{ {command} \"$@\"; }}\n"));
     if page == PAGES[0] {

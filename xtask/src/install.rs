@@ -10,7 +10,8 @@ use crate::{CARGO, PRIVATE, target_dir};
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub(crate) fn run(project: &Shell) -> Result<()> {
-    let (root, sh) = (project.current_dir(), &Shell::new()?);
+    let root = project.current_dir();
+    let sh = &Shell::new()?;
     let folder = sh.create_temp_dir()?;
     sh.change_dir(folder.path());
     // The builds share their dependencies, and are not optimised.

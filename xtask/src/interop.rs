@@ -7,8 +7,10 @@ use crate::stage::Stage;
 use crate::tools;
 
 pub(crate) fn run(project: &Shell) -> Result<()> {
-    let (stage, root) = (Stage::new(project)?, project.current_dir());
-    let (sh, client) = (&stage.sh, root.join("interop/client.py"));
+    let stage = Stage::new(project)?;
+    let root = project.current_dir();
+    let sh = &stage.sh;
+    let client = root.join("interop/client.py");
     sh.write_file("note.txt", "The heron is back.")?;
     cmd!(sh, "peks encrypt --to owner.pub -o record note.txt").run()?;
     cmd!(sh, "peks trapdoor --key owner.key -o heron heron").run()?;
@@ -18,15 +20,16 @@ pub(crate) fn run(project: &Shell) -> Result<()> {
     let address = sh.var("PEKS_SERVER")?.replace("https://", "");
     let inbox = sh.var("INBOX")?;
 
-    let (environment, requirements) =
-        (tools::cache("python")?, root.join("interop/requirements.txt"));
+    let environment = tools::cache("python")?;
+    let requirements = root.join("interop/requirements.txt");
     let python = environment.join("bin/python");
     cmd!(sh, "python3 -m venv {environment}").run()?;
     cmd!(sh, "{python} -m pip install --quiet --disable-pip-version-check -r {requirements}")
         .run()?;
-    let (proto, plugin) = (root.join("proto"), environment.join("bin/protoc-gen-mypy"));
-    let (plugin, grpc_plugin) =
-        (format!("--plugin={}", plugin.display()), format!("--plugin={}_grpc", plugin.display()));
+    let proto = root.join("proto");
+    let plugin = environment.join("bin/protoc-gen-mypy");
+    let grpc_plugin = format!("--plugin={}_grpc", plugin.display());
+    let plugin = format!("--plugin={}", plugin.display());
     let outputs =
         ["python", "grpc_python", "mypy", "mypy_grpc"].map(|kind| format!("--{kind}_out=."));
     cmd!(sh, "{python} -m grpc_tools.protoc -I {proto} {plugin} {grpc_plugin} {outputs...} peks/v1/store.proto").run()?;

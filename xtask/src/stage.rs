@@ -24,7 +24,8 @@ impl Stage {
     }
 
     pub(crate) fn with(project: &Shell, server_flags: &[&str]) -> Result<Self> {
-        let (sh, programs) = (Shell::new()?, crate::programs(project)?);
+        let sh = Shell::new()?;
+        let programs = crate::programs(project)?;
         let folder = sh.create_temp_dir()?;
         sh.change_dir(folder.path());
         sh.set_var("PATH", format!("{}:{}:/usr/sbin", programs.display(), env::var("PATH")?));
@@ -46,7 +47,8 @@ impl Stage {
             "peks-server --data data {server_flags...} --listen 127.0.0.1:0"
         ));
         let log = stage.spawn(server.stderr(Stdio::piped()))?.stderr.take().context("no log")?;
-        let (mut log, mut line) = (BufReader::new(log), String::new());
+        let mut log = BufReader::new(log);
+        let mut line = String::new();
         log.read_line(&mut line)?;
         let (_, port) = line.split_once("://127.0.0.1:").with_context(|| line.clone())?;
         let port: String = port.chars().take_while(char::is_ascii_digit).collect();

@@ -36,7 +36,9 @@ impl Key {
 
     /// (a e1 + e2, b e1 + e3 + floor(q/2) m), for each whole block of 64 bytes.
     pub(super) fn encrypt(&self, message: &[u8], rng: &mut dyn CryptoRng) -> Vec<u8> {
-        let (coins, q, mut out) = (&mut Coins::from_rng(rng), RING.modulus(), Vec::new());
+        let coins = &mut Coins::from_rng(rng);
+        let q = RING.modulus();
+        let mut out = Vec::new();
         for block in message.chunks_exact(N / 8) {
             let e1 = transformed(draw(&ERROR, coins));
             let [c1, mut c2] = [self.a, self.b].map(|mut c| {

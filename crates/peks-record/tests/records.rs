@@ -18,7 +18,8 @@ fn generate(options: KeyOptions, seed: u64) -> SecretKey {
 static KEY: LazyLock<SecretKey> = LazyLock::new(|| generate(KeyOptions::default(), 1));
 
 fn seal(key: &SecretKey, month: Option<Month>, body: &[u8], keywords: &[&str]) -> Vec<u8> {
-    let (public, rng) = (key.public_key().unwrap(), &mut rng(body.len() as u64));
+    let public = key.public_key().unwrap();
+    let rng = &mut rng(body.len() as u64);
     let public = PublicKey::from_text(public.to_text().as_bytes()).unwrap();
     let mut sealer = public.seal_in(month, RecordId::random(rng), rng, Vec::new()).unwrap();
     sealer.write_all(body).unwrap();
@@ -107,7 +108,8 @@ fn every_cut_and_every_change_is_refused() {
 fn parts_reassemble_but_do_not_swap() {
     let records = [&b"first"[..], b"the second"].map(|body| seal(&KEY, None, body, &["heron"]));
     let [(first, first_body), (_, second_body)] = records.each_ref().map(|record| {
-        let (mut reader, mut body) = (RecordReader::new(&record[..]).unwrap(), Vec::new());
+        let mut reader = RecordReader::new(&record[..]).unwrap();
+        let mut body = Vec::new();
         reader.read_to_end(&mut body).unwrap();
         (reader.finish().unwrap(), body)
     });
@@ -262,7 +264,9 @@ fn the_published_vectors_are_accepted_and_refused() {
         .collect();
     assert_eq!(rows.len() + 2, std::fs::read_dir("tests/vectors").unwrap().count());
     for row in rows {
-        let (name, record, mut body) = (row[1], read(row[1]), Vec::new());
+        let name = row[1];
+        let record = read(row[1]);
+        let mut body = Vec::new();
         match (key.decrypt(&record[..], &mut body), row[2].parse()) {
             (Ok(header), Ok(len)) => {
                 assert!(body.into_iter().eq("heron".bytes().cycle().take(len)), "{name}");

@@ -71,6 +71,7 @@ impl<'a> Courier<'a> {
             }
 
             let is_drained = self.waiting_len.load(Ordering::Relaxed) == 0;
+            // While entries wait, the store lacks chunks that need no making again.
             if is_drained && self.shipment.spool.is_unverified() {
                 let resent = self.retry(|courier| resend::missing(courier.shipment))?;
                 self.report = std::mem::take(&mut self.report).merge(resent.report);

@@ -97,6 +97,7 @@ impl Entry {
                 checked::decode(VERSION, line).map_err(Error::content(path))?
             }
         };
+        // The line before the record may be damaged, so the record is found by its magic number.
         let start = bytes.windows(RECORD_MAGIC.len()).position(|window| window == RECORD_MAGIC);
         let record = start.map(|start| &bytes[start..]).filter(|record| is_intact(record));
         Ok(Self { head, record: record.map(Vec::from) })

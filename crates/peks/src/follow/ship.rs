@@ -65,6 +65,7 @@ impl Shipment<'_> {
         thread::scope(|scope| {
             let sending = scope.spawn(move || courier.run(parcels));
             let packed = packer.run(source, || sending.is_finished());
+            // The packer has dropped the queue, so the courier ends once it has tried the rest.
             is_closing.store(true, Ordering::Relaxed);
             sending.thread().unpark();
             let sent = sending.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
@@ -123,6 +124,7 @@ impl Packer<'_> {
         while flow != Flow::Ended && !is_alone() {
             let is_spool_full = self.waiting_len.load(Ordering::Relaxed) >= follow.max_spool_len;
             let is_stopping = follow.is_stopping();
+            // A follower that stops reads once more even if the spool is full, to lose nothing.
             if is_stopping {
                 source.stop();
             } else if is_paused != is_spool_full {

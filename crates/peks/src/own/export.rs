@@ -65,6 +65,7 @@ impl Exporter<'_> {
         let name = parts.pop().unwrap_or_default();
         let folder = self.make_folder(&parts)?;
         let mut digest = None;
+        // A mail reader may have moved or flagged what an earlier export wrote.
         if let Some(path) = self.mail.get(&name).filter(|_| description.format == Format::Mail)
             && self.holds(path, file, &mut digest)?
         {
@@ -96,6 +97,7 @@ impl Exporter<'_> {
         for part in parts {
             for number in 1.. {
                 let path = folder.join(numbered(part, number));
+                // A link is not followed, since it could lead out of the folder.
                 match path.symlink_metadata() {
                     Ok(found) if !found.is_dir() => continue,
                     Ok(_) => {}

@@ -88,6 +88,7 @@ impl Owner {
         };
         let ids = padded("0")?..=padded("f")?;
         let mut found = self.store.locate(self.key.inbox(), ids.clone())?;
+        // The store is not trusted to have kept to the range.
         found.retain(|envelope| ids.contains(&envelope.preamble.id));
         match found.pop() {
             None => Err(Error::UnknownId(prefix.to_owned())),

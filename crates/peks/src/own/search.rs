@@ -180,6 +180,7 @@ impl<'a> Batches<'a> {
             self.open_page(page);
         }
         let hits = self.next_hits()?;
+        // The cursor moves only past whole pages, so that a search which resumes misses nothing.
         if self.waiting.is_empty() {
             self.options.after = self.page_end.take();
         }
@@ -251,6 +252,7 @@ impl<'a> Batches<'a> {
         self.chunks.ask_siblings(by_record.iter().map(|hits| &*hits[0].record))?;
         let mut current = Vec::new();
         for hits in by_record {
+            // A fragment's line is a hit of the chunk that finished it, if it is one at all.
             if self.chunks.successor(&hits[0].record)?.is_none() {
                 current.extend(hits);
             }

@@ -84,11 +84,13 @@ pub(super) fn put_file(
         if draft.link.is_some_and(|link| !link.fragment) {
             cuts.push(cut(bytes.len(), draft.mark));
         }
+        // The log's last bytes may span two chunks.
         last_bytes.drain(..last_bytes.len().saturating_sub(WITNESS_LEN as usize));
         last_bytes.extend(&bytes[bytes.len().saturating_sub(WITNESS_LEN as usize)..]);
         uploader.add(draft, bytes)?;
     }
 
+    // What any store was given now counts only as far as the cuts are still the same.
     let unchanged = log.cuts.iter().zip(&cuts).take_while(|(old, new)| old == new).count();
     let destination = sender.destination();
     log.given.iter_mut().for_each(|(_, count)| *count = (*count).min(unchanged as u64));
@@ -210,6 +212,7 @@ impl<'a, R: Read> Cutter<'a, R> {
         }
         let known = self.known.as_slice().first().copied().filter(|known| self.fits(known));
         let mut old = known;
+        // The ledger's cut needs no asking only if this store is known to have been given it.
         if self.may_be_stored && (known.is_none() || self.shared == 0) {
             let stored = self.longest_stored(|cut| Some(*cut) == known || !taken.contains(cut))?;
             self.may_be_stored = stored.is_some();
@@ -219,6 +222,7 @@ impl<'a, R: Read> Cutter<'a, R> {
             self.known.next();
             self.shared = self.shared.saturating_sub(1);
         } else {
+            // Each mark depends on the one before, so no later cut of the ledger can fit.
             self.known = Vec::new().into_iter();
         }
 

@@ -184,6 +184,7 @@ impl Sender {
         let state = self.state.iter().flat_map(|state| parts.map(|part| state.join(part)));
         let own: Vec<PathBuf> = self.folder.iter().cloned().chain(state).collect();
         let steps = || paths.iter().flat_map(|path| walk::walk(path.as_ref(), &own));
+        // Walking twice keeps memory flat, however many files there are.
         let total = steps().map(|step| step.map_or(0, |step| step.len())).sum();
         progress(Event::Total(total));
         let mut uploader = Uploader::new(self, options.again, Some(total), &mut progress);

@@ -60,6 +60,7 @@ impl Report {
     pub(crate) fn merge(mut self, other: Self) -> Self {
         let is_same_log = self.last_log.is_some() && self.last_log == other.last_log;
         for (format, count) in other.stored {
+            // A log that both have added to counts once.
             let counted = u64::from(is_same_log && format == Format::Log);
             *self.stored.entry(format).or_default() += count - counted;
         }

@@ -87,6 +87,7 @@ impl<'a> Uploader<'a> {
     pub(crate) fn add(&mut self, draft: Draft, body: Vec<u8>) -> Result<(), Error> {
         let description = &draft.description;
         let text = if description.keywords_only { 0 } else { body.len() + description.name.len() };
+        // A word takes at least one byte, and another to part it from the next.
         let words = (text + description.keywords.concat().len()) / 2 + 1;
         let suite = self.sender.key.suite();
         self.batch_bound += body.len() + suite.ciphertext_len(words.min(suite.max_keywords()));
@@ -100,6 +101,7 @@ impl<'a> Uploader<'a> {
         if self.missing(vec![(draft.clone(), ())])?.is_empty() {
             return Ok(());
         }
+        // A body this large outweighs its keywords, so its record is about as long as it is.
         self.estimate_cost(1, 1);
         let Sender { store, key, .. } = self.sender;
         let if_deleted = if_deleted(self.again);
@@ -184,10 +186,20 @@ impl<'a> Uploader<'a> {
                 Ok((Receipt { lines: lines_in(&draft, &body), draft, facts }, record))
             })
             .collect();
-        let (receipts, records): (Vec<_>, Vec<_>) =
-            sealed.into_iter().filter_map(|r| r.map_err(|error| self.fail(error)).ok()).unzip();
+        let mut receipts = Vec::new();
+        let mut records = Vec::new();
+        for outcome in sealed {
+            match outcome {
+                Ok((receipt, record)) => {
+                    receipts.push(receipt);
+                    records.push(record);
+                }
+                Err(error) => self.fail(error),
+            }
+        }
         if !receipts.is_empty() {
             self.estimate_cost(body_len, records.iter().map(Vec::len).sum());
+            // One batch is written at a time, which keeps the order and bounds the memory.
             self.await_batch()?;
             let store = self.sender.store.clone();
             let if_deleted = if_deleted(self.again);
@@ -230,6 +242,7 @@ impl<'a> Uploader<'a> {
     fn count(&mut self, receipts: Vec<Receipt>, before: Vec<Presence>) -> Result<(), Error> {
         let before = one_for_each(receipts.len(), before)?;
         for (Receipt { draft, facts, lines }, before) in receipts.into_iter().zip(before) {
+            // Another put may have stored it, or the owner deleted it, since the store was asked.
             if !self.needs(&draft, before) {
                 continue;
             }

@@ -95,7 +95,8 @@ pub(super) fn may_hold(file: &Found, log: &KnownLog) -> bool {
     if old_path == file.path {
         return !log.has_left_path;
     }
-    let (before, after) = (name_of(&old_path), file.name());
+    let before = name_of(&old_path);
+    let after = file.name();
     // Counting up only renames, so a higher count alone is likelier another job's number.
     let is_copied =
         file.modified == log.seen.modified || after.ends_with(".gz") && !before.ends_with(".gz");

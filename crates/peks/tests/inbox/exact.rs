@@ -84,7 +84,8 @@ fn expr() -> impl Strategy<Value = Expr> {
 
 /// Stores the documents, and returns each possible hit with its subject and body.
 fn store(world: &World, documents: Vec<Document>) -> Vec<(String, Words, Words)> {
-    let (mut units, mut logs) = (Vec::new(), Vec::new());
+    let mut units = Vec::new();
+    let mut logs = Vec::new();
     for (n, document) in documents.into_iter().enumerate() {
         match document {
             Document::Text(body) => {

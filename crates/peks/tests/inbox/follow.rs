@@ -50,7 +50,8 @@ fn a_full_spool_pauses_and_goes_out_in_order_later() {
 fn an_endless_pipe_is_shipped_as_it_comes() {
     let world = World::local();
     let (reader, mut writer) = std::io::pipe().unwrap();
-    let (put, follow) = (PutOptions::default(), options(&world));
+    let put = PutOptions::default();
+    let follow = options(&world);
     let report = thread::scope(|scope| {
         let shipper =
             scope.spawn(|| world.sender.put_endless("-", reader, &put, &follow, |_| {}, |_| {}));

@@ -33,20 +33,22 @@ fn each_suites_keys_record_trapdoor_and_inbox_still_work() {
     for suite in Suite::all() {
         let file = |extension| frozen(&format!("{suite}.{extension}"));
         let key = read_secret_key(&file("key"), || None).unwrap();
-        let (public, old) =
-            (read_public_key(&file("pub")).unwrap(), read_trapdoor(&file("trapdoor")).unwrap());
+        let public = read_public_key(&file("pub")).unwrap();
+        let old = read_trapdoor(&file("trapdoor")).unwrap();
         assert_eq!((key.suite(), key.fingerprint()), (*suite, public.fingerprint()));
         // Except in the one suite that draws them afresh, a second trapdoor of a word leaks the key.
         let is_the_same = trapdoor(&key, "heron", None).unwrap().to_bytes() == old.to_bytes();
         assert_eq!(is_the_same, suite.info().name != "lwe-ring", "{suite}");
 
-        let (record, mut text) = (fs::read(file("record")).unwrap(), Vec::new());
+        let record = fs::read(file("record")).unwrap();
+        let mut text = Vec::new();
         key.decrypt(&record[..], &mut text).unwrap();
         assert_eq!(text, b"The heron is back.\n");
         assert!(old.test(&RecordReader::new(&record[..]).unwrap().finish().unwrap()).unwrap());
 
         let mut options = PutOptions::default();
-        (options.only_keywords, options.keywords) = (true, vec!["heron".into()]);
+        options.only_keywords = true;
+        options.keywords = vec!["heron".into()];
         Sender::new(&place, public)
             .unwrap()
             .put_with("new", &b"New."[..], &options, |_| {})

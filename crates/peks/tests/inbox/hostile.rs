@@ -15,7 +15,8 @@ pub(crate) fn upload_altered(
     let mut record = Vec::new();
     encrypt(world.sender.key(), "forged", &b"egret"[..], &PutOptions::default(), &mut record)
         .unwrap();
-    let (mut reader, mut body) = (RecordReader::new(&record[..]).unwrap(), Vec::new());
+    let mut reader = RecordReader::new(&record[..]).unwrap();
+    let mut body = Vec::new();
     reader.read_to_end(&mut body).unwrap();
     let mut parts = reader.finish().unwrap();
     alter(&mut parts, &mut body);

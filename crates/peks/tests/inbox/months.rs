@@ -9,7 +9,8 @@ use crate::world::{World, generate};
 
 /// Uploads a record that was sealed some months from now.
 fn put_dated(world: &World, months_from_now: i16, name: &str) {
-    let (key, rng) = (world.owner.key(), &mut os_rng());
+    let key = world.owner.key();
+    let rng = &mut os_rng();
     let mut now = Vec::new();
     encrypt(world.sender.key(), name, &b"heron"[..], &PutOptions::default(), &mut now).unwrap();
     let metadata = key.decrypt(&now[..], Vec::new()).unwrap().metadata().to_vec();
@@ -41,7 +42,8 @@ fn a_watch_gives_what_is_new_and_resumes_from_its_cursor() {
         let query = Query::parse("heron").unwrap();
         world.sender.put("before", &b"heron"[..]).unwrap();
         let mut options = SearchOptions::default();
-        (options.follow, options.after) = (true, Some(world.owner.end().unwrap()));
+        options.follow = true;
+        options.after = Some(world.owner.end().unwrap());
         for name in ["first", "second"] {
             let mut watch = world.owner.search_with(&query, &options).unwrap();
             world.sender.put("other", &b"egret"[..]).unwrap();

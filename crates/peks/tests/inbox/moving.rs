@@ -53,7 +53,8 @@ fn a_querys_files_hold_whole_logs() {
 
 #[test]
 fn a_copy_resumes_and_its_sender_stores_nothing_twice() {
-    let (old, new) = (World::local(), World::new(generate(Suite::default()), true));
+    let old = World::local();
+    let new = World::new(generate(Suite::default()), true);
     let secret = SenderSecret::generate(&mut os_rng());
     let put = |to: &World| {
         let sender = Sender::new(&to.place, to.owner.key().public_key().unwrap()).unwrap();

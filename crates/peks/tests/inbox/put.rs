@@ -146,7 +146,8 @@ fn what_is_not_text_is_found_by_name_and_keyword() {
 #[test]
 fn a_record_sealed_elsewhere_can_be_uploaded_once() {
     for world in World::both() {
-        let (mut record, path) = (Vec::new(), world.path("record"));
+        let mut record = Vec::new();
+        let path = world.path("record");
         encrypt(world.sender.key(), "a.txt", &b"heron"[..], &PutOptions::default(), &mut record)
             .unwrap();
         std::fs::write(&path, &record[..record.len() - 1]).unwrap();

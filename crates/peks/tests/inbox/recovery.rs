@@ -115,7 +115,8 @@ fn a_put_after_a_restore_fills_the_gap_and_doubles_nothing() {
 
 #[test]
 fn what_no_file_holds_any_more_is_a_gap_and_is_reported() {
-    let (world, other) = (World::local(), World::local());
+    let world = World::local();
+    let other = World::local();
     world.write("a.log", "1\n");
     follow_to(&world, "1\n");
     world.rename("a.log", "a.log.1");
@@ -165,7 +166,8 @@ fn a_new_key_goes_on_where_the_old_one_stopped() {
 
 #[test]
 fn a_spool_that_is_meant_for_another_store_is_named() {
-    let (world, other) = (World::local(), World::new(generate(Suite::default()), false));
+    let world = World::local();
+    let other = World::new(generate(Suite::default()), false);
     world.write("a.log", "1\n");
     spool_only(&world);
     let new = other.sender_on(&world);
@@ -182,7 +184,8 @@ fn pipe(world: &World, sender: &Sender, lines: &[&str]) -> (Result<Report, Error
     let (reader, mut writer) = std::io::pipe().unwrap();
     let mut put = PutOptions::default();
     put.format = Some(Format::Log);
-    let (follow, notices) = (options(world), Notices::default());
+    let follow = options(world);
+    let notices = Notices::default();
     let latest =
         || tree(&world.path("state")).into_iter().find(|(name, _)| name.ends_with("checkpoint"));
     let outcome = thread::scope(|scope| {

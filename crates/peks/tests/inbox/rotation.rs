@@ -207,7 +207,8 @@ fn another_programs_old_files_are_not_taken_for_lost_ones() {
 
 #[test]
 fn a_named_folder_is_searched_however_far_it_is() {
-    let (world, far) = (World::local(), tempfile::tempdir().unwrap());
+    let world = World::local();
+    let far = tempfile::tempdir().unwrap();
     world.write("a.log", "1\n");
     follow_to(&world, "1\n");
     world.append("a.log", "2\n");

@@ -34,7 +34,8 @@ impl Wiretap {
                 for ((from, to), log) in
                     [(&client, &server), (&server, &client)].iter().zip(logs.clone())
                 {
-                    let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
+                    let mut from = from.try_clone().unwrap();
+                    let mut to = to.try_clone().unwrap();
                     thread::spawn(move || {
                         let mut buffer = [0; 1 << 16];
                         while let Ok(len @ 1..) = from.read(&mut buffer) {
@@ -89,7 +90,8 @@ fn counting_mail_by_words_fetches_no_body() {
     world.sender.put("a.eml", mail("Birds", &body).as_bytes()).unwrap();
     let downloaded = |query: &str| {
         let tap = Wiretap::before(&world);
-        let (owner, query) = (Owner::new(&tap.place, key()).unwrap(), Query::parse(query).unwrap());
+        let owner = Owner::new(&tap.place, key()).unwrap();
+        let query = Query::parse(query).unwrap();
         let found = owner.search_with(&query, &SearchOptions::default()).unwrap().all().unwrap();
         assert_eq!(found.hits.len(), 1);
         tap.received.lock().unwrap().len()
@@ -106,7 +108,8 @@ fn nothing_private_reaches_the_wire_or_the_store() {
     let encoded = peks_file::armor::decode(public.to_text().as_bytes()).unwrap().data;
     world.write("quarterly.eml", mail("Xylophone", "kingfisher"));
     let mut options = PutOptions::default();
-    (options.source, options.keywords) = ("greenhouse".into(), vec!["marmalade".into()]);
+    options.source = "greenhouse".into();
+    options.keywords = vec!["marmalade".into()];
     Sender::new(&tap.place, public)
         .unwrap()
         .put_paths(&[world.input("")], &options, |_| {})
