@@ -7,8 +7,8 @@ use peks_record::{
     Envelope, InboxId, KeyOptions, Month, PublicKey, RecordId, RecordReader, SecretKey, Suite,
     Trapdoor,
 };
+use peks_seal::Metadata;
 use peks_store::Search;
-use peks_text::{Description, Facts};
 use prost::Message;
 
 use crate::{edited, rng};
@@ -63,7 +63,11 @@ pub fn binary(input: &[u8]) {
         }
         4 => record(valid, input),
         5 => drop(io::copy(&mut stream::Opener::new(&[0; 32], input), &mut io::sink())),
-        6 => drop((borsh::from_slice::<Description>(input), borsh::from_slice::<Facts>(input))),
+        6 => {
+            if let Ok(metadata) = Metadata::from_bytes(input) {
+                assert_eq!(Metadata::from_bytes(&metadata.to_bytes()).unwrap(), metadata);
+            }
+        }
         7 => drop(v1::SearchRequest::decode(input).map(Search::try_from)),
         8 => drop(
             v1::SearchResponse::decode(input).map(|response| PageJoiner::default().push(response)),

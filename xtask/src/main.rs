@@ -9,6 +9,7 @@ mod frozen;
 mod guides;
 mod install;
 mod interop;
+mod layers;
 mod links;
 mod nginx;
 mod proto;
@@ -75,6 +76,8 @@ enum Task {
     Interop,
     /// Check that the light crates link no heavy ones
     Links,
+    /// Check that each crate uses only the layers below it on the architecture page
+    Layers,
     /// Use a server through nginx, with the block from the docs
     Nginx,
     /// Build the arithmetic and every scheme for a processor that has no std
@@ -98,6 +101,7 @@ fn main() -> Result<()> {
         Task::Fuzz { seconds } => fuzz(sh, seconds),
         Task::Guides => guides::run(sh),
         Task::Interop => interop::run(sh),
+        Task::Layers => layers::run(sh),
         Task::Links => links::run(sh),
         Task::Nginx => nginx::run(sh),
         Task::NoStd => no_std(sh),
@@ -129,7 +133,8 @@ fn fuzz(sh: &Shell, seconds: u32) -> Result<()> {
         let folders =
             ["corpus", "findings"].map(|kind| sh.create_dir(format!("fuzz/{kind}/{target}")));
         let [corpus, findings] = folders;
-        let (corpus, findings) = (corpus?, findings?);
+        let corpus = corpus?;
+        let findings = findings?;
         cmd!(
             sh,
             "{CARGO} fuzz run --sanitizer none --features libfuzzer {target} {corpus} {findings}"
