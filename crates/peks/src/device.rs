@@ -43,4 +43,12 @@ impl Device {
             file.gaps().into_iter().map(move |gap| (name, gap))
         })
     }
+
+    /// The [losses](File::losses) that it has reported, each with the name of its log.
+    pub fn losses(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.files.iter().flat_map(|file| {
+            let name = file.first().description().name.as_str();
+            file.losses().iter().map(move |&line| (name, line))
+        })
+    }
 }

@@ -27,6 +27,10 @@ struct Selection {
 }
 
 impl Selection {
+    fn is_everything(&self) -> bool {
+        self.query.is_empty() && self.scope.since.is_none()
+    }
+
     /// The files of each owner.
     fn files(&self, owners: &Owners) -> Result<(Vec<Vec<File>>, Status)> {
         let query = (!self.query.is_empty()).then(|| args::query(&self.query)).transpose()?;
@@ -192,6 +196,15 @@ impl CopyTo {
         let options = PutOptions::default();
         for (owner, files) in owners.iter().zip(&lists) {
             let mut tally = Tally::new(&sender, "", &options, false);
+            // Deletions go first, so that a copy which is interrupted revives nothing either.
+            if self.selection.is_everything() {
+                match owner.copy_deletions(&sender) {
+                    Err(error @ peks::Error::Record { .. }) => {
+                        status = status.max(incomplete::report_omissions(&[error], &[]));
+                    }
+                    other => other?,
+                }
+            }
             let result = owner.copy(files, &sender, |event| tally.on_event(event));
             status = status.max(tally.finish(result));
         }
@@ -236,6 +249,7 @@ impl Sources {
 fn device_json(device: &Device) -> Value {
     let gap_json =
         |(name, gap): (&str, Range<u64>)| json!({"name": name, "start": gap.start, "end": gap.end});
+    let loss_json = |(name, line): (&str, u64)| json!({"name": name, "before_line": line});
     json!({
         "source": device.name,
         "last": device.last_arrival().map(|moment| moment.to_string()),
@@ -243,11 +257,14 @@ fn device_json(device: &Device) -> Value {
         "other": device.files.len() - device.log_count(),
         "size": total_size(&device.files),
         "gaps": device.gaps().map(gap_json).collect::<Vec<_>>(),
+        "losses": device.losses().map(loss_json).collect::<Vec<_>>(),
     })
 }
 
 fn device_row(device: &Device) -> [String; 6] {
-    let gaps: Vec<_> = device.gaps().map(|(name, gap)| format!("{name} bytes {gap:?}")).collect();
+    let gaps = device.gaps().map(|(name, gap)| format!("{name} bytes {gap:?}"));
+    let losses = device.losses().map(|(name, line)| format!("{name} before line {line}"));
+    let gaps: Vec<_> = gaps.chain(losses).collect();
     [
         device.name.clone(),
         device.last_arrival().map(time::local).unwrap_or_default(),

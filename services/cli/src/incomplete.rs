@@ -10,7 +10,9 @@ use crate::terminal::{bytes, line, say, warn};
 /// fails.
 pub(crate) fn report_omissions(unreadable: &[Error], damaged: &[RecordId]) -> Status {
     for error in unreadable {
-        warn(format_args!("{error}; the results may be incomplete until `peks rm` removes it"));
+        // Such a record is sound, so nobody should be told to remove it.
+        let remedy = if error.needs_upgrade() { "then" } else { "`peks rm` removes it" };
+        warn(format_args!("{error}; the results may be incomplete until {remedy}"));
     }
     for id in damaged {
         warn(format_args!("record {id} is damaged in the store, so the results may be incomplete"));
@@ -27,6 +29,9 @@ pub(crate) fn report_gaps(file: &File) -> Status {
             bytes(file.expired_len()),
             line(name)
         ));
+    }
+    for number in file.losses() {
+        warn(format_args!("{name} may have lost lines before line {number}, says its sender"));
     }
     let gaps = file.gaps();
     for gap in &gaps {

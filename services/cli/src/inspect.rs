@@ -32,7 +32,8 @@ impl Inspect {
                 let record = record?;
                 let preamble = record.envelope.preamble;
                 let mut facts = vec![
-                    ("Kind", "record".to_owned()),
+                    ("Kind", if preamble.kind.is_note() { "note" } else { "record" }.to_owned()),
+                    ("Format", preamble.version().to_string()),
                     ("Suite", preamble.suite.to_string()),
                     ("Inbox", preamble.inbox.to_string()),
                     ("Id", preamble.id.to_string()),

@@ -28,6 +28,7 @@ mod put;
 mod read;
 mod records;
 mod search;
+mod upgrade;
 mod watch;
 
 // The flags, reading and printing that commands share.
@@ -89,6 +90,8 @@ enum Command {
     Export(files::Export),
     /// Seal an inbox again for another key, suite or server
     Copy(files::CopyTo),
+    /// Seal again, in place, the records that an earlier release wrote
+    Upgrade(upgrade::Upgrade),
     /// List the sending devices, when each last wrote, and the gaps in their logs
     Sources(files::Sources),
     /// Let a gateway that holds no key watch one query
@@ -157,6 +160,7 @@ fn run(is_mail: &mut bool) -> Result<Status> {
         Command::Rm(command) => command.run(),
         Command::Export(command) => command.run(),
         Command::Copy(command) => command.run(),
+        Command::Upgrade(command) => command.run(),
         Command::Sources(command) => command.run(),
         Command::Grant(command) => command.run(),
         Command::Grants(command) => command.run(),

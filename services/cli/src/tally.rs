@@ -37,7 +37,7 @@ impl<'a> Tally<'a> {
             Event::Failed(error) => self.bar.suspend(|| warn(error)),
             Event::Unremembered(error) => self.bar.suspend(|| {
                 warn(format_args!(
-                    "{error}; to tell logs apart, put needs a --state that it can write"
+                    "{error}; to tell logs and versions apart, put needs a --state that it can write"
                 ));
             }),
             Event::Stored(_, description, facts) => {

@@ -100,7 +100,15 @@ pub(crate) fn table<const N: usize>(rows: &[[String; N]]) -> io::Result<()> {
 
 /// A bar of bytes on standard error, if that is a terminal. It is erased when dropped.
 pub(crate) fn progress_bar(total: u64) -> ProgressBar {
-    let template = "{wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left";
+    bar(total, "{wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left")
+}
+
+/// Like [`progress_bar`], for a number of records that is not known yet.
+pub(crate) fn record_bar() -> ProgressBar {
+    bar(0, "{wide_bar} {human_pos} of {human_len} records, {eta} left")
+}
+
+fn bar(total: u64, template: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("the template is well formed");
     ProgressBar::new(total).with_style(style)
 }

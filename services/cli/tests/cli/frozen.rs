@@ -14,6 +14,21 @@ const FOLDER: &str = "/tmp/lattice-peks-frozen";
 #[test]
 #[cfg(target_os = "linux")]
 fn all_that_the_first_release_kept_goes_on_with_nothing_lost_or_doubled() {
+    carry_on(|_| {});
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn so_it_does_after_an_upgrade_of_its_records() {
+    carry_on(|ok| {
+        assert!(ok("peks upgrade").err.starts_with("Upgraded "));
+        assert_eq!(ok("peks upgrade").err, "Every record is up to date.\n");
+    });
+}
+
+/// Runs `first`, and then each thing that the first release was doing.
+#[cfg(target_os = "linux")]
+fn carry_on(first: impl FnOnce(&dyn Fn(&str) -> crate::desk::Outcome)) {
     let turn = fs::File::open("/tmp").unwrap();
     turn.lock().unwrap();
     let desk = Desk::local();
@@ -27,6 +42,7 @@ fn all_that_the_first_release_kept_goes_on_with_nothing_lost_or_doubled() {
     let lines = |query: &str| desk.run(&there(&format!("peks search {query}"))).out;
     let spawn = |line: &str| crate::desk::Running(desk.command(&there(line)).spawn().unwrap());
 
+    first(&ok);
     let report = ok("peks put in").err;
     assert!(report.contains("Stored nothing new.") && report.contains("Deleted before: in/gone"));
     assert_eq!(lines("--count heron"), "5\n");

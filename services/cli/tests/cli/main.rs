@@ -9,6 +9,7 @@ mod habits;
 mod inputs;
 mod keys;
 mod mending;
+mod notes;
 mod output;
 mod sharing;
 mod unattended;

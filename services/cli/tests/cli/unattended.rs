@@ -37,7 +37,7 @@ fn a_watch_misses_nothing_and_its_program_gets_a_subject_as_data() {
 #[test]
 fn a_gateway_needs_no_key_and_stops_when_its_grant_is_revoked() {
     let desk = Desk::served();
-    desk.fails("peks grant --until 30d -o grant urgent NOT spam", 2, "only the owner can settle");
+    desk.fails("peks grant --until 30d -o grant urgent NOT spam", 2, "only the owner can answer");
     desk.fails("peks grant --until 2001-01-01 -o grant urgent", 2, "has passed");
     desk.ok("peks grant --until 30d -o grant urgent; echo routine | peks put -; echo urgent | peks put -");
     let mut gateway = desk.spawn("env -u PEKS_KEY peks watch --grant grant > seen 2> said");
