@@ -4,7 +4,7 @@ use std::{io::Read, ops::RangeInclusive};
 
 use peks_proto::{MAX_IDS, field, pieces::EnvelopeJoiner, v1};
 use peks_record::{Envelope, InboxId, MAX_TEXT_LEN, RecordId};
-use peks_store::{Error, IfDeleted, Pages, Presence, Removal, Replacement, Search, Store, Summary};
+use peks_store::{Error, IfDeleted, Pages, Presence, Replacement, Search, Store, Summary};
 
 use crate::download::{Body, Results};
 use crate::{Client, upload};
@@ -109,15 +109,10 @@ impl Store for Client {
         field::replacements(&response.outcomes).map_err(|error| self.garbled(error))
     }
 
-    fn withdraw(
-        &self,
-        inbox: InboxId,
-        ids: &[RecordId],
-        reason: Removal,
-    ) -> Result<Vec<Presence>, Error> {
+    fn withdraw(&self, inbox: InboxId, ids: &[RecordId]) -> Result<Vec<Presence>, Error> {
         self.for_each_id(ids, |ids| {
             let inbox = inbox.as_bytes().to_vec();
-            let message = v1::WithdrawRequest { inbox, ids, expired: reason == Removal::Expired };
+            let message = v1::WithdrawRequest { inbox, ids };
             let request = self.with_token(self.as_owner(message))?;
             Ok(self.wait(self.store().withdraw(request))?.into_inner().before)
         })

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use peks_local::Replica;
 use peks_proto::field;
 use peks_record::{Envelope, InboxId, Month, RecordId, RecordReader};
-use peks_store::{Error, IfDeleted, Pages, Presence, Removal, Replacement, Search, Store, Summary};
+use peks_store::{Error, IfDeleted, Pages, Presence, Replacement, Search, Store, Summary};
 
 use crate::change::Revision;
 use crate::question::{self, Question, Tally};
@@ -241,13 +241,8 @@ impl Store for Node {
         self.cluster.replace(inbox, expected, records)
     }
 
-    fn withdraw(
-        &self,
-        inbox: InboxId,
-        ids: &[RecordId],
-        reason: Removal,
-    ) -> Result<Vec<Presence>, Error> {
-        self.remove_each(ids, |id| self.cluster.shard_of(id).withdraw((inbox, id), reason))
+    fn withdraw(&self, inbox: InboxId, ids: &[RecordId]) -> Result<Vec<Presence>, Error> {
+        self.remove_each(ids, |id| self.cluster.shard_of(id).withdraw((inbox, id)))
     }
 }
 

@@ -8,7 +8,7 @@ use async_nats::jetstream::{Context, stream};
 use bytes::Bytes;
 use jiff::Timestamp;
 use peks_record::{RecordKind, RecordReader};
-use peks_store::{Error, IfDeleted, Presence, Removal};
+use peks_store::{Error, IfDeleted, Presence};
 
 use crate::change::{Change, Name, Revision, name_in};
 use crate::encode;
@@ -147,7 +147,7 @@ impl Shard {
     }
 
     /// Retires an id that is new or is a state note's, and gives its presence before.
-    pub(crate) async fn withdraw(&self, name: Name, reason: Removal) -> Result<Presence, Error> {
+    pub(crate) async fn withdraw(&self, name: Name) -> Result<Presence, Error> {
         let mut last = self.last(name).await?;
         loop {
             let erase = match Revision::of(&last)? {
@@ -155,10 +155,7 @@ impl Shard {
                 None if last.is_none() => Vec::new(),
                 _ => break,
             };
-            let removal = match reason {
-                Removal::Deleted => Change::Delete { erase },
-                Removal::Expired => Change::Expire { erase },
-            };
+            let removal = Change::Delete { erase };
             match self.swap(name, position(&last), &removal).await? {
                 Swap::Done => break,
                 Swap::Lost(other) => last = other,

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use peks_record::{InboxId, RecordId, RecordKind};
-use peks_store::{Error, Presence, Removal, Store};
+use peks_store::{Error, Presence, Store};
 
 use crate::catalogue::{Fate, Inbox, Standing, Tx};
 use crate::entry::{Entry, nanoseconds};
@@ -74,30 +74,21 @@ impl LocalStore {
         })
     }
 
-    pub(crate) fn withdraw_ids(
-        &self,
-        inbox: InboxId,
-        ids: &[RecordId],
-        reason: Removal,
-    ) -> Result<Vec<Presence>> {
+    pub(crate) fn withdraw_ids(&self, inbox: InboxId, ids: &[RecordId]) -> Result<Vec<Presence>> {
         // Retiring an unused id frees nothing, so it must not take the room kept for deletions.
         if self.presence(inbox, ids)?.contains(&Presence::Absent) {
             let len = (ids.len() * Tombstone::LEN) as u64;
             self.0.catalogue.read(|tx| self.0.require_headroom(tx, len))?;
         }
-        let fate = match reason {
-            Removal::Deleted => Fate::Deleted,
-            Removal::Expired => Fate::Expired,
-        };
         self.remove_each(inbox, ids, |deletion, inbox, id| {
             let tx = deletion.tx;
             if tx.standing(inbox.number, id)?.is_none() {
                 *inbox = tx.inbox_or_create(inbox.id)?;
-                return deletion.add(*inbox, id, 0, fate);
+                return deletion.add(*inbox, id, 0, Fate::Deleted);
             }
             match tx.entry_of(inbox.number, id)? {
                 Some(entry) if entry.kind == RecordKind::State => {
-                    deletion.add(*inbox, id, entry.seq, fate)
+                    deletion.add(*inbox, id, entry.seq, Fate::Deleted)
                 }
                 _ => Ok(()),
             }

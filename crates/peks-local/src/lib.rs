@@ -86,7 +86,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use peks_record::{Envelope, InboxId, Month, RecordId};
-use peks_store::{Error, IfDeleted, Pages, Presence, Removal, Replacement, Search, Store, Summary};
+use peks_store::{Error, IfDeleted, Pages, Presence, Replacement, Search, Store, Summary};
 
 use self::catalogue::Catalogue;
 use self::commit::Put;
@@ -211,13 +211,8 @@ impl Store for LocalStore {
         Ok(self.replace_records(inbox, expected, records)?)
     }
 
-    fn withdraw(
-        &self,
-        inbox: InboxId,
-        ids: &[RecordId],
-        reason: Removal,
-    ) -> Result<Vec<Presence>, Error> {
-        Ok(self.withdraw_ids(inbox, ids, reason)?)
+    fn withdraw(&self, inbox: InboxId, ids: &[RecordId]) -> Result<Vec<Presence>, Error> {
+        Ok(self.withdraw_ids(inbox, ids)?)
     }
 }
 

@@ -110,5 +110,7 @@ pub fn open(key: &SecretKey, envelope: &Envelope) -> Result<(Metadata, Header), 
         return Err(Error::Unsupported(format!("version {} of the word rules", preamble.rules)));
     }
     tagged::position(header.body_len())?;
-    Ok((Metadata::from_bytes(header.metadata())?, header))
+    let metadata = Metadata::from_bytes(header.metadata())?;
+    metadata.draft.mark.check_id(preamble)?;
+    Ok((metadata, header))
 }

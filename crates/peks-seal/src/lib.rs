@@ -38,5 +38,5 @@ pub use document::{RULES, SealError, open, seal};
 pub use draft::{Draft, History, Link};
 pub use mark::{Mark, Marker, Role, SenderSecret, Signer};
 pub use metadata::Metadata;
-pub use note::{Gap, Note, SignedNote, Statement};
+pub use note::{Authority, Gap, Note, SignedNote, Statement};
 pub use tap::Tap;

@@ -8,7 +8,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use peks_record::{CryptoRng, Identity, InboxId, RecordId};
+use peks_record::{CryptoRng, Error, Identity, InboxId, Preamble, RecordId};
 use zeroize::Zeroizing;
 
 /// The secret that a sender keeps between runs, so that it stores nothing twice.
@@ -122,6 +122,12 @@ impl Mark {
         let input = [&b"lattice-peks 1 record id"[..], inbox.as_bytes()].concat();
         let hash = blake3::keyed_hash(&self.0, &input);
         RecordId::from_bytes(std::array::from_fn(|i| hash.as_bytes()[i]))
+    }
+
+    /// Refuses a record that claims this mark and has another id. Its copy or its replacement would
+    /// take the place of the record that truly has the mark.
+    pub(crate) fn check_id(&self, preamble: &Preamble) -> Result<(), Error> {
+        if self.id(preamble.inbox) == preamble.id { Ok(()) } else { Err(Error::Altered) }
     }
 
     /// A keyword that stands for this mark in one role. No term of a query begins as it does.

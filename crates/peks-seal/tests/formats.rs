@@ -124,11 +124,18 @@ fn a_note_opens_as_it_was_signed_and_no_change_to_it_does() {
         assert!(open(&KEY, &envelope(&record)).is_err());
 
         // Anyone can seal other bytes, and only the signature refuses them.
+        let id = envelope(&record).preamble.id;
         let signed = KEY.open(&envelope(&record)).unwrap().metadata().to_vec();
+        let mut opens_under = |id| {
+            let again = public.seal_state(id, &signed, rng).unwrap();
+            SignedNote::open(&KEY, &envelope(&again)).is_ok()
+        };
+        assert!(opens_under(id));
+        assert!(!opens_under(RecordId::from_bytes([1; 16])));
         for position in [10, 60, 500, signed.len() - 100] {
             let mut forged = signed.clone();
             forged[position] ^= 1;
-            let forged = public.seal_state(RecordId::random(rng), &forged, rng).unwrap();
+            let forged = public.seal_state(id, &forged, rng).unwrap();
             assert!(matches!(SignedNote::open(&KEY, &envelope(&forged)), Err(Error::Altered)));
         }
     }

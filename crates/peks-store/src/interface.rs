@@ -67,14 +67,9 @@ pub trait Store: Send + Sync {
     /// so it takes away nothing that was entrusted to the store: a note of the kind
     /// [`State`](peks_record::RecordKind::State) is removed, and any other record stays.
     ///
-    /// An id that the inbox never had, or whose note is removed, then has the presence of
-    /// `reason`. It returns each one's presence before the call.
-    fn withdraw(
-        &self,
-        inbox: InboxId,
-        ids: &[RecordId],
-        reason: Removal,
-    ) -> Result<Vec<Presence>, Error>;
+    /// An id that the inbox never had, or whose note is removed, then counts as
+    /// [deleted](Presence::Deleted). It returns each one's presence before the call.
+    fn withdraw(&self, inbox: InboxId, ids: &[RecordId]) -> Result<Vec<Presence>, Error>;
 }
 
 /// What [`Store::replace`] did with a record.
@@ -86,15 +81,6 @@ pub enum Replacement {
     Conflict,
     /// The inbox has no record of that id, and still has none.
     Missing,
-}
-
-/// Why an id is withdrawn.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Removal {
-    /// It is to count as [`Presence::Deleted`].
-    Deleted,
-    /// It is to count as [`Presence::Expired`].
-    Expired,
 }
 
 /// Whether an inbox has a record.

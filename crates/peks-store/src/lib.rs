@@ -13,5 +13,5 @@ mod search;
 pub mod testing;
 
 pub use error::Error;
-pub use interface::{IfDeleted, Presence, Removal, Replacement, Store, Summary};
+pub use interface::{IfDeleted, Presence, Replacement, Store, Summary};
 pub use search::{Condition, Cursor, Hit, Page, Pages, Search};

@@ -6,7 +6,7 @@ use std::fs;
 use std::sync::Arc;
 
 use peks_store::testing::{Owner, Sample, ids};
-use peks_store::{Error, IfDeleted, Presence, Removal, Search, Store};
+use peks_store::{Error, IfDeleted, Presence, Search, Store};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 use tempfile::TempDir;
@@ -188,9 +188,9 @@ impl Trial {
                     pairs.iter().map(|&(old, new)| (&self.records[old], &self.records[new]));
                 replace(store, pairs).map(drop)
             }
-            Action::Withdraw(positions) => store
-                .withdraw(self.owner.inbox(), &ids(chosen(positions)), Removal::Deleted)
-                .map(drop),
+            Action::Withdraw(positions) => {
+                store.withdraw(self.owner.inbox(), &ids(chosen(positions))).map(drop)
+            }
             Action::Compact => store.compact().map(drop),
         }
     }

@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 use peks_record::Heading;
-use peks_store::Presence::{Absent, Deleted, Expired, Stored};
+use peks_store::Presence::{Absent, Deleted, Stored};
 use peks_store::testing::{Owner, ids, put};
-use peks_store::{IfDeleted, Removal, Search, Store};
+use peks_store::{IfDeleted, Search, Store};
 use rusqlite::Connection;
 
 use super::erasure::has_trace;
@@ -89,13 +89,13 @@ fn withdrawing_retires_unused_ids_and_erases_states_and_spares_all_else() {
     let [first, unused, deleted, document] = [(); 4].map(|()| owner.record(&["w"], 9));
     let event = owner.event();
     let state = owner.state(9);
-    assert_eq!(store.withdraw(inbox, &[first.id; 2], Removal::Deleted), Ok(vec![Absent, Deleted]));
+    assert_eq!(store.withdraw(inbox, &[first.id; 2]), Ok(vec![Absent, Deleted]));
     put(&store, [&deleted, &document, &event, &state]).unwrap();
     store.delete(inbox, &[deleted.id]).unwrap();
     store.compact().unwrap();
 
     let all = [&first, &unused, &deleted, &document, &event, &state];
-    let before = store.withdraw(inbox, &ids(all), Removal::Expired).unwrap();
+    let before = store.withdraw(inbox, &ids(all)).unwrap();
     assert_eq!(before, [Deleted, Absent, Deleted, Stored, Stored, Stored]);
     store.0.compact_due(nanoseconds(Timestamp::now()) + DELETED_WAIT).unwrap();
     assert!(!has_trace(folder.path(), &state));
@@ -105,6 +105,6 @@ fn withdrawing_retires_unused_ids_and_erases_states_and_spares_all_else() {
     lose_catalogue(folder.path());
     assert!(LocalStore::repair(&folder).unwrap().check.is_clean());
     let store = LocalStore::open(&folder).unwrap();
-    assert_eq!(put(&store, all).unwrap(), [Stored, Expired, Deleted, Stored, Stored, Expired]);
+    assert_eq!(put(&store, all).unwrap(), [Stored, Deleted, Deleted, Stored, Stored, Deleted]);
     assert_eq!(hits(&store, Search::notes(inbox)), [event.id]);
 }

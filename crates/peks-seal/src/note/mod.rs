@@ -5,6 +5,7 @@
 
 mod fields;
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use jiff::Timestamp;
@@ -97,7 +98,9 @@ impl SignedNote {
         if !envelope.preamble.kind.is_note() {
             return Err(Error::Altered);
         }
-        fields::decode_signed(header.metadata())
+        let signed = fields::decode_signed(header.metadata())?;
+        signed.note.mark.check_id(&envelope.preamble)?;
+        Ok(signed)
     }
 
     /// Makes its record, for the inbox that it names or for one to which that is being copied.
@@ -125,15 +128,6 @@ impl SignedNote {
         self.writer == self.note.inbox.into()
     }
 
-    /// Whether it counts as the word of the sender of a record that lies in `inbox`.
-    ///
-    /// A record that names no sender takes the word of whoever knows its mark.
-    pub fn speaks_for(&self, record: &Draft, inbox: InboxId) -> bool {
-        let named = self.note.inbox;
-        record.sender.is_none_or(|sender| sender == self.writer)
-            && (named == inbox || record.history.inboxes.contains(&named))
-    }
-
     /// If it is a copy, when the original arrived.
     pub fn first_arrival(&self) -> Option<Timestamp> {
         self.first_arrival
@@ -142,5 +136,32 @@ impl SignedNote {
     /// The same note, as a copy of one that first arrived then.
     pub fn with_first_arrival(self, first_arrival: Timestamp) -> Self {
         Self { first_arrival: Some(first_arrival), ..self }
+    }
+}
+
+/// Whose notes count for a file: its sender's, if they were written for an inbox that it has been in.
+#[derive(Debug)]
+pub struct Authority {
+    sender: Option<Signer>,
+    inboxes: HashSet<InboxId>,
+}
+
+impl Authority {
+    /// That of a file which lies in `inbox`, given its records in order.
+    pub fn of<'a>(records: impl IntoIterator<Item = &'a Draft>, inbox: InboxId) -> Self {
+        let mut authority = Self { sender: None, inboxes: HashSet::from([inbox]) };
+        for record in records {
+            // A log that began in format 1 names its sender only in its later chunks. The first
+            // to be named stays, so that nobody silences it by adding a chunk.
+            authority.sender = authority.sender.or(record.sender);
+            authority.inboxes.extend(&record.history.inboxes);
+        }
+        authority
+    }
+
+    /// Whether a note counts. A file that names no sender takes the word of whoever knows its mark.
+    pub fn accepts(&self, note: &SignedNote) -> bool {
+        self.sender.is_none_or(|sender| sender == note.writer)
+            && self.inboxes.contains(&note.note.inbox)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 
 use peks_record::{RecordId, os_rng};
-use peks_seal::{Draft, Statement};
+use peks_seal::{Draft, SignedNote, Statement};
 use peks_store::{IfDeleted, Presence};
 
 use super::notes::StoredNote;
@@ -36,9 +36,10 @@ impl Owner {
             let drafts = parts.iter().map(|&(file, record)| (self.draft_of(file, record), record));
             for (draft, record) in uploader.missing(drafts.collect())? {
                 match self.copy_record(record, draft, &mut uploader) {
-                    Err(error @ (Error::Record { .. } | Error::UnknownId(_))) => {
-                        uploader.fail(error)
-                    }
+                    Err(
+                        error
+                        @ (Error::Record { .. } | Error::Content { .. } | Error::UnknownId(_)),
+                    ) => uploader.fail(error),
                     other => other?,
                 }
                 uploader.progress.tell(Event::Read(record.size()));
@@ -60,11 +61,8 @@ impl Owner {
     pub fn copy_deletions(&self, to: &Sender) -> Result<(), Error> {
         let inbox = self.key.inbox();
         let mut omissions = Omissions::default();
-        for stored in self.notes(&mut omissions)? {
+        for stored in self.notes(SignedNote::is_by_owner, &mut omissions)? {
             let Statement::Deleted(marks) = &stored.signed.note().statement else { continue };
-            if !stored.signed.is_by_owner() {
-                continue;
-            }
             let mut has_deleted = false;
             for marks in marks.chunks(IDS_A_CALL) {
                 // The store must agree. A record may have been put again since, and the owner of
@@ -75,7 +73,7 @@ impl Owner {
                     marks.iter().zip(presences).filter(|(_, is)| *is == Presence::Deleted);
                 let ids: Vec<RecordId> = deleted.map(|(mark, _)| mark.id(to.key.inbox())).collect();
                 if !ids.is_empty() {
-                    to.store.withdraw(to.key.inbox(), &ids, peks_store::Removal::Deleted)?;
+                    to.store.withdraw(to.key.inbox(), &ids)?;
                     has_deleted = true;
                 }
             }

@@ -19,8 +19,10 @@ use crate::secret::random_mark;
 use crate::send::seal::next_counter;
 use crate::send::upload::IDS_A_CALL;
 
-/// Once there are this many notes of deletions with room to spare, the next one takes them in.
+/// Once there are this many notes of deletions that are not full, the next one takes them in.
 const MAX_LOOSE_NOTES: usize = 16;
+/// A note with this many marks is not merged again, so that an `rm` never rewrites many.
+const FULL_NOTE_MARKS: usize = 10_000;
 
 /// What deleting one file takes.
 enum Target {
@@ -104,14 +106,14 @@ impl Owner {
         }
         let inbox = self.key.inbox();
         // A note that does not open stays as it is, so nothing is lost by passing over it.
-        let notes = self.notes(&mut Omissions::default())?;
+        let notes = self.notes(|note| note.writer() == inbox.into(), &mut Omissions::default())?;
         let mut last_counter = 0;
         let mut loose = Vec::new();
-        for stored in notes.iter().filter(|stored| stored.signed.writer() == inbox.into()) {
+        for stored in &notes {
             let note = stored.signed.note();
             last_counter = last_counter.max(note.counter);
             if let Statement::Deleted(marks) = &note.statement
-                && marks.len() < Note::MAX_MARKS
+                && marks.len() < FULL_NOTE_MARKS
             {
                 loose.push((stored.id, marks));
             }

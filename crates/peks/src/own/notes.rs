@@ -1,11 +1,11 @@
 //! Reading an inbox's notes, and what they add to a list of files.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use peks_record::RecordId;
-use peks_seal::{Mark, SignedNote, Statement};
+use peks_seal::{Authority, Mark, SignedNote, Statement};
 use peks_store::{Hit, Search};
 use peks_text::Format;
 use rayon::prelude::*;
@@ -23,8 +23,13 @@ pub(super) struct StoredNote {
 }
 
 impl Owner {
-    /// Every note of the inbox, in the order stored.
-    pub(super) fn notes(&self, omissions: &mut Omissions) -> Result<Vec<Arc<StoredNote>>, Error> {
+    /// The notes of the inbox that are of interest, in the order stored. Any sender can store
+    /// notes, so the others are not kept in memory.
+    pub(super) fn notes(
+        &self,
+        is_of_interest: impl Fn(&SignedNote) -> bool,
+        omissions: &mut Omissions,
+    ) -> Result<Vec<Arc<StoredNote>>, Error> {
         let mut notes = Vec::new();
         for page in self.store.search(Search::notes(self.key.inbox()))? {
             let page = page?;
@@ -36,7 +41,8 @@ impl Owner {
             let opened: Vec<_> = page.hits.par_iter().map(|hit| self.open_note(hit)).collect();
             for note in opened {
                 match note {
-                    Ok(note) => notes.push(Arc::new(note)),
+                    Ok(note) if is_of_interest(&note.signed) => notes.push(Arc::new(note)),
+                    Ok(_) => {}
                     Err(error) => omissions.add_unreadable(error),
                 }
             }
@@ -63,7 +69,15 @@ impl Owner {
         if namesakes.is_empty() && files.iter().all(|file| file.first().link().is_none()) {
             return Ok(());
         }
-        let notes = self.notes(omissions)?;
+        let versions: HashSet<Mark> =
+            namesakes.iter().flatten().map(|&at| files[at].first().metadata.draft.mark).collect();
+        let logs: HashSet<Mark> = files.iter().flat_map(names_of_log).collect();
+        let is_of_interest = |signed: &SignedNote| match &signed.note().statement {
+            Statement::Current { marks, .. } => marks.iter().any(|mark| versions.contains(mark)),
+            Statement::Gap(gap) => logs.contains(&gap.log),
+            _ => false,
+        };
+        let notes = self.notes(is_of_interest, omissions)?;
         self.add_losses(files, &notes);
         self.order_versions(files, namesakes, &notes);
         Ok(())
@@ -77,12 +91,15 @@ impl Owner {
             }
         }
         for file in files {
-            let Some(&link) = file.first().link() else { continue };
-            // A loss before the first chunk names what that chunk comes after.
-            let names = [Some(link.root), (link.offset == 0).then_some(link.after)];
-            for &(gap, note) in names.iter().flatten().filter_map(|log| by_log.get(log)).flatten() {
-                // A log that began in format 1 names its sender only in its later chunks.
-                if note.signed.speaks_for(&file.last().metadata.draft, self.key.inbox()) {
+            let names = names_of_log(file);
+            let about_it: Vec<_> =
+                names.iter().filter_map(|log| by_log.get(log)).flatten().collect();
+            if about_it.is_empty() {
+                continue;
+            }
+            let authority = self.authority(file);
+            for &(gap, note) in about_it {
+                if authority.accepts(&note.signed) {
                     file.add_loss(gap);
                     file.notes.push(note.clone());
                 }
@@ -100,12 +117,18 @@ impl Owner {
         for positions in namesakes {
             let mut versions: Vec<File> = positions.iter().map(|&at| files[at].clone()).collect();
             for version in &mut versions {
-                let draft = &version.first().metadata.draft;
-                let about_it = current.get(&draft.mark).into_iter().flatten();
-                let valid = about_it.filter(|note| note.signed.speaks_for(draft, self.key.inbox()));
+                let authority = self.authority(version);
+                let mark = version.first().metadata.draft.mark;
+                let about_it = current.get(&mark).into_iter().flatten();
+                let valid = about_it.filter(|note| authority.accepts(&note.signed));
                 version.notes = valid.map(|&note| note.clone()).collect();
             }
-            if versions.iter().all(|version| version.notes.is_empty()) {
+            // Without notes or copies the order stored is right, even if the store's clock was not.
+            let is_plain = |version: &File| {
+                let history = &version.first().metadata.draft.history;
+                version.notes.is_empty() && history.first_arrival.is_none()
+            };
+            if versions.iter().all(is_plain) {
                 continue;
             }
             // A note makes a version current as of its own arrival, so a later version wins again.
@@ -117,6 +140,20 @@ impl Owner {
                 files[at] = version;
             }
         }
+    }
+
+    fn authority(&self, file: &File) -> Authority {
+        Authority::of(file.parts.iter().map(|part| &part.metadata.draft), self.key.inbox())
+    }
+}
+
+/// The marks by which a note of a gap may name a file. A loss before the first chunk names what
+/// that chunk comes after.
+fn names_of_log(file: &File) -> Vec<Mark> {
+    match file.first().link() {
+        Some(link) if link.offset == 0 => vec![link.root, link.after],
+        Some(link) => vec![link.root],
+        None => Vec::new(),
     }
 }
 
@@ -150,7 +187,10 @@ fn current_versions(notes: &[Arc<StoredNote>]) -> HashMap<Mark, Vec<&Arc<StoredN
     }
     let mut current = HashMap::<Mark, Vec<_>>::new();
     for (note, marks) in latest.into_values() {
-        marks.iter().for_each(|&mark| current.entry(mark).or_default().push(note));
+        // A note counts once for a version, however often it lists it.
+        for &mark in marks.iter().collect::<HashSet<_>>() {
+            current.entry(mark).or_default().push(note);
+        }
     }
     current
 }

@@ -33,7 +33,7 @@ pub struct Upgrade {
     pub examined: u64,
     /// How many have been sealed again.
     pub upgraded: u64,
-    /// Why some did not open. They stay as they are.
+    /// Why some did not open, or could not be sealed again. They stay as they are.
     pub unreadable: Vec<Error>,
     /// Those that the store has lost to damage.
     pub damaged: Vec<RecordId>,
@@ -109,6 +109,14 @@ fn is_outdated(hit: &Hit) -> bool {
     preamble.version() < Preamble::VERSION || preamble.rules < RULES
 }
 
+/// A record that would pass a limit when sealed again must not keep the others from being upgraded.
+fn blame(id: RecordId) -> impl Fn(Error) -> Error {
+    move |error| match error {
+        Error::Content { cause, .. } => Error::Record { id, cause },
+        error => error,
+    }
+}
+
 impl Upgrader<'_> {
     fn upgrade(&mut self, hits: Vec<Hit>) -> Result<(), Error> {
         let opened: Vec<_> =
@@ -140,10 +148,6 @@ impl Upgrader<'_> {
         let (record, header) = self.owner.open(&hit.envelope, None)?;
         let id = record.id();
         let draft = record.metadata.draft;
-        // The new id derives from the mark. A false mark would aim the replacement at another record.
-        if draft.mark.id(self.key.inbox()) != id {
-            return Err(Error::Record { id, cause: peks_record::Error::Altered });
-        }
         Ok(Outdated { id, digest: hit.envelope.digest(), draft, header, sealed_body: hit.body })
     }
 
@@ -153,7 +157,7 @@ impl Upgrader<'_> {
             let mut record = Vec::new();
             let body = self.plaintext(&mut old);
             let sealed = body.and_then(|body| seal(&self.key, &old.draft, body, &mut record));
-            (old.id, old.digest, sealed.map(|_| record))
+            (old.id, old.digest, sealed.map(|_| record).map_err(blame(old.id)))
         };
         let sealed: Vec<_> = batch.into_par_iter().map(seal_again).collect();
 
@@ -182,7 +186,9 @@ impl Upgrader<'_> {
             let replace = |record: &mut (dyn Read + Send)| store.replace(inbox, &expected, record);
             seal_and_upload(&self.key, &old.draft, body, replace)
         });
-        if let Some((_, outcomes)) = self.omissions.tolerate(self.owner, old.id, replaced)? {
+        if let Some((_, outcomes)) =
+            self.omissions.tolerate(self.owner, old.id, replaced.map_err(blame(old.id)))?
+        {
             self.count(one_for_each(1, outcomes)?, old.header.body_len());
         }
         Ok(())

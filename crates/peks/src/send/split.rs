@@ -176,21 +176,21 @@ impl<'a, 'b> Splitter<'a, 'b> {
         let versioned = versioned.map(|origin| origin_mark(secret, origin));
         let draft = |mark, uploader: &mut Uploader<'_>| {
             if let Some(origin) = versioned {
-                uploader.origins.insert(mark, origin);
+                uploader.set_origin(mark, origin)?;
             }
-            Draft::new(secret, mark, description)
+            Ok::<_, Error>(Draft::new(secret, mark, description))
         };
 
         let mut start = Vec::new();
         content.by_ref().take(MAX_BATCHED_LEN).read_to_end(&mut start).map_err(&unreadable)?;
         if (start.len() as u64) < MAX_BATCHED_LEN {
             let mark = marker.map_or_else(random_mark, |mut m| finish(m.update(&start).mark()));
-            let draft = draft(mark, self.uploader);
+            let draft = draft(mark, self.uploader)?;
             return self.uploader.add(draft, start);
         }
         let content = io::Cursor::new(start).chain(content);
         let Some(marker) = marker else {
-            let draft = draft(random_mark(), self.uploader);
+            let draft = draft(random_mark(), self.uploader)?;
             return self.uploader.add_large(draft, content);
         };
         let mut first_pass = marker.clone();
@@ -206,7 +206,7 @@ impl<'a, 'b> Splitter<'a, 'b> {
             }
             None => Box::new(set_aside(content).map_err(&unreadable)?),
         };
-        let draft = draft(finish(first_pass.mark()), self.uploader);
+        let draft = draft(finish(first_pass.mark()), self.uploader)?;
         self.uploader.add_large(draft, again)
     }
 }

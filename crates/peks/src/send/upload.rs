@@ -1,7 +1,7 @@
 //! From drafts to stored records: a batch is sealed on all cores while the one before is written.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::Read;
 use std::rc::Rc;
 use std::thread::{self, JoinHandle};
@@ -22,6 +22,8 @@ use peks_seal::Mark;
 pub(crate) const MAX_BATCHED_LEN: u64 = 1 << 20;
 /// How many ids go into one call to a store.
 pub(crate) const IDS_A_CALL: usize = 1024;
+/// This bounds the memory that it takes to notice two versions of a file in one put.
+const MAX_UNFLUSHED: usize = 1 << 16;
 /// What a batch would take if every other byte began a new word. Real ones take a fifth of it.
 const BATCH_BOUND: usize = 32 << 20;
 
@@ -42,7 +44,9 @@ pub(crate) struct Uploader<'a> {
     pub(crate) sender: &'a Sender,
     pub(crate) progress: Progress<'a>,
     /// For the marks of files that have been added and not yet asked about, which file each is of.
-    pub(super) origins: HashMap<Mark, Mark>,
+    origins: HashMap<Mark, Mark>,
+    /// The files of which a version has been added since the last flush.
+    unflushed: HashSet<Mark>,
     again: bool,
     /// The length of all input, until the cost has been estimated from it.
     total: Option<u64>,
@@ -75,6 +79,7 @@ impl<'a> Uploader<'a> {
             sender,
             progress: Progress(Rc::new(RefCell::new(progress))),
             origins: HashMap::new(),
+            unflushed: HashSet::new(),
             again,
             total,
             batch: Vec::new(),
@@ -93,6 +98,18 @@ impl<'a> Uploader<'a> {
         self.batch_bound += body.len() + suite.ciphertext_len(words.min(suite.max_keywords()));
         self.batch.push((draft, body));
         if self.batch_bound >= BATCH_BOUND { self.send_batch() } else { Ok(()) }
+    }
+
+    /// Says which file the record that is added next is a version of.
+    pub(super) fn set_origin(&mut self, mark: Mark, origin: Mark) -> Result<(), Error> {
+        // The store must have a file's earlier version before it is asked about the next, or a
+        // return to that version would pass for a new one.
+        if self.unflushed.contains(&origin) || self.unflushed.len() >= MAX_UNFLUSHED {
+            self.flush()?;
+        }
+        self.unflushed.insert(origin);
+        self.origins.insert(mark, origin);
+        Ok(())
     }
 
     /// Streams one record, after all that came before it.
@@ -169,6 +186,7 @@ impl<'a> Uploader<'a> {
 
     /// Waits until all that has been added is stored.
     pub(super) fn flush(&mut self) -> Result<(), Error> {
+        self.unflushed.clear();
         self.send_batch()?;
         self.await_batch()
     }

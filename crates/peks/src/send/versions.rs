@@ -141,7 +141,7 @@ impl Versions {
         let record = note.sign(sender.secret.identity()).seal(&sender.key, &mut os_rng())?;
         sender.store.put(&mut &record[..], IfDeleted::Skip)?;
         if !earlier.is_empty() {
-            sender.store.withdraw(inbox, &earlier, peks_store::Removal::Deleted)?;
+            sender.store.withdraw(inbox, &earlier)?;
         }
         self.page(number)?.apply(&Change::Sent);
         Ok(())

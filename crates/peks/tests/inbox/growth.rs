@@ -1,4 +1,4 @@
-//! Records of a later release, and the text part.
+//! Records of other releases, and the text part.
 
 use std::io::Write;
 use std::sync::{Arc, Mutex};
@@ -12,7 +12,7 @@ use crate::spy::spy;
 use crate::world::{World, key};
 
 /// Stores a text that reads "heron", as a sender with other rules and further fields would.
-fn put_from_the_future(world: &World, rules: u8, keyword: &str, fields: &[u8]) -> RecordId {
+fn put_by_rules(world: &World, rules: u8, keyword: &str, fields: &[u8]) -> RecordId {
     let rng = &mut os_rng();
     let description = Description::new(Format::Text, "later", Date::MIN);
     let draft = Draft::anonymous(Mark::random(rng), description);
@@ -32,10 +32,10 @@ fn a_field_is_skipped_unless_it_is_required() {
     let unknown = [0xa0, 0x06, 1];
     let required = [0x08, 100];
     for world in World::both() {
-        put_from_the_future(&world, 1, "wheron", &unknown);
+        put_by_rules(&world, 1, "wheron", &unknown);
         assert_eq!(world.find("heron"), ["later"]);
 
-        let id = put_from_the_future(&world, 1, "wheron", &[&unknown[..], &required].concat());
+        let id = put_by_rules(&world, 1, "wheron", &[&unknown[..], &required].concat());
         let error = world.owner.search("heron").unwrap_err();
         assert!(error.needs_upgrade());
         assert!(
@@ -51,7 +51,7 @@ fn a_field_is_skipped_unless_it_is_required() {
 #[test]
 fn later_word_rules_fail_a_search_whose_trapdoors_would_miss_the_record() {
     for world in World::both() {
-        put_from_the_future(&world, 2, "another spelling", &[]);
+        put_by_rules(&world, 2, "another spelling", &[]);
         assert!(world.owner.search("heron").unwrap_err().needs_upgrade());
         assert!(world.owner.files().unwrap().unreadable[0].needs_upgrade());
     }
@@ -88,4 +88,27 @@ fn a_large_mail_is_searched_without_its_body() {
     let found = Owner::over(store, key()).search("\"grey heron\"").unwrap();
     assert_eq!(found.hits[0].text.trim(), "The grey heron is back.");
     assert_eq!(*calls.lock().unwrap(), ["search", "done search"]);
+}
+
+#[test]
+fn a_record_that_cannot_be_sealed_again_does_not_stop_an_upgrade() {
+    let world = World::local();
+    let rng = &mut os_rng();
+    // Its header has room for the digests of few words.
+    let mut description = Description::new(Format::Text, "full", Date::MIN);
+    description.source = "s".repeat((35 << 18) - 1000);
+    let draft = Draft::anonymous(Mark::random(rng), description);
+    let heading = Heading { id: draft.mark.id(key().inbox()), month: None, rules: 0 };
+    let file = std::fs::File::create(world.path("full")).unwrap();
+    let mut sealer = world.sender.key().seal_as(heading, rng, file).unwrap();
+    (0..2000).for_each(|number| write!(sealer, "w{number} ").unwrap());
+    let metadata = Metadata { draft, facts: Facts::new(Date::MIN) };
+    sealer.finish(&metadata.to_bytes(), ["x"], rng).unwrap();
+    put_sealed(&world.place, &world.path("full"), false).unwrap();
+    put_by_rules(&world, 0, "an earlier spelling", &[]);
+
+    let report = world.owner.upgrade(|_| {}).unwrap();
+    assert!(matches!(report.unreadable[..], [Error::Record { id, .. }] if id == heading.id));
+    assert_eq!(report.upgraded, 1);
+    assert_eq!(world.find("heron"), ["later"]);
 }

@@ -8,6 +8,7 @@ use peks_local::LocalStore;
 use peks_seal::{Gap, Mark, Metadata, Note, Statement};
 use peks_store::{IfDeleted, Search};
 
+use crate::follower::{follow_as, follow_to, options, wait_for};
 use crate::spy::{killed, spy};
 use crate::world::{World, generate, key, mail, stored};
 
@@ -236,4 +237,58 @@ fn a_copy_keeps_arrivals_and_current_versions() {
     old.write("a.txt", "heron C");
     put_to(&old, &new);
     assert_eq!(new.texts(), ["heron B", "heron A", "heron C"]);
+}
+
+#[test]
+fn a_version_that_is_copied_late_does_not_pass_for_the_latest() {
+    let old = World::local();
+    put_versions(&old, &["A", "B"]);
+    let new = another_world(false);
+    put_to(&old, &new);
+    copy_all(&old, &new);
+    assert_eq!(new.texts(), ["A", "B"]);
+}
+
+#[test]
+fn a_return_within_one_put_is_noticed() {
+    let world = World::local();
+    let items = ["A", "B", "A"].map(|text| Item::new("a.txt", text.as_bytes()).with_origin("row"));
+    world.sender.put_items(items, &PutOptions::default(), |_| {}).unwrap();
+    assert_eq!(world.texts(), ["B", "A"]);
+}
+
+#[test]
+fn a_loss_stays_known_when_a_copied_log_grows() {
+    let old = World::local();
+    old.write("a.log", "1\n");
+    follow_to(&old, "1\n");
+    fs::remove_file(old.input("a.log")).unwrap();
+    old.write("a.log", "3\n");
+    follow_to(&old, "1\n3\n");
+    let new = another_world(false);
+    copy_all(&old, &new);
+
+    old.append("a.log", "4\n");
+    let grown = |_: &_| wait_for(&new, "1\n3\n4\n");
+    follow_as(&new.sender_on(&old), &old.input("a.log"), options(&old), grown).0.unwrap();
+    assert_eq!(new.files()[0].losses(), [2]);
+}
+
+#[test]
+fn a_record_that_claims_anothers_mark_cannot_take_its_place_in_a_copy() {
+    let old = World::local();
+    old.write("a.log", "genuine\n");
+    old.put();
+    let rng = &mut os_rng();
+    let mut metadata = first_metadata(&old);
+    metadata.draft.link = None;
+    let file = fs::File::create(old.path("forged")).unwrap();
+    let sealer = old.sender.key().seal(RecordId::random(rng), rng, file).unwrap();
+    sealer.finish(&metadata.to_bytes(), ["x"], rng).unwrap();
+    put_sealed(&old.place, &old.path("forged"), false).unwrap();
+
+    assert_eq!(old.owner.files().unwrap().unreadable.len(), 1);
+    let new = another_world(false);
+    copy_all(&old, &new);
+    assert_eq!(new.texts(), ["genuine\n"]);
 }

@@ -81,12 +81,7 @@ impl<F: Fn(&str) -> Result<()> + Send + Sync> Store for Spy<F> {
         self.call("replace", |store| store.replace(inbox, expected, records))
     }
 
-    fn withdraw(
-        &self,
-        inbox: InboxId,
-        ids: &[RecordId],
-        reason: peks_store::Removal,
-    ) -> Result<Vec<Presence>> {
-        self.call("withdraw", |store| store.withdraw(inbox, ids, reason))
+    fn withdraw(&self, inbox: InboxId, ids: &[RecordId]) -> Result<Vec<Presence>> {
+        self.call("withdraw", |store| store.withdraw(inbox, ids))
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use peks_proto::{field, v1};
 use peks_record::{Preamble, RecordId};
-use peks_store::{IfDeleted, Presence, Removal, Replacement};
+use peks_store::{IfDeleted, Presence, Replacement};
 use tonic::Streaming;
 
 use super::guard::{Caller, NEEDS_TOKEN, Pass};
@@ -61,7 +61,6 @@ pub(super) fn withdraw(
 ) -> Result<v1::WithdrawResponse, Error> {
     let inbox = pass.allow(field::inbox(&message.inbox)?)?;
     let ids = read_ids(state, &pass, &message.ids)?;
-    let reason = if message.expired { Removal::Expired } else { Removal::Deleted };
     pass.require_inbox(state)?;
 
     // Only new ids are paid for, so a writer whose quota is full can still withdraw its notes.
@@ -73,7 +72,7 @@ pub(super) fn withdraw(
             state.meters.reserve(account, reserved)?;
         }
     }
-    let outcome = state.store.withdraw(inbox, &ids, reason);
+    let outcome = state.store.withdraw(inbox, &ids);
     let new = outcome.as_deref().map_or(0, count_absent);
     if let Some(account) = &account {
         state.meters.charge(account, reserved, new * TOMBSTONE_COST);

@@ -8,7 +8,7 @@ use peks_server::Error;
 use peks_store::Presence::{Absent, Deleted, Stored};
 use peks_store::Replacement::{Conflict, Done};
 use peks_store::testing::{Sample, body, find, ids, put, replace};
-use peks_store::{Removal, Search, Store};
+use peks_store::{Search, Store};
 
 use crate::Inbox;
 use crate::common::{client, eventually, holds};
@@ -51,7 +51,7 @@ pub(crate) fn nodes_that_missed_it_all_converge_on_what_is_new(rack: &mut Rack) 
         assert_eq!(replace(&inbox.at[1], id, &pairs), Ok(vec![Done; 24]));
     }
     inbox.at[2].delete(id, &ids(&third[..6])).unwrap();
-    inbox.at[2].withdraw(id, &ids(&notes[1..]), Removal::Deleted).unwrap();
+    inbox.at[2].withdraw(id, &ids(&notes[1..])).unwrap();
 
     // Once the old messages are erased, only the last change to each record is left to learn from.
     let streams = [0, 1, 2].map(|number| rack.path(&format!("engine{number}/jetstream/$G")));

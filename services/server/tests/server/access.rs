@@ -93,7 +93,7 @@ async fn call(
             send!(store.replace(tokio_stream::once(piece)))
         }
         "Withdraw" => {
-            send!(store.withdraw(v1::WithdrawRequest { inbox, ids: vec![id], expired: false }))
+            send!(store.withdraw(v1::WithdrawRequest { inbox, ids: vec![id] }))
         }
         "CreateGrant" => {
             let search = Some(search);

@@ -7,7 +7,7 @@ use peks_record::{RecordId, os_rng};
 use peks_server::{Allowance, Error};
 use peks_store::Presence::{Absent, Deleted, Stored};
 use peks_store::testing::{Owner, find, put, replace};
-use peks_store::{Removal, Replacement, Search, Store};
+use peks_store::{Replacement, Search, Store};
 
 use crate::Site;
 
@@ -29,7 +29,7 @@ fn an_owner_puts_only_notes_and_only_where_a_sender_has_been() {
     let notes = [owner.event(), owner.state(9), owner.event()];
     let early = [
         put(&client, &notes).unwrap_err(),
-        client.withdraw(owner.inbox(), &new_ids(1), Removal::Deleted).unwrap_err(),
+        client.withdraw(owner.inbox(), &new_ids(1)).unwrap_err(),
     ];
     for refusal in early {
         assert!(matches!(refusal, Error::Denied(why) if why.contains("never had a record")));
@@ -70,8 +70,8 @@ fn an_owners_quota_counts_notes_and_replacements_and_outlives_a_restart() {
     site.restart();
     let client = site.client(Some(&owner.key), None);
     assert!(is_over_quota(put(&client, [&owner.event()])));
-    assert!(is_over_quota(client.withdraw(owner.inbox(), &new_ids(1), Removal::Deleted)));
-    assert_eq!(client.withdraw(owner.inbox(), &[note.id], Removal::Deleted), Ok(vec![Stored]));
+    assert!(is_over_quota(client.withdraw(owner.inbox(), &new_ids(1))));
+    assert_eq!(client.withdraw(owner.inbox(), &[note.id]), Ok(vec![Stored]));
     assert_eq!(site.tokens().list().unwrap()[0].used, old.bytes.len() as u64);
 
     site.config.limits.owner_quota *= 2;
@@ -103,7 +103,7 @@ fn a_sender_pays_for_each_new_id_that_it_withdraws() {
     let allowance = Allowance::new(3 * 256, 1 << 30).unwrap();
     let token = site.tokens().issue("", &[owner.inbox()], allowance, None).unwrap().1;
     let sender = site.client(None, Some(token));
-    let withdraw = |ids| sender.withdraw(owner.inbox(), ids, Removal::Deleted);
+    let withdraw = |ids| sender.withdraw(owner.inbox(), ids);
     let ids = new_ids(4);
     assert!(is_over_quota(withdraw(&ids)));
     assert_eq!(withdraw(&ids[..2]), Ok(vec![Absent, Absent]));

@@ -3,17 +3,17 @@
 use peks_record::RecordId;
 
 use super::{Connect, Inbox, id};
-use crate::Presence::{Absent, Deleted, Expired, Stored};
+use crate::Presence::{Absent, Deleted, Stored};
 use crate::testing::ids;
-use crate::{IfDeleted, Presence, Removal, Search};
+use crate::{IfDeleted, Presence, Search};
 
 impl Inbox {
     fn notes(&self) -> Vec<RecordId> {
         self.find(Search::notes(self.owner.inbox())).ids()
     }
 
-    fn withdraw(&self, ids: &[RecordId], reason: Removal) -> Vec<Presence> {
-        self.store.withdraw(self.owner.inbox(), ids, reason).unwrap()
+    fn withdraw(&self, ids: &[RecordId]) -> Vec<Presence> {
+        self.store.withdraw(self.owner.inbox(), ids).unwrap()
     }
 }
 
@@ -75,11 +75,11 @@ pub(super) fn withdrawing_removes_only_state_notes(connect: Connect<'_>) {
     inbox.put(documents.iter().chain([&event]).chain(&states));
 
     let named = ids(documents.iter().chain([&event]).chain(&states[..2]));
-    assert_eq!(inbox.withdraw(&named, Removal::Deleted), [Stored; 5]);
+    assert_eq!(inbox.withdraw(&named), [Stored; 5]);
     assert_eq!(inbox.presence(&named), [Stored, Stored, Stored, Deleted, Deleted]);
     assert_eq!(inbox.notes(), [event.id, states[2].id]);
-    assert_eq!(inbox.withdraw(&[states[2].id; 2], Removal::Expired), [Stored, Expired]);
-    assert_eq!(inbox.put(&states), [Deleted, Deleted, Expired]);
+    assert_eq!(inbox.withdraw(&[states[2].id; 2]), [Stored, Deleted]);
+    assert_eq!(inbox.put(&states), [Deleted; 3]);
     assert_eq!(inbox.notes(), [event.id]);
     assert_eq!(inbox.all(), ids(&documents));
 }
@@ -87,13 +87,11 @@ pub(super) fn withdrawing_removes_only_state_notes(connect: Connect<'_>) {
 pub(super) fn a_withdrawn_id_is_skipped_by_a_put(connect: Connect<'_>) {
     let inbox = Inbox::quick(connect);
     let [a, b, c] = [(); 3].map(|()| inbox.owner.record(&["w"], 9));
-    assert_eq!(inbox.withdraw(&[], Removal::Deleted), []);
-    assert_eq!(inbox.withdraw(&[a.id, a.id], Removal::Deleted), [Absent, Deleted]);
-    // The first reason stands.
-    assert_eq!(inbox.withdraw(&[a.id, b.id], Removal::Expired), [Deleted, Absent]);
-    assert_eq!(inbox.withdraw(&[b.id], Removal::Deleted), [Expired]);
-    assert_eq!(inbox.presence(&[a.id, b.id, c.id]), [Deleted, Expired, Absent]);
-    assert_eq!(inbox.put([&a, &b, &c]), [Deleted, Expired, Absent]);
+    assert_eq!(inbox.withdraw(&[]), []);
+    assert_eq!(inbox.withdraw(&[a.id, a.id]), [Absent, Deleted]);
+    assert_eq!(inbox.withdraw(&[a.id, b.id]), [Deleted, Absent]);
+    assert_eq!(inbox.presence(&[a.id, b.id, c.id]), [Deleted, Deleted, Absent]);
+    assert_eq!(inbox.put([&a, &b, &c]), [Deleted, Deleted, Absent]);
     assert_eq!(inbox.all(), [c.id]);
 
     assert_eq!(inbox.store.put(&mut &a.bytes[..], IfDeleted::Restore).unwrap(), [Deleted]);
