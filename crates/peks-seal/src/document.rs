@@ -44,9 +44,9 @@ pub fn seal(
     key: &PublicKey,
     month: Option<Month>,
     draft: &Draft,
-    body: impl Read,
+    body: &mut dyn Read,
     rng: &mut dyn CryptoRng,
-    out: impl Write,
+    out: &mut dyn Write,
 ) -> Result<Facts, SealError> {
     let heading = Heading { id: draft.mark.id(key.inbox()), month, rules: RULES };
     let mut sealer = key.seal_as(heading, rng, out)?;

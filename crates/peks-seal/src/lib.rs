@@ -16,7 +16,8 @@
 //! let description = Description::new(Format::Text, "todo.txt", Date::MIN);
 //! let draft = Draft::new(&secret, Mark::random(rng), description);
 //! let mut record = Vec::new();
-//! peks_seal::seal(&key.public_key()?, None, &draft, &b"Feed the heron."[..], rng, &mut record)?;
+//! let mut body = &b"Feed the heron."[..];
+//! peks_seal::seal(&key.public_key()?, None, &draft, &mut body, rng, &mut record)?;
 //!
 //! let envelope = RecordReader::new(&record[..])?.finish()?.envelope;
 //! let (metadata, _header) = peks_seal::open(&key, &envelope)?;

@@ -96,7 +96,7 @@ fn a_date_keeps_the_offset_that_was_written() {
     let mail = b"Date: Tue, 3 Mar 2026 23:30:00 -0930\n\nheron\n";
     let draft = Draft::anonymous(Mark::random(rng), Description::new(Format::Mail, "", Date::MIN));
     let mut record = Vec::new();
-    seal(&KEY.public_key().unwrap(), None, &draft, &mail[..], rng, &mut record).unwrap();
+    seal(&KEY.public_key().unwrap(), None, &draft, &mut &mail[..], rng, &mut record).unwrap();
     let (metadata, header) = open(&KEY, &envelope(&record)).unwrap();
     assert_eq!(metadata.facts.first.to_string(), "2026-03-03T23:30:00");
     assert_eq!(metadata.facts.offset, Some(-34_200));

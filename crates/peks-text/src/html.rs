@@ -13,7 +13,7 @@ const KEPT_NAME_LEN: usize = 16;
 const PIECE_LEN: usize = 8 << 10;
 
 /// Passes the text of the UTF-8 `html` to `out`, in pieces.
-pub(crate) fn to_text(html: impl Read, out: &mut dyn FnMut(&str)) -> io::Result<()> {
+pub(crate) fn to_text(html: &mut dyn Read, out: &mut dyn FnMut(&str)) -> io::Result<()> {
     let emitter = TextEmitter {
         out,
         text: Vec::new(),

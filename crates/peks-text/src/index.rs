@@ -45,10 +45,10 @@ pub fn index(description: &Description, body: impl Read) -> io::Result<Index> {
 /// Like [`index`] with a lower limit of terms (at least 8), for a scheme in which they cost more.
 pub fn index_within(
     description: &Description,
-    body: impl Read,
+    mut body: impl Read,
     max_terms: usize,
 ) -> io::Result<Index> {
-    collect(description, body, max_terms, None)
+    collect(description, &mut body, max_terms, None)
 }
 
 /// Like [`index_within`], and in the same pass encodes the passages that it indexes. From this
@@ -58,18 +58,19 @@ pub fn index_within(
 /// [`MAX_TEXT_LEN`](crate::MAX_TEXT_LEN) bytes.
 pub fn index_with_text(
     description: &Description,
-    body: impl Read,
+    mut body: impl Read,
     max_terms: usize,
 ) -> io::Result<(Index, Option<Zeroizing<Vec<u8>>>)> {
     let has_text_part = description.is_mail() && !description.keywords_only;
     let mut writer = has_text_part.then(text_part::Writer::new);
-    let index = collect(description, body, max_terms, writer.as_mut())?;
+    let index = collect(description, &mut body, max_terms, writer.as_mut())?;
     Ok((index, writer.and_then(text_part::Writer::finish)))
 }
 
+/// It is not generic, so that the parsers are compiled once, here, and not for each caller's reader.
 fn collect(
     description: &Description,
-    mut body: impl Read,
+    mut body: &mut dyn Read,
     max_terms: usize,
     writer: Option<&mut text_part::Writer>,
 ) -> io::Result<Index> {

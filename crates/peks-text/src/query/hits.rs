@@ -45,7 +45,17 @@ impl Query {
         &self,
         description: &Description,
         facts: &Facts,
-        body: impl Read,
+        mut body: impl Read,
+    ) -> io::Result<Vec<Hit>> {
+        self.hits_in_body(description, facts, &mut body)
+    }
+
+    /// It is not generic, so that the parsers are compiled once, and not for each caller's reader.
+    fn hits_in_body(
+        &self,
+        description: &Description,
+        facts: &Facts,
+        body: &mut dyn Read,
     ) -> io::Result<Vec<Hit>> {
         let matcher = self.matcher_for(description);
         if description.has_lines() {

@@ -143,7 +143,7 @@ fn safe_parts(name: &str) -> Vec<String> {
     let mut safe = vec!["files".to_owned()];
     safe.extend(parts[parts.len().saturating_sub(MAX_DEPTH)..].iter().map(|part| {
         let end = &part[part.ceil_char_boundary(part.len().saturating_sub(MAX_PART_LEN))..];
-        sanitize_filename::sanitize_with_options(end, options.clone())
+        sanitize_filename::sanitize_with_options(end, options.clone()).into_owned()
     }));
     if parts.is_empty() || name == "-" {
         safe.splice(1.., ["unnamed".to_owned()]);
@@ -180,6 +180,7 @@ mod tests {
             ("/etc/passwd", "files/etc/passwd"),
             ("../../x", "files/x"),
             ("C:\\..\\a\u{1b}b", "files/C_/a_b"),
+            ("aux/nul.txt/a. ", "files/_/_/a_"),
             ("..", "files/unnamed"),
             ("-", "files/unnamed"),
         ] {

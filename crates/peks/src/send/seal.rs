@@ -16,12 +16,13 @@ const PIPE_BUFFER_LEN: usize = 1 << 16;
 pub(crate) fn seal(
     key: &PublicKey,
     draft: &Draft,
-    body: impl Read,
-    out: impl Write,
+    mut body: impl Read,
+    mut out: impl Write,
 ) -> Result<Facts, Error> {
     let month = key.is_monthly().then(Month::now);
     let name = &draft.description.name;
-    peks_seal::seal(key, month, draft, body, &mut os_rng(), out).map_err(|error| match error {
+    let sealed = peks_seal::seal(key, month, draft, &mut body, &mut os_rng(), &mut out);
+    sealed.map_err(|error| match error {
         SealError::Body(cause) => Error::file(name)(cause),
         SealError::Output(cause) => Error::Output(cause),
         SealError::Record(cause) => Error::content(name)(cause),

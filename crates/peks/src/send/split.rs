@@ -60,13 +60,13 @@ impl<'a, 'b> Splitter<'a, 'b> {
                 if self.is_followed(&input)? {
                     return Ok(());
                 }
-                self.split(input, &file, Some(&file))
+                self.split(input, &mut &file, Some(&file))
             }
         }
     }
 
-    pub(super) fn stream(&mut self, input: Input, content: impl Read) -> Result<(), Error> {
-        self.split(input, content, None)
+    pub(super) fn stream(&mut self, input: Input, mut content: impl Read) -> Result<(), Error> {
+        self.split(input, &mut content, None)
     }
 
     /// Leaves a file to its follower, if it has one. That reads it as a log, whatever it looks like.
@@ -88,7 +88,7 @@ impl<'a, 'b> Splitter<'a, 'b> {
     fn split(
         &mut self,
         input: Input,
-        content: impl Read,
+        content: &mut dyn Read,
         file: Option<&File>,
     ) -> Result<(), Error> {
         let progress = self.uploader.progress.clone();

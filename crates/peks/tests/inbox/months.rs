@@ -13,12 +13,13 @@ fn put_dated(world: &World, months_from_now: i16, name: &str) {
     let rng = &mut os_rng();
     let mut now = Vec::new();
     encrypt(world.sender.key(), name, &b"heron"[..], &PutOptions::default(), &mut now).unwrap();
+    let id = peks_record::RecordReader::new(&now[..]).unwrap().preamble().id;
     let metadata = key.decrypt(&now[..], Vec::new()).unwrap().metadata().to_vec();
     let terms = Query::parse("heron").unwrap().plan().unwrap().terms;
 
     let month = Month::from_number(Month::now().number().wrapping_add_signed(months_from_now));
     let file = std::fs::File::create(world.path("dated")).unwrap();
-    let mut sealer = world.sender.key().seal_in(month, RecordId::random(rng), rng, file).unwrap();
+    let mut sealer = world.sender.key().seal_in(month, id, rng, file).unwrap();
     sealer.write_all(b"heron").unwrap();
     sealer.finish(&metadata, terms.iter().map(|term| term.as_bytes()), rng).unwrap();
     put_sealed(&world.place, &world.path("dated"), false).unwrap();
