@@ -4,7 +4,9 @@ use std::io::{self, BufRead, Read};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use peks_file::stream::{Damage, Opener};
-use zeroize::{ZeroizeOnDrop, Zeroizing};
+use zeroize::ZeroizeOnDrop;
+
+use crate::hasher::StreamHasher;
 
 /// The plaintext of a header. In version 1 it ends before `hashes`.
 #[derive(BorshSerialize, ZeroizeOnDrop)]
@@ -53,7 +55,7 @@ pub(crate) struct Verified<R> {
     /// The bytes that are still to come from frames that have not been opened.
     len_left: u64,
     /// The stated hash, and the hash so far. Version 1 states none.
-    hash: Option<(blake3::Hash, Zeroizing<blake3::Hasher>)>,
+    hash: Option<(blake3::Hash, StreamHasher)>,
     /// The bytes of the current frame that are counted and hashed, but not yet consumed.
     pending: usize,
 }
@@ -63,9 +65,9 @@ impl<R: Read> Verified<R> {
         opener: Opener<R>,
         len: u64,
         hash: Option<[u8; 32]>,
-        hasher: blake3::Hasher,
+        hasher: StreamHasher,
     ) -> Self {
-        let hash = hash.map(|hash| (hash.into(), Zeroizing::new(hasher)));
+        let hash = hash.map(|hash| (hash.into(), hasher));
         Self { opener, len_left: len, hash, pending: 0 }
     }
 }

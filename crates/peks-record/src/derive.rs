@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use peks_core::Keyword;
 use zeroize::Zeroizing;
 
+use crate::hasher::StreamHasher;
 use crate::{Fingerprint, InboxId, Month, Preamble};
 
 pub(crate) type Key = Zeroizing<[u8; 32]>;
@@ -55,15 +56,15 @@ pub(crate) fn keywords_digest(ciphertext: &[u8]) -> [u8; 32] {
 }
 
 /// Starts the hash of a body. It has no key, so that equal bodies are known as one.
-pub(crate) fn body_hasher() -> blake3::Hasher {
+pub(crate) fn body_hasher() -> StreamHasher {
     static LABELLED: LazyLock<blake3::Hasher> =
         LazyLock::new(|| blake3::Hasher::new_derive_key("lattice-peks 2 body"));
-    LABELLED.clone()
+    StreamHasher::new(LABELLED.clone())
 }
 
 /// Starts the hash of a text part.
-pub(crate) fn text_hasher() -> blake3::Hasher {
-    blake3::Hasher::new_derive_key("lattice-peks 2 text")
+pub(crate) fn text_hasher() -> StreamHasher {
+    StreamHasher::new(blake3::Hasher::new_derive_key("lattice-peks 2 text"))
 }
 
 /// The preamble's version byte fixes its length.

@@ -32,6 +32,7 @@ mod backend;
 mod contents;
 mod derive;
 mod error;
+mod hasher;
 mod id;
 mod identity;
 mod key;

@@ -31,13 +31,11 @@ impl SecretKey {
         let keys = self.record_keys(reader.preamble())?;
         // The header comes after the body, so the body is measured first and compared afterwards.
         let mut body = Opener::new(&keys.body, &mut reader);
-        let mut body_len = 0;
-        let mut hasher = Zeroizing::new(derive::body_hasher());
+        let mut hasher = derive::body_hasher();
         while let data @ [_, ..] = body.fill_buf()? {
             out.write_all(data)?;
             hasher.update(data);
             let len = data.len();
-            body_len += len as u64;
             body.consume(len);
         }
         let record = reader.finish()?;
@@ -47,7 +45,7 @@ impl SecretKey {
         if header.text_len().is_some() {
             io::copy(&mut header.text(&mut text), &mut io::sink())?;
         }
-        let intact = header.body_len() == body_len
+        let intact = header.body_len() == hasher.len()
             && header.body_hash().is_none_or(|stated| hasher.finalize() == *stated)
             && header.contents.keywords_digest == derive::keywords_digest(&record.keywords)
             && text.is_empty()

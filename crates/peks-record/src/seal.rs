@@ -10,6 +10,7 @@ use zeroize::Zeroizing;
 
 use crate::contents::{Contents, Hashes};
 use crate::derive::{self, RecordKeys};
+use crate::hasher::StreamHasher;
 use crate::layout::Summed;
 use crate::{Envelope, Error, Month, Preamble, PublicKey, RecordId, RecordKind, Searchable};
 
@@ -30,7 +31,7 @@ pub struct Sealer<'a, W> {
     preamble: Preamble,
     keys: RecordKeys,
     body: stream::Sealer<Summed<W>>,
-    body_hasher: Zeroizing<blake3::Hasher>,
+    body_hasher: StreamHasher,
     /// The text part, sealed. It is empty if there is none.
     text: Vec<u8>,
     /// The length and hash of its plaintext.
@@ -128,7 +129,7 @@ impl PublicKey {
             preamble,
             body: stream::Sealer::new(&keys.body, out),
             keys,
-            body_hasher: Zeroizing::new(derive::body_hasher()),
+            body_hasher: derive::body_hasher(),
             text: Vec::new(),
             text_hash: None,
         })
@@ -169,15 +170,16 @@ impl<W: Write> Sealer<'_, W> {
         let mut sealer = stream::Sealer::new(&self.keys.text(), Vec::new());
         sealer.write_all(text)?;
         self.text = sealer.finish()?;
-        let hash = Zeroizing::new(derive::text_hasher()).update(text).finalize();
-        self.text_hash = Some((text.len() as u64, hash.into()));
+        let mut hasher = derive::text_hasher();
+        hasher.update(text);
+        self.text_hash = Some((hasher.len(), hasher.finalize().into()));
         self.finish(metadata, keywords, rng)
     }
 
     /// Writes all that follows the body.
     fn end(self, metadata: &[u8], digests: Vec<u64>, ciphertexts: Vec<u8>) -> Result<W, Error> {
         let contents = Contents {
-            body_len: self.body_hasher.count(),
+            body_len: self.body_hasher.len(),
             keywords_digest: derive::keywords_digest(&ciphertexts),
             digests,
             metadata: metadata.to_vec(),

@@ -1,7 +1,7 @@
 //! Files as they were put: one record, or all the chunks of a log.
 
 use std::fmt;
-use std::io::{Read, Write};
+use std::io::{BufRead, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -144,11 +144,12 @@ impl Owner {
     /// Only authenticated bytes are written, but an error can follow some of them. One follows a
     /// log from [`file`](Self::file) if a record that could not be read may be a part of it.
     pub fn read(&self, file: &File, mut out: impl Write) -> Result<(), Error> {
-        let mut buffer = vec![0; 1 << 16];
         for part in &file.parts {
             let mut body = self.fetch(part)?;
-            while let len @ 1.. = body.read(&mut buffer).map_err(Error::body(part.id()))? {
-                out.write_all(&buffer[..len]).map_err(Error::Output)?;
+            while let frame @ [_, ..] = body.fill_buf().map_err(Error::body(part.id()))? {
+                out.write_all(frame).map_err(Error::Output)?;
+                let len = frame.len();
+                body.consume(len);
             }
         }
         out.flush().map_err(Error::Output)?;

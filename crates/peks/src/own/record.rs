@@ -103,7 +103,7 @@ impl Owner {
         id: RecordId,
         header: &Header,
         at_hand: Option<Vec<u8>>,
-    ) -> Result<impl Read + use<>, Error> {
+    ) -> Result<impl BufRead + use<>, Error> {
         if let Some(sealed) = at_hand {
             return Ok(header.body(Box::new(io::Cursor::new(sealed)) as Box<dyn Read + Send>));
         }
@@ -136,7 +136,7 @@ impl Owner {
     }
 
     /// The plaintext of a record whose header is not at hand.
-    pub(super) fn fetch(&self, record: &Record) -> Result<impl Read + use<>, Error> {
+    pub(super) fn fetch(&self, record: &Record) -> Result<impl BufRead + use<>, Error> {
         let (_, header) = self.open(&self.locate(&record.id.to_string())?, None)?;
         self.body(record.id, &header, None)
     }
