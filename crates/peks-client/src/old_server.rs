@@ -25,7 +25,7 @@ pub(crate) fn check_search(search: &Search, answer: &MetadataMap, url: &str) -> 
 
 /// The true cause, if such a server has refused a put for its own age. It tells that cause only
 /// in words, which are those of a release and so cannot change.
-pub(crate) fn explain_put(refusal: &Status, has_owner: bool, url: &str) -> Option<Error> {
+pub(crate) fn explain_put(refusal: &Status, has_proof: bool, url: &str) -> Option<Error> {
     if !is_old(refusal.metadata()) {
         return None;
     }
@@ -33,7 +33,7 @@ pub(crate) fn explain_put(refusal: &Status, has_owner: bool, url: &str) -> Optio
     if words.starts_with("a record was refused: it has format version") {
         return Some(too_old(url, "does not take this format of records"));
     }
-    if has_owner && words.starts_with("senders need a token") {
+    if has_proof && words.starts_with("senders need a token") {
         return Some(too_old(url, "takes no notes from an inbox's owner"));
     }
     None

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use peks_proto::{PIECE_LEN, v1};
-use peks_record::InboxId;
+use peks_record::{InboxId, Preamble, RecordReader};
 use peks_store::Error;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 use tokio_stream::{Stream, StreamExt, wrappers::ReceiverStream};
-use tonic::{Response, Status};
+use tonic::{Request, Response, Status};
 
 use crate::{Client, old_server};
 
@@ -30,7 +30,16 @@ pub(crate) fn put(
     records: &mut dyn Read,
     restore_deleted: bool,
 ) -> Result<v1::PutResponse, Error> {
-    let request = client.with_token(client.as_owner(()))?;
+    // A proof takes kilobytes, and lets an owner put only notes. So it goes only with a put that
+    // begins with one.
+    let mut start = Vec::new();
+    if client.has_owner() {
+        records.take(Preamble::MAX_LEN as u64).read_to_end(&mut start).map_err(unreadable)?;
+    }
+    let has_proof =
+        RecordReader::new(&start[..]).is_ok_and(|first| first.preamble().kind.is_note());
+    let request = if has_proof { client.as_owner(()) } else { Request::new(()) };
+    let request = client.with_token(request)?;
     let mut store = client.store();
     let message = move |Piece { data, last }| v1::PutRequest {
         data,
@@ -38,16 +47,15 @@ pub(crate) fn put(
         restore_deleted,
         tell_expired: true,
     };
-    let has_owner = client.has_owner();
     let url = client.url().to_owned();
     let call = move |queue| async move {
         let answer = store.put(request.map(|()| with_heartbeats(queue).map(message))).await;
-        answer.map_err(|refusal| match old_server::explain_put(&refusal, has_owner, &url) {
+        answer.map_err(|refusal| match old_server::explain_put(&refusal, has_proof, &url) {
             Some(cause) => Status::from_error(cause.into()),
             None => refusal,
         })
     };
-    upload(client, records, call)
+    upload(client, &mut start.as_slice().chain(records), call)
 }
 
 pub(crate) fn replace(
