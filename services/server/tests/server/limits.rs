@@ -82,7 +82,7 @@ fn stalled_clients_starve_no_upload_and_are_dropped() {
     let (mut reader, mut writer) = io::pipe().unwrap();
     thread::scope(|scope| {
         let unfed = scope.spawn(|| client.put(&mut reader, IfDeleted::Skip));
-        writer.write_all(&small.bytes[..100]).unwrap();
+        writer.write_all(&small.bytes[..peks_record::Preamble::MAX_LEN]).unwrap();
         eventually(|| site.open("uploads") == 1 && site.open("searches") == 1);
         put(&client, [&small]).unwrap();
         eventually(|| site.open("uploads") + site.open("searches") == 0);
