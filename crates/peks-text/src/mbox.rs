@@ -18,7 +18,7 @@
 use std::io::{self, Read};
 
 use crate::mail::header::Headers;
-use crate::{Date, mail, stamp};
+use crate::{Date, HEAD_LEN, mail, stamp};
 
 /// Enough to hold a `From ` line and the name of the header after it.
 const SEPARATOR_LEN: usize = 2 << 10;
@@ -31,7 +31,8 @@ const MAX_CONTENT_LEN: usize = 16 << 20;
 ///
 /// Such a line starts a mail only if it is shaped like an envelope and a header
 /// follows it. Where a Content-Length header leads exactly to the next mail, no
-/// line before that point starts one.
+/// line before that point starts one. If lines end in a carriage return alone, the
+/// mails get line feeds instead.
 pub struct Mbox<R> {
     input: Lookahead<R>,
     state: State,
@@ -58,7 +59,14 @@ pub struct Message<'a, R> {
 impl<R: Read> Mbox<R> {
     /// Splits `input`, which needs no buffer of its own.
     pub fn new(input: R) -> Self {
-        let input = Lookahead { input, buffer: Vec::new(), start: 0, offset: 0, ended: false };
+        let input = Lookahead {
+            input,
+            buffer: Vec::new(),
+            start: 0,
+            offset: 0,
+            ended: false,
+            has_bare_returns: None,
+        };
         Self { input, state: State::BetweenMails, known_end: None }
     }
 
@@ -218,6 +226,8 @@ struct Lookahead<R> {
     /// The position of `buffer[start]` in the input.
     offset: u64,
     ended: bool,
+    /// Whether lines end in a carriage return alone, as on old Macs. The first bytes decide.
+    has_bare_returns: Option<bool>,
 }
 
 impl<R: Read> Lookahead<R> {
@@ -231,8 +241,17 @@ impl<R: Read> Lookahead<R> {
                 self.start = 0;
             }
             let request = (len - held).max(HEADERS_LEN);
+            let old_len = self.buffer.len();
             let mut more = self.input.by_ref().take(request as u64);
             self.ended = more.read_to_end(&mut self.buffer)? < request;
+
+            let new = &mut self.buffer[old_len..];
+            // These are the bytes by which `detect` takes such a file for an mbox.
+            let head = &new[..new.len().min(HEAD_LEN)];
+            let is_bare = || head.contains(&b'\r') && !head.contains(&b'\n');
+            if *self.has_bare_returns.get_or_insert_with(is_bare) {
+                new.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+            }
         }
         let ahead = &self.buffer[self.start..];
         Ok(&ahead[..ahead.len().min(len)])

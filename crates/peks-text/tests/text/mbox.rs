@@ -15,10 +15,11 @@ fn mails(input: impl Read) -> Vec<String> {
     mails
 }
 
-/// Checks the split with both kinds of line end, and with reads of any size.
+/// Checks the split with each kind of line end, and with reads of any size.
 #[track_caller]
 fn check(mbox: &str, expected: &[&str]) {
     assert_eq!(mails(Trickle(mbox.as_bytes())), expected);
+    assert_eq!(mails(Trickle(mbox.replace('\n', "\r").as_bytes())), expected);
     let crlf = |text: &str| text.replace('\n', "\r\n");
     assert_eq!(mails(crlf(mbox).as_bytes()), expected.iter().map(|m| crlf(m)).collect::<Vec<_>>());
 }
@@ -82,4 +83,14 @@ fn a_giant_mail_streams_and_can_be_skipped() {
     let message = mbox.next_message().unwrap().unwrap();
     assert_eq!(message.offset(), (first.len() + (20 << 20) + 2) as u64);
     assert_eq!(io::read_to_string(message).unwrap(), "B: 2\n");
+}
+
+#[test]
+fn carriage_returns_end_lines_all_through_an_old_macs_mbox_and_in_no_other() {
+    let mail = format!("Subject: a\n\n{}", "heron\n".repeat(100));
+    let mbox = format!("{ENVELOPE}{mail}\n").repeat(1000);
+    assert_eq!(mails(mbox.replace('\n', "\r").as_bytes()), vec![mail; 1000]);
+
+    let mail = format!("Subject: a\n\n{}\n", "heron\r".repeat(100_000));
+    assert_eq!(mails(format!("{ENVELOPE}{mail}").as_bytes()), [mail]);
 }
