@@ -10,8 +10,11 @@ use crate::{CARGO, SENDER_ONLY};
 /// A package, Cargo's flags for its features, and the crates that it must not link then.
 const RULES: &[(&str, &[&str], &[&str])] = &[
     ("peks-client", &["--all-features"], &["rusqlite", "libsqlite3-sys"]),
-    ("peks-seal", &["--all-features"], &["tokio", "rayon", "tonic", "hyper", "rustls", "mio"]),
-    ("peks-seal", &["--all-features"], &["rusqlite", "libsqlite3-sys"]),
+    (
+        "peks-seal",
+        &["--all-features"],
+        &["tokio", "rayon", "tonic", "hyper", "rustls", "mio", "rusqlite", "libsqlite3-sys"],
+    ),
     ("peks-cli", &[SENDER_ONLY], &["rusqlite", "libsqlite3-sys", "peks-server", "axum"]),
 ];
 

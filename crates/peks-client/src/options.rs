@@ -16,7 +16,8 @@ pub struct Options {
     pub(crate) token: Option<Token>,
     pub(crate) pin: Option<String>,
     pub(crate) ca: Option<LiveFile>,
-    /// The owner of the inbox. Their proof goes with every call but following a grant.
+    /// The owner of the inbox. Their proof goes with every call, except a put of documents and
+    /// following a grant.
     pub(crate) owner: Option<Arc<Identity>>,
 }
 

@@ -7,10 +7,14 @@ use std::sync::Arc;
 use peks_client::{Client, Options};
 #[cfg(feature = "local")]
 use peks_local::LocalStore;
-use peks_record::SecretKey;
-use peks_store::Store;
+use peks_record::{InboxId, PublicKey, SecretKey, os_rng};
+use peks_seal::{Mark, SignedNote};
+use peks_store::{IfDeleted, Presence, Store};
 
 use crate::Error;
+
+/// How many ids go into one call to a store.
+pub(crate) const IDS_A_CALL: usize = 1024;
 
 /// A local store or a server. Senders and owners work alike on both.
 #[derive(Clone)]
@@ -76,6 +80,27 @@ impl Connection {
         }
     }
 
+    /// Asks the store about the records with these marks.
+    pub(crate) fn presence_of(
+        &self,
+        inbox: InboxId,
+        marks: impl Iterator<Item = Mark>,
+    ) -> Result<Vec<Presence>, Error> {
+        let ids: Vec<_> = marks.map(|mark| mark.id(inbox)).collect();
+        let mut presences = Vec::with_capacity(ids.len());
+        for ids in ids.chunks(IDS_A_CALL) {
+            presences.extend(one_for_each(ids.len(), self.presence(inbox, ids)?)?);
+        }
+        Ok(presences)
+    }
+
+    /// Seals a note for a key's inbox, and stores it.
+    pub(crate) fn put_note(&self, note: &SignedNote, key: &PublicKey) -> Result<(), Error> {
+        let record = note.seal(key, &mut os_rng())?;
+        self.put(&mut &record[..], IfDeleted::Skip)?;
+        Ok(())
+    }
+
     /// Erases the bytes of deleted and replaced records. A server does that by its own schedule.
     pub(crate) fn compact_if_local(&self) -> Result<(), Error> {
         #[cfg(feature = "local")]
@@ -97,4 +122,13 @@ impl std::ops::Deref for Connection {
             Self::Other(store) => &**store,
         }
     }
+}
+
+/// Refuses a store's answer that does not cover each record.
+pub(crate) fn one_for_each<T>(records: usize, answer: Vec<T>) -> Result<Vec<T>, Error> {
+    if answer.len() != records {
+        let fault = format!("the store answered for {} of {records} records", answer.len());
+        return Err(peks_store::Error::Broken(fault).into());
+    }
+    Ok(answer)
 }

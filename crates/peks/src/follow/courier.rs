@@ -10,6 +10,7 @@ use std::thread;
 use std::time::Duration;
 
 use backon::BlockingRetryable;
+use peks_seal::Mark;
 use peks_store::Presence;
 
 use super::entry::Entry;
@@ -18,7 +19,6 @@ use super::ship::Shipment;
 use super::spool::Spool;
 use super::{resend, strays};
 use crate::{Error, Report, Sender, retry};
-use peks_seal::Mark;
 
 /// How many entries go out in one call.
 pub(super) const BATCH: usize = 8;

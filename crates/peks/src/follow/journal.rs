@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use peks_seal::{Draft, Mark};
 use peks_text::log::{MIN_HOLE_LEN, ends_in_hole, line_ends, line_feed};
 use peks_text::{Date, Encoding};
 
@@ -16,8 +17,6 @@ use crate::log::chain::Chain;
 use crate::log::file::{LogFile, if_readable, name_of};
 use crate::log::sighting::Sighting;
 use crate::{Error, checked};
-use peks_seal::Draft;
-use peks_seal::Mark;
 
 /// One chunk.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]

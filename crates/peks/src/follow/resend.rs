@@ -2,21 +2,17 @@
 //!
 //! Each gets the id that it had, so it fills its gap exactly and doubles nothing.
 
-use peks_store::IfDeleted;
+use peks_seal::{Draft, Gap, Mark};
 
 use super::gap;
 use super::journal::Piece;
 use super::options::Notice;
 use super::ship::Shipment;
 use crate::log::file::{LogFile, if_readable};
+use crate::place::IDS_A_CALL;
 use crate::send::if_deleted;
 use crate::send::upload::Uploader;
 use crate::{Error, Report};
-use peks_seal::Mark;
-use peks_seal::{Draft, Gap};
-
-/// How many chunks the store is asked about at once.
-const BATCH: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Resent {
@@ -48,7 +44,7 @@ pub(super) fn missing(shipment: &Shipment<'_>) -> Result<Resent, Error> {
         let mut file = None;
         let mut pieces = journal.pieces(serial)?.peekable();
         while pieces.peek().is_some() {
-            let batch = pieces.by_ref().take(BATCH).collect::<Result<Vec<_>, _>>()?;
+            let batch = pieces.by_ref().take(IDS_A_CALL).collect::<Result<Vec<_>, _>>()?;
             let presences = sender.presence(batch.iter().map(|piece| piece.mark))?;
             for (piece, presence) in batch.iter().zip(presences) {
                 if !presence.is_stored_by_put(if_deleted(again)) {
@@ -82,7 +78,7 @@ pub(super) fn missing(shipment: &Shipment<'_>) -> Result<Resent, Error> {
     // A later chunk shows by its offset what is missing before it. Only a lost end needs a note.
     let is_at_end = |gap: &Gap| latest.is_none_or(|(offset, _)| offset < gap.bytes.start);
     if let Some(gap) = last_lost.filter(is_at_end) {
-        sender.store.put(&mut &gap::seal(sender, gap)?[..], IfDeleted::Skip)?;
+        sender.store.put_note(&gap::note(sender, gap), &sender.key)?;
     }
     if lost_lines > 0 {
         notify(Notice::Lost(lost_lines));

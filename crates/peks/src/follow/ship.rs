@@ -6,6 +6,7 @@ use std::thread;
 use std::time::Instant;
 
 use backon::BlockingRetryable;
+use peks_record::os_rng;
 use peks_text::Description;
 
 use super::courier::{Courier, Parcel};
@@ -114,7 +115,7 @@ impl Packer<'_> {
         mut source: impl Source,
         is_alone: impl Fn() -> bool,
     ) -> Result<Report, Error> {
-        let Shipment { follow, notify, watched, .. } = *self.shipment;
+        let Shipment { sender, follow, notify, watched, .. } = *self.shipment;
         let mut chunk = Chunk::new(self.checkpoint.encoding);
         // A line may be one interval old when it is read, and wait another between two checks.
         let patience = follow.max_delay.saturating_sub(2 * follow.interval());
@@ -143,7 +144,8 @@ impl Packer<'_> {
 
             // This entry has the old checkpoint, so after a crash the loss is found again.
             if source.take_loss() {
-                self.push(None, &gap::seal(self.shipment.sender, self.checkpoint.chain.gap(0))?)?;
+                let note = gap::note(sender, self.checkpoint.chain.gap(0));
+                self.push(None, &note.seal(&sender.key, &mut os_rng())?)?;
             }
             if chunk.bytes.is_empty() {
                 self.note_rotation(&source)?;

@@ -12,13 +12,13 @@ use backon::BlockingRetryable;
 use borsh::{BorshDeserialize, BorshSerialize};
 use peks_file::{Access, Output};
 use peks_record::InboxId;
+use peks_seal::Mark;
 
 use super::entry::{Checkpoint, Entry, Head, VERSION};
 use super::journal::Journal;
 use crate::log::file::{if_readable, name_of};
 use crate::log::sighting::StoredPath;
 use crate::{Error, checked, retry};
-use peks_seal::Mark;
 
 const SENT: &str = "sent";
 const SPARE: &str = "checkpoint";

@@ -6,14 +6,13 @@
 use std::path::Path;
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use peks_seal::{Draft, Gap, Link, Mark, Marker};
 use peks_text::Description;
 use peks_text::log::{ends_in_hole, line_ends};
 
 use super::name::stem;
 use crate::SenderSecret;
 use crate::secret::random_mark;
-use peks_seal::{Draft, Gap, Link};
-use peks_seal::{Mark, Marker};
 
 /// Where a log's next chunk will stand.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]

@@ -8,14 +8,13 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use peks_seal::{Link, Mark, Role};
 use peks_text::log::MAX_CHUNK_LEN;
 
 use super::filter::Filter;
 use super::omissions::Omissions;
 use super::{Owner, Record};
 use crate::Error;
-use peks_seal::Link;
-use peks_seal::{Mark, Role};
 
 /// Testing a record for about this many keywords costs as much as opening its header.
 const MAX_QUESTIONS: usize = 256;

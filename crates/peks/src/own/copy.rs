@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 
-use peks_record::{RecordId, os_rng};
+use peks_record::RecordId;
 use peks_seal::{Draft, SignedNote, Statement};
-use peks_store::{IfDeleted, Presence};
+use peks_store::Presence;
 
 use super::notes::StoredNote;
 use super::omissions::Omissions;
 use super::record::Blamed;
 use super::{File, Owner, Record};
-use crate::send::upload::{IDS_A_CALL, MAX_BATCHED_LEN, Uploader, one_for_each};
+use crate::place::IDS_A_CALL;
+use crate::send::upload::{MAX_BATCHED_LEN, Uploader};
 use crate::{Error, Event, Report, Sender};
 
 impl Owner {
@@ -59,26 +60,19 @@ impl Owner {
     ///
     /// It is for an inbox that takes this one's place, and not for one that gets a few files.
     pub fn copy_deletions(&self, to: &Sender) -> Result<(), Error> {
-        let inbox = self.key.inbox();
         let mut omissions = Omissions::default();
         for stored in self.notes(SignedNote::is_by_owner, &mut omissions)? {
             let Statement::Deleted(marks) = &stored.signed.note().statement else { continue };
-            let mut has_deleted = false;
-            for marks in marks.chunks(IDS_A_CALL) {
-                // The store must agree. A record may have been put again since, and the owner of
-                // an earlier inbox is known here by no key, so anyone could have written as one.
-                let ids: Vec<RecordId> = marks.iter().map(|mark| mark.id(inbox)).collect();
-                let presences = one_for_each(ids.len(), self.store.presence(inbox, &ids)?)?;
-                let deleted =
-                    marks.iter().zip(presences).filter(|(_, is)| *is == Presence::Deleted);
-                let ids: Vec<RecordId> = deleted.map(|(mark, _)| mark.id(to.key.inbox())).collect();
-                if !ids.is_empty() {
-                    to.store.withdraw(to.key.inbox(), &ids)?;
-                    has_deleted = true;
-                }
+            // The store must agree. A record may have been put again since, and the owner of an
+            // earlier inbox is known here by no key, so anyone could have written as one.
+            let presences = self.store.presence_of(self.key.inbox(), marks.iter().copied())?;
+            let deleted = marks.iter().zip(presences).filter(|(_, is)| *is == Presence::Deleted);
+            let ids: Vec<RecordId> = deleted.map(|(mark, _)| mark.id(to.key.inbox())).collect();
+            for ids in ids.chunks(IDS_A_CALL) {
+                to.store.withdraw(to.key.inbox(), ids)?;
             }
             // The next copy of that inbox will need the marks in its turn.
-            if has_deleted {
+            if !ids.is_empty() {
                 copy_note(&stored, to)?;
             }
         }
@@ -117,7 +111,5 @@ impl Owner {
 /// Seals a note for another inbox, with its writer's signature as it is.
 fn copy_note(note: &StoredNote, to: &Sender) -> Result<(), Error> {
     let copy = note.signed.clone().with_first_arrival(note.arrived);
-    let record = copy.seal(&to.key, &mut os_rng())?;
-    to.store.put(&mut &record[..], IfDeleted::Skip)?;
-    Ok(())
+    to.store.put_note(&copy, &to.key)
 }

@@ -7,17 +7,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use peks_record::{RecordId, os_rng};
+use peks_record::RecordId;
 use peks_seal::{Mark, Note, Statement};
-use peks_store::{Error as StoreError, IfDeleted, Presence};
+use peks_store::{Error as StoreError, Presence};
 
 use super::chunks::Chunks;
 use super::omissions::Omissions;
 use super::{Owner, Record};
 use crate::Error;
+use crate::place::IDS_A_CALL;
 use crate::secret::random_mark;
 use crate::send::seal::next_counter;
-use crate::send::upload::IDS_A_CALL;
 
 /// Once there are this many notes of deletions that are not full, the next one takes them in.
 const MAX_LOOSE_NOTES: usize = 16;
@@ -130,8 +130,7 @@ impl Owner {
             last_counter = next_counter(last_counter);
             let statement = Statement::Deleted(marks.to_vec());
             let note = Note { mark: random_mark(), inbox, counter: last_counter, statement };
-            let record = note.sign(&identity).seal(&key, &mut os_rng())?;
-            self.store.put(&mut &record[..], IfDeleted::Skip)?;
+            self.store.put_note(&note.sign(&identity), &key)?;
         }
         // Only notes that were read go, so another device that deletes meanwhile loses nothing.
         let merged: Vec<RecordId> = loose.iter().map(|&(id, _)| id).collect();

@@ -7,12 +7,12 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use peks_seal::{Mark, Role};
 use peks_store::Presence;
 
 use super::chunks::{Chunk, Chunks};
 use super::{File, Record};
 use crate::Error;
-use peks_seal::{Mark, Role};
 
 impl Chunks<'_> {
     /// Every version of the logs with these roots.

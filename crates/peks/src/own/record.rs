@@ -5,11 +5,11 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use jiff::Timestamp;
 use peks_record::{Envelope, Header, RecordId};
+use peks_seal::{Link, Metadata};
 use peks_text::{Description, Facts};
 
 use super::Owner;
 use crate::Error;
-use peks_seal::{Link, Metadata};
 
 /// What its sender says about a mail, a file or a chunk of a log. The sender may lie, and any of
 /// its text may hold control characters.

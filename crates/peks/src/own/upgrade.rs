@@ -14,8 +14,8 @@ use super::Owner;
 use super::omissions::Omissions;
 use super::record::Blamed;
 use crate::Error;
+use crate::place::one_for_each;
 use crate::send::seal::{seal, seal_and_upload};
-use crate::send::upload::one_for_each;
 
 /// A batch takes records until their bodies have this many bytes. Sealed, it is some 20 times that.
 const BATCH_BODY_LEN: u64 = 1 << 20;

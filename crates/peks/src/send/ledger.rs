@@ -9,11 +9,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use peks_seal::Mark;
 
 use crate::log::file::Identity;
 use crate::log::sighting::Sighting;
 use crate::{Error, checked};
-use peks_seal::Mark;
 
 const VERSION: u8 = 1;
 /// The ledger is spread over this many files, so that a put reads and writes little of it.

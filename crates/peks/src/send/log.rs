@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 use std::io::Read;
 
+use peks_seal::{Draft, Mark};
 use peks_store::Presence;
 use peks_text::Description;
 use peks_text::log::{MAX_CHUNK_LEN, line_ends, next_chunk};
@@ -19,8 +20,6 @@ use crate::log::chain::Chain;
 use crate::log::file::Found;
 use crate::log::sighting::WITNESS_LEN;
 use crate::secret::random_mark;
-use peks_seal::Draft;
-use peks_seal::Mark;
 
 /// Asking about up to this many line ends costs less than a call of its own for the likeliest.
 const FEW_ENDS: usize = 64;

@@ -20,6 +20,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use peks_client::Client;
 use peks_record::{PublicKey, RecordId, RecordReader, os_rng};
+use peks_seal::{Draft, Mark};
 use peks_store::{IfDeleted, Presence, Store};
 use peks_text::{Encoding, Facts, Format};
 
@@ -29,11 +30,9 @@ pub use self::report::{Event, Report};
 use self::split::Splitter;
 use self::upload::Uploader;
 use self::versions::Versions;
-use crate::place::Connection;
+use crate::place::{Connection, one_for_each};
 use crate::secret::random_mark;
 use crate::{Error, Place, SenderSecret, read_or_create_secret};
-use peks_seal::Draft;
-use peks_seal::Mark;
 
 /// Puts mail, files and logs into one inbox. It can read nothing back.
 pub struct Sender {
@@ -107,8 +106,8 @@ impl Sender {
         let secret = read_or_create_secret(&folder.join("sender.key"))?;
         let state = folder.canonicalize().map_err(Error::file(folder))?;
         let sender = Self { secret, ..self };
-        let inbox = sender.destination().id(sender.key.inbox());
-        let versions = Versions::new(Some(state.join("versions").join(format!("{inbox:.16}"))));
+        let name = sender.destination().id(sender.key.inbox());
+        let versions = Versions::new(Some(state.join("versions").join(format!("{name:.16}"))));
         Ok(Self { state: Some(state), versions: Mutex::new(versions), ..sender })
     }
 
@@ -234,7 +233,7 @@ pub fn put_sealed(place: &Place, path: &Path, again: bool) -> Result<(RecordId, 
     }
     file.rewind().map_err(Error::file(path))?;
     let before = place.open_for_sender()?.put(&mut file, if_deleted(again))?;
-    Ok((id, upload::one_for_each(1, before)?[0]))
+    Ok((id, one_for_each(1, before)?[0]))
 }
 
 pub(crate) fn if_deleted(again: bool) -> IfDeleted {

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use peks_seal::{Mark, Marker};
 use peks_text::Description;
 use peks_text::log::line_ends;
 
@@ -13,7 +14,6 @@ use crate::log::file::{Found, LogFile};
 use crate::log::sighting::Sighting;
 use crate::secret::random_mark;
 use crate::{Error, SenderSecret};
-use peks_seal::{Mark, Marker};
 
 /// The ledger, and what one put has found out about the disk.
 pub(crate) struct Recogniser<'a> {

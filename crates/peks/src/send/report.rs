@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use peks_record::RecordId;
+use peks_seal::{Draft, Link};
 use peks_text::{Description, Facts, Format, Unindexed};
 
 use crate::Error;
-use peks_seal::{Draft, Link};
 
 /// Something that happened during a put.
 #[derive(Debug)]

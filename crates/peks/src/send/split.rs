@@ -7,6 +7,7 @@ use std::path::Path;
 
 use peks_file::stream::{Opener, Sealer};
 use peks_record::rand_core::Rng;
+use peks_seal::{Draft, Mark, Marker, Tap};
 use peks_text::mbox::Mbox;
 use peks_text::{Description, Format, Gunzip};
 use zeroize::Zeroizing;
@@ -20,8 +21,6 @@ use crate::follow::Followers;
 use crate::log::file::Found;
 use crate::secret::random_mark;
 use crate::{Error, SenderSecret};
-use peks_seal::{Draft, Tap};
-use peks_seal::{Mark, Marker};
 
 /// Hands the records of each input to an uploader.
 pub(super) struct Splitter<'a, 'b> {

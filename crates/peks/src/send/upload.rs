@@ -6,6 +6,7 @@ use std::io::Read;
 use std::rc::Rc;
 use std::thread::{self, JoinHandle};
 
+use peks_seal::{Draft, Mark};
 use peks_store::Presence;
 use peks_text::Facts;
 use rayon::prelude::*;
@@ -15,13 +16,10 @@ use super::versions::Version;
 use super::{Event, Report, Sender, if_deleted};
 use crate::Error;
 use crate::log::chain::lines_in;
-use peks_seal::Draft;
-use peks_seal::Mark;
+use crate::place::one_for_each;
 
 /// A body of this length or more streams by itself.
 pub(crate) const MAX_BATCHED_LEN: u64 = 1 << 20;
-/// How many ids go into one call to a store.
-pub(crate) const IDS_A_CALL: usize = 1024;
 /// This bounds the memory that it takes to notice two versions of a file in one put.
 const MAX_UNFLUSHED: usize = 1 << 16;
 /// What a batch would take if every other byte began a new word. Real ones take a fifth of it.
@@ -287,23 +285,8 @@ impl Sender {
         &self,
         marks: impl Iterator<Item = Mark>,
     ) -> Result<Vec<Presence>, Error> {
-        let inbox = self.key.inbox();
-        let ids: Vec<_> = marks.map(|mark| mark.id(inbox)).collect();
-        let mut presence = Vec::with_capacity(ids.len());
-        for ids in ids.chunks(IDS_A_CALL) {
-            presence.extend(one_for_each(ids.len(), self.store.presence(inbox, ids)?)?);
-        }
-        Ok(presence)
+        self.store.presence_of(self.key.inbox(), marks)
     }
-}
-
-/// Refuses a store's answer that does not cover each record.
-pub(crate) fn one_for_each<T>(records: usize, answer: Vec<T>) -> Result<Vec<T>, Error> {
-    if answer.len() != records {
-        let fault = format!("the store answered for {} of {records} records", answer.len());
-        return Err(peks_store::Error::Broken(fault).into());
-    }
-    Ok(answer)
 }
 
 fn join<T>(thread: JoinHandle<T>) -> T {

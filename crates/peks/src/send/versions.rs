@@ -11,9 +11,8 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use peks_record::os_rng;
 use peks_seal::{Mark, Note, Statement};
-use peks_store::{IfDeleted, Presence};
+use peks_store::Presence;
 
 use super::Sender;
 use super::seal::next_counter;
@@ -138,8 +137,7 @@ impl Versions {
         let sending = Change::Sending { note: note.mark, counter: note.counter };
         page.apply(&sending);
         self.append(number, &[sending])?;
-        let record = note.sign(sender.secret.identity()).seal(&sender.key, &mut os_rng())?;
-        sender.store.put(&mut &record[..], IfDeleted::Skip)?;
+        sender.store.put_note(&note.sign(sender.secret.identity()), &sender.key)?;
         if !earlier.is_empty() {
             sender.store.withdraw(inbox, &earlier)?;
         }

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
 
+use peks_seal::Mark;
+
 use super::ledger::{KnownLog, Namesakes};
 use crate::log::elsewhere::Elsewhere;
 use crate::log::file::{Found, folder_of, name_of};
 use crate::log::name::{Rotation, has_counted_up, lasting_start};
-use peks_seal::Mark;
 
 /// It keeps its findings for one put, in which a thousand files may ask after the same logs.
 #[derive(Default)]
