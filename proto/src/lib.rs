@@ -19,6 +19,7 @@
 
 #![forbid(unsafe_code)]
 
+mod address_lock;
 mod convert;
 pub mod field;
 mod name;
@@ -30,6 +31,7 @@ mod traffic;
 
 use std::time::Duration;
 
+pub use address_lock::AddressLock;
 pub use name::{Pin, ServerName};
 pub use socket::Socket;
 pub use traffic::{FLOOR, Traffic};

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use jiff::{SignedDuration, Timestamp};
 use peks_proto::v1::grant_service_client::GrantServiceClient;
 use peks_proto::v1::store_service_client::StoreServiceClient;
-use peks_proto::{proof, status};
+use peks_proto::{AddressLock, proof, status};
 use peks_record::Identity;
 use peks_store::Error;
 use tokio::runtime::{self, Handle, Runtime};
@@ -14,10 +14,10 @@ use tonic::metadata::AsciiMetadataValue;
 use tonic::{Request, Status};
 use zeroize::Zeroizing;
 
-use crate::Options;
 use crate::connect::{self, Channel, Target};
 use crate::token::{Token, sensitive};
 use crate::watchdog::Watchdog;
+use crate::{Options, dial};
 
 /// How long one proof is used before another is signed.
 const PROOF_REUSE: SignedDuration = SignedDuration::from_mins(1);
@@ -61,6 +61,17 @@ impl Client {
     /// The server's URL, with its scheme and port.
     pub fn url(&self) -> &str {
         &self.0.target.url
+    }
+
+    /// Whether the server is a `peks-server` program that this user runs on this machine, without
+    /// TLS. A loopback address does not show that, since it may be a tunnel.
+    ///
+    /// Such a server holds a lock in the user's folder, and every address that the URL's host has
+    /// must be locked. No request is made, so a server has no say. The answer holds for this
+    /// moment: ask again before a later call, since another program may have taken the address.
+    pub fn is_own_server(&self) -> bool {
+        let target = &self.0.target;
+        !target.tls && dial::reaches_only(&target.name, AddressLock::is_held)
     }
 
     /// A value for the metadata `peks-owner`, with which a program in another language can act as

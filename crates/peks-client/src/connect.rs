@@ -32,7 +32,7 @@ pub(crate) type Channel = BoxCloneSyncService<Request<Body>, Response<Body>, Sta
 pub(crate) struct Target {
     pub(crate) url: String,
     pub(crate) name: ServerName,
-    tls: bool,
+    pub(crate) tls: bool,
 }
 
 impl Target {

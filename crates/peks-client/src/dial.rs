@@ -1,7 +1,7 @@
 //! From a server's name to a TCP connection, though some of its addresses be silent.
 
 use std::convert::Infallible;
-use std::net::SocketAddr;
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::time::Duration;
 use std::{future, io};
 
@@ -24,6 +24,16 @@ pub(crate) async fn dial(name: &ServerName, has_tls: bool) -> Result<TcpStream, 
     let found = timeout(LOOKUP_TIMEOUT, lookup_host((name.host(), name.port()))).await;
     let found = found.map_err(|_| io::Error::other("no name server answers"))??;
     connect(allowed(found.collect(), has_tls)?).await
+}
+
+/// Whether a name can be dialled without TLS, and each address that would be tried passes a test.
+pub(crate) fn reaches_only(name: &ServerName, passes: impl Fn(SocketAddr) -> bool) -> bool {
+    let found = (name.host(), name.port()).to_socket_addrs();
+    found.is_ok_and(|found| all_pass(found.collect(), passes))
+}
+
+fn all_pass(found: Vec<SocketAddr>, passes: impl Fn(SocketAddr) -> bool) -> bool {
+    allowed(found, false).is_ok_and(|addresses| addresses.into_iter().all(passes))
 }
 
 /// What is plain stays on loopback, whatever the resolver says of `localhost`.
@@ -82,6 +92,16 @@ mod tests {
         if let Ok((listener, _backlog)) = silent("::1") {
             falls_back_from(&listener).await;
         }
+    }
+
+    #[test]
+    fn every_address_that_would_be_tried_must_pass() {
+        let [remote, ipv4, ipv6] =
+            ["192.0.2.1:7", "127.0.0.1:7", "[::1]:7"].map(|text| text.parse().unwrap());
+        let is_ipv4 = |address| address == ipv4;
+        assert!(all_pass(vec![remote, ipv4], is_ipv4));
+        assert!(!all_pass(vec![ipv4, ipv6], is_ipv4));
+        assert!(!all_pass(vec![remote], |_| true));
     }
 
     #[test]

@@ -54,6 +54,7 @@ pub(crate) struct State {
 /// A running server. Dropping it stops the server, and waits until its calls have ended.
 pub struct Handle {
     url: String,
+    plain_address: Option<SocketAddr>,
     metrics: Option<SocketAddr>,
     stop: CancellationToken,
     thread: Option<JoinHandle<()>>,
@@ -135,7 +136,8 @@ pub fn start(config: &Config) -> Result<Handle, Error> {
     let stop = state.stop.clone();
     let thread = thread::Builder::new().spawn(move || run(runtime, listener, state));
     let thread = Some(thread.map_err(cannot_start)?);
-    Ok(Handle { url, metrics: metrics_address, stop, thread, _lock })
+    let plain_address = (!has_tls).then_some(address);
+    Ok(Handle { url, plain_address, metrics: metrics_address, stop, thread, _lock })
 }
 
 fn start_upkeep(state: &Arc<State>, config: &Config, certificate: Option<Data>) {
@@ -205,6 +207,11 @@ impl Handle {
     /// The scheme and the address on which it listens.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// The address on which it listens, if it does so without TLS.
+    pub fn plain_address(&self) -> Option<SocketAddr> {
+        self.plain_address
     }
 
     /// Where it serves metrics, if it does.

@@ -12,6 +12,8 @@ use peks_record::SecretKey;
 pub(crate) fn program(data: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_peks-server"));
     command.env_clear().arg("--data").arg(data);
+    // Or the server would lock its address in the home folder of whoever runs the tests.
+    command.envs(["HOME", "XDG_DATA_HOME"].map(|name| (name, data.join("home"))));
     command
 }
 

@@ -5,6 +5,8 @@ mod access;
 mod common;
 mod damage;
 mod limits;
+#[cfg(unix)]
+mod own;
 mod owners;
 #[cfg(unix)]
 mod program;

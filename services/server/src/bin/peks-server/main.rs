@@ -12,6 +12,7 @@ use std::process::ExitCode;
 use bytesize::ByteSize;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use peks_local::Check;
+use peks_proto::AddressLock;
 use peks_server::{Config, Data, Error};
 
 use crate::settings::{Logging, Settings};
@@ -135,10 +136,17 @@ fn serve(config: &Config, backend: &str) -> Result<(), Error> {
     ctrlc::set_handler(move || signalled.send(()).unwrap_or_default())
         .map_err(|error| Error::Broken(format!("cannot handle signals: {error}")))?;
     let server = peks_server::start(config)?;
+    // The server needs no lock, and a service's user often has no folder for one.
+    let lock = server.plain_address().and_then(|address| {
+        let failed = |error: &_| tracing::debug!(%error, "the address is not locked");
+        AddressLock::take(address).inspect_err(failed).ok()
+    });
     let metrics = server.metrics().map(|address| format!("http://{address}/metrics"));
     tracing::info!(url = server.url(), metrics, backend, "listening");
     signal.recv().unwrap_or_default();
     tracing::info!("stopping");
+    // The lock goes first, since any program can take the address while the last calls end.
+    drop(lock);
     drop(server);
     tracing::info!("stopped");
     Ok(())
