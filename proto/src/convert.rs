@@ -117,9 +117,9 @@ fn read_condition(message: &v1::Need, depth: usize, parts: &mut usize) -> Result
 }
 
 impl From<Summary> for v1::GetSummaryResponse {
-    fn from(Summary { records, download_len, months, end, .. }: Summary) -> Self {
+    fn from(Summary { records, download_len, feed_len, months, end, .. }: Summary) -> Self {
         let months = months.iter().map(ToString::to_string).collect();
-        Self { records, download_len, months, end: end.0 }
+        Self { records, download_len, feed_len, months, end: end.0 }
     }
 }
 
@@ -130,7 +130,13 @@ impl TryFrom<v1::GetSummaryResponse> for Summary {
         let months: Result<_, peks_record::Error> =
             message.months.iter().map(|month| month.parse()).collect();
         let months = months.map_err(|error| Error::Invalid(error.to_string()))?;
-        Ok(Self::new(message.records, message.download_len, months, Cursor(message.end)))
+        Ok(Self::new(
+            message.records,
+            message.download_len,
+            message.feed_len,
+            months,
+            Cursor(message.end),
+        ))
     }
 }
 

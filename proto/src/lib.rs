@@ -20,6 +20,7 @@
 #![forbid(unsafe_code)]
 
 mod address_lock;
+pub mod changes;
 mod convert;
 pub mod field;
 mod name;

@@ -9,9 +9,9 @@ use prost::Message;
 use crate::{MAX_IDS, field, v1};
 
 /// The most of an envelope that one message holds, and the size at which a response is full.
-const CUT_LEN: usize = 1 << 20;
+pub(crate) const CUT_LEN: usize = 1 << 20;
 /// A server that sends a page larger than this is at fault. It bounds a client's memory.
-const MAX_PAGE_LEN: usize = 256 << 20;
+pub(crate) const MAX_PAGE_LEN: usize = 256 << 20;
 
 /// Cuts an envelope into one or more messages.
 pub fn cut_envelope(envelope: &Envelope) -> Vec<v1::Envelope> {
@@ -25,6 +25,18 @@ pub fn cut_envelope(envelope: &Envelope) -> Vec<v1::Envelope> {
     bytes.chunks(CUT_LEN).zip(1..).map(piece).collect()
 }
 
+/// Cuts a hit into one or more messages. The last has all but the envelope.
+pub(crate) fn cut_hit(mut hit: Hit) -> Vec<v1::Hit> {
+    let pieces = cut_envelope(&hit.envelope);
+    let message = |piece: v1::Envelope| v1::Hit {
+        arrived: (!piece.continued).then(|| field::from_moment(hit.arrived)),
+        body: hit.body.take_if(|_| !piece.continued),
+        text: hit.text.take_if(|_| !piece.continued),
+        envelope: Some(piece),
+    };
+    pieces.into_iter().map(message).collect()
+}
+
 /// Cuts a page into one or more responses. The last has the cursor.
 pub fn cut_page(page: Page) -> Vec<v1::SearchResponse> {
     let mut responses: Vec<_> = (page.damaged.chunks(MAX_IDS))
@@ -32,22 +44,13 @@ pub fn cut_page(page: Page) -> Vec<v1::SearchResponse> {
         .collect();
     let mut hits = Vec::new();
     let mut len = 0;
-    for mut hit in page.hits {
-        for piece in cut_envelope(&hit.envelope) {
-            if len >= CUT_LEN {
-                responses
-                    .push(v1::SearchResponse { hits: mem::take(&mut hits), ..Default::default() });
-                len = 0;
-            }
-            let message = v1::Hit {
-                arrived: (!piece.continued).then(|| field::from_moment(hit.arrived)),
-                body: hit.body.take_if(|_| !piece.continued),
-                text: hit.text.take_if(|_| !piece.continued),
-                envelope: Some(piece),
-            };
-            len += message.encoded_len();
-            hits.push(message);
+    for message in page.hits.into_iter().flat_map(cut_hit) {
+        if len >= CUT_LEN {
+            responses.push(v1::SearchResponse { hits: mem::take(&mut hits), ..Default::default() });
+            len = 0;
         }
+        len += message.encoded_len();
+        hits.push(message);
     }
     responses.push(v1::SearchResponse { hits, damaged: Vec::new(), cursor: Some(page.cursor.0) });
     responses
@@ -69,6 +72,18 @@ impl EnvelopeJoiner {
         let whole = (!piece.continued).then(|| Envelope::from_bytes(&mem::take(&mut self.0)));
         whole.transpose().map_err(invalid)
     }
+
+    /// Undoes [`cut_hit`].
+    pub(crate) fn push_hit(&mut self, piece: v1::Hit) -> Result<Option<Hit>, Error> {
+        let Some(envelope) = self.push(piece.envelope)? else { return Ok(None) };
+        let mut hit = Hit::new(envelope, field::moment("arrived", piece.arrived)?, piece.body);
+        hit.text = piece.text;
+        Ok(Some(hit))
+    }
+
+    pub(crate) fn is_midway(&self) -> bool {
+        !self.0.is_empty()
+    }
 }
 
 /// Undoes [`cut_page`].
@@ -89,12 +104,7 @@ impl PageJoiner {
         }
         self.damaged.extend(field::ids(&response.damaged)?);
         for hit in response.hits {
-            if let Some(envelope) = self.envelope.push(hit.envelope)? {
-                let arrived = field::moment("arrived", hit.arrived)?;
-                let mut whole = Hit::new(envelope, arrived, hit.body);
-                whole.text = hit.text;
-                self.hits.push(whole);
-            }
+            self.hits.extend(self.envelope.push_hit(hit)?);
         }
         Ok(response.cursor.map(|cursor| {
             let Self { hits, damaged, .. } = mem::take(self);

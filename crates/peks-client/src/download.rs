@@ -1,68 +1,68 @@
-//! Searches and bodies, which the server sends no faster than the caller reads.
+//! Searches, feeds and bodies, which the server sends no faster than the caller reads.
 
 use std::io::{self, Read};
 
 use bytes::{Buf, Bytes};
-use peks_proto::{pieces::PageJoiner, v1};
-use peks_store::{Error, Page, Search};
-use tonic::Streaming;
+use peks_proto::{changes::ChangeJoiner, pieces::PageJoiner, v1};
+use peks_store::{Change, ChangePage, Changes, Error, Page, Search};
+use tonic::{Code, Streaming};
 
 use crate::{Client, old_server};
 
-/// The pages of a search.
-pub(crate) struct Results {
+/// A request that is answered in pages, and can be made again from the cursor of any of them.
+pub(crate) trait Paged: Clone {
+    type Response;
+    type Page;
+
+    fn call(&self, client: &Client) -> Result<Streaming<Self::Response>, Error>;
+
+    /// Reads the next page, if there is one, and moves the request on to its cursor.
+    fn read_page(
+        &mut self,
+        client: &Client,
+        stream: &mut Streaming<Self::Response>,
+    ) -> Result<Option<Self::Page>, Error>;
+}
+
+/// The pages of a search or a feed.
+pub(crate) struct Results<R: Paged> {
     /// Absent after the end, or an error.
-    stream: Option<Streaming<v1::SearchResponse>>,
-    /// The search, moved on to the last page given out.
-    rest: Search,
+    stream: Option<Streaming<R::Response>>,
+    /// The request, moved on to the last page given out.
+    rest: R,
     /// Whether this stream has given a page.
     advanced: bool,
     client: Client,
 }
 
-impl Results {
-    pub(crate) fn start(client: Client, search: Search) -> Result<Self, Error> {
-        let request = client.as_owner(v1::SearchRequest::from(&search));
-        let response = client.wait(client.store().search(request))?;
-        old_server::check_search(&search, response.metadata(), client.url())?;
-        let stream = response.into_inner();
-        Ok(Self { stream: Some(stream), rest: search, advanced: false, client })
+impl<R: Paged> Results<R> {
+    pub(crate) fn start(client: Client, request: R) -> Result<Self, Error> {
+        let stream = request.call(&client)?;
+        Ok(Self { stream: Some(stream), rest: request, advanced: false, client })
     }
 
-    fn page(&mut self) -> Result<Option<Page>, Error> {
+    fn page(&mut self) -> Result<Option<R::Page>, Error> {
         let Some(mut stream) = self.stream.take() else { return Ok(None) };
-        let mut joiner = PageJoiner::default();
-        while let Some(response) = self.client.wait(stream.message())? {
-            if let Some(page) = joiner.push(response).map_err(|error| self.client.garbled(error))? {
-                if page
-                    .hits
-                    .iter()
-                    .any(|hit| hit.envelope.preamble.kind.is_note() != self.rest.notes)
-                {
-                    return Err(self.client.garbled("a hit is of the wrong kind"));
-                }
-                self.rest.after = Some(page.cursor.clone());
-                self.stream = Some(stream);
-                self.advanced = true;
-                return Ok(Some(page));
-            }
+        let page = self.rest.read_page(&self.client, &mut stream)?;
+        if page.is_some() {
+            self.stream = Some(stream);
+            self.advanced = true;
+        } else if !self.advanced {
+            return Err(self.client.garbled("the answer has no page"));
         }
-        if joiner.is_midway() || self.rest.follow {
-            return Err(self.client.garbled("the search ended too soon"));
-        }
-        Ok(None)
+        Ok(page)
     }
 
-    fn resume(&mut self) -> Result<Option<Page>, Error> {
+    fn resume(&mut self) -> Result<Option<R::Page>, Error> {
         *self = Self::start(self.client.clone(), self.rest.clone())?;
         self.page()
     }
 }
 
-impl Iterator for Results {
-    type Item = Result<Page, Error>;
+impl<R: Paged> Iterator for Results<R> {
+    type Item = Result<R::Page, Error>;
 
-    /// A server drops a search that is left unread, as behind a pager. So a stream that has made
+    /// A server drops a stream that is left unread, as behind a pager. So one that has made
     /// progress and then breaks is resumed from its cursor.
     fn next(&mut self) -> Option<Self::Item> {
         let page = match self.page() {
@@ -70,6 +70,81 @@ impl Iterator for Results {
             page => page,
         };
         page.transpose()
+    }
+}
+
+impl Paged for Search {
+    type Response = v1::SearchResponse;
+    type Page = Page;
+
+    fn call(&self, client: &Client) -> Result<Streaming<Self::Response>, Error> {
+        let request = client.as_owner(v1::SearchRequest::from(self));
+        let response = client.wait(client.store().search(request))?;
+        old_server::check_search(self, response.metadata(), client.url())?;
+        Ok(response.into_inner())
+    }
+
+    fn read_page(
+        &mut self,
+        client: &Client,
+        stream: &mut Streaming<Self::Response>,
+    ) -> Result<Option<Page>, Error> {
+        let mut joiner = PageJoiner::default();
+        while let Some(response) = client.wait(stream.message())? {
+            if let Some(page) = joiner.push(response).map_err(|error| client.garbled(error))? {
+                if page.hits.iter().any(|hit| hit.envelope.preamble.kind.is_note() != self.notes) {
+                    return Err(client.garbled("a hit is of the wrong kind"));
+                }
+                self.after = Some(page.cursor.clone());
+                return Ok(Some(page));
+            }
+        }
+        if joiner.is_midway() || self.follow {
+            return Err(client.garbled("the search ended too soon"));
+        }
+        Ok(None)
+    }
+}
+
+impl Paged for Changes {
+    type Response = v1::GetChangesResponse;
+    type Page = ChangePage;
+
+    fn call(&self, client: &Client) -> Result<Streaming<Self::Response>, Error> {
+        let request = client.as_owner(v1::GetChangesRequest::from(self));
+        let response = client.wait(async {
+            match client.store().get_changes(request).await {
+                Err(status) if status.code() == Code::Unimplemented => Ok(None),
+                response => response.map(Some),
+            }
+        })?;
+        Ok(response.ok_or_else(|| old_server::lacks_feed(client.url()))?.into_inner())
+    }
+
+    fn read_page(
+        &mut self,
+        client: &Client,
+        stream: &mut Streaming<Self::Response>,
+    ) -> Result<Option<ChangePage>, Error> {
+        let is_unasked = |change: &Change| match change {
+            Change::Stored { .. } => self.list_only,
+            Change::Listed { .. } => !self.list_only,
+            Change::Damaged { .. } | Change::Removed { .. } => false,
+        };
+        let mut joiner = ChangeJoiner::default();
+        while let Some(response) = client.wait(stream.message())? {
+            if let Some(page) = joiner.push(response).map_err(|error| client.garbled(error))? {
+                if page.changes.iter().any(is_unasked) {
+                    return Err(client.garbled("a change is of the wrong kind"));
+                }
+                self.after = Some(page.cursor.clone());
+                return Ok(Some(page));
+            }
+        }
+        if joiner.is_midway() {
+            return Err(client.garbled("the feed ended too soon"));
+        }
+        Ok(None)
     }
 }
 

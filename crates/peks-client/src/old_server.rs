@@ -39,6 +39,12 @@ pub(crate) fn explain_put(refusal: &Status, has_proof: bool, url: &str) -> Optio
     None
 }
 
+/// The error for a server that has no feed of changes. A search can do without one.
+pub(crate) fn lacks_feed(url: &str) -> Error {
+    let lack = too_old(url, "cannot list an inbox's changes, which an index needs");
+    Error::Denied(format!("{lack}, or search with --trapdoors"))
+}
+
 fn is_old(answer: &MetadataMap) -> bool {
     !answer.contains_key(RECORD_VERSION_KEY)
 }

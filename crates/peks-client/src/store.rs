@@ -4,7 +4,9 @@ use std::{io::Read, ops::RangeInclusive};
 
 use peks_proto::{MAX_IDS, field, pieces::EnvelopeJoiner, v1};
 use peks_record::{Envelope, InboxId, MAX_TEXT_LEN, RecordId};
-use peks_store::{Error, IfDeleted, Pages, Presence, Replacement, Search, Store, Summary};
+use peks_store::{
+    ChangePages, Changes, Error, IfDeleted, Pages, Presence, Replacement, Search, Store, Summary,
+};
 
 use crate::download::{Body, Results};
 use crate::{Client, upload};
@@ -39,6 +41,10 @@ impl Store for Client {
 
     fn search(&self, search: Search) -> Result<Pages, Error> {
         Ok(Box::new(Results::start(self.clone(), search)?))
+    }
+
+    fn changes(&self, changes: Changes) -> Result<ChangePages, Error> {
+        Ok(Box::new(Results::start(self.clone(), changes)?))
     }
 
     fn locate(

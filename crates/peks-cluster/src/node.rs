@@ -13,7 +13,9 @@ use jiff::Timestamp;
 use peks_local::Replica;
 use peks_proto::field;
 use peks_record::{Envelope, InboxId, Month, RecordId, RecordReader};
-use peks_store::{Error, IfDeleted, Pages, Presence, Replacement, Search, Store, Summary};
+use peks_store::{
+    ChangePages, Changes, Error, IfDeleted, Pages, Presence, Replacement, Search, Store, Summary,
+};
 
 use crate::change::Revision;
 use crate::question::{self, Question, Tally};
@@ -189,6 +191,7 @@ impl Store for Node {
         Ok(Summary::new(
             tallies.iter().map(|tally| tally.records).sum(),
             tallies.iter().map(|tally| tally.download_len).sum(),
+            tallies.iter().map(|tally| tally.feed_len).sum(),
             months.into_iter().filter_map(|&number| Month::from_number(number)).collect(),
             self.cluster.cursor(inbox, &Vec::from_iter(tallies.iter().map(|tally| tally.end))),
         ))
@@ -197,6 +200,10 @@ impl Store for Node {
     fn search(&self, search: Search) -> Result<Pages, Error> {
         let (first, rest) = Merge::start(&self.cluster, &search)?;
         Ok(Box::new(iter::once(Ok(first)).chain(rest)))
+    }
+
+    fn changes(&self, _: Changes) -> Result<ChangePages, Error> {
+        Err(Error::Denied("a cluster has no feed of changes; search with --trapdoors".into()))
     }
 
     fn locate(

@@ -43,6 +43,7 @@ pub(crate) enum Question {
 pub(crate) struct Tally {
     pub(crate) records: u64,
     pub(crate) download_len: u64,
+    pub(crate) feed_len: u64,
     pub(crate) months: Vec<u16>,
     /// The position of the inbox's last change.
     pub(crate) end: u64,
@@ -157,6 +158,7 @@ fn consult(
             encode(&Tally {
                 records: summary.records,
                 download_len: summary.download_len,
+                feed_len: summary.feed_len,
                 months,
                 end,
             })

@@ -155,9 +155,7 @@ fn verify_agreement(tx: &Tx<'_>, inbox: u64) -> Result<()> {
             notes.push(entry.seq);
         }
         if !entry.kind.is_note() {
-            let tally = tallies.entry((entry.class, entry.rules)).or_default();
-            tally.records += 1;
-            tally.download_len += entry.download_len();
+            tallies.entry((entry.class, entry.rules)).or_default().add(&entry);
         }
         Ok(true)
     })?;

@@ -150,6 +150,7 @@ impl Commit<'_> {
         }
         self.close(appender)?;
         self.tx.add_entries(inbox.number, &entries)?;
+        self.tx.add_replacements(inbox.number, &entries)?;
         self.tx.save_inbox(*inbox)
     }
 

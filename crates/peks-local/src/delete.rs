@@ -1,5 +1,6 @@
 //! Deleting records, for their owner or for their age, and withdrawing ids. Their bytes stay until compaction.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::ops::Range;
 
@@ -7,7 +8,7 @@ use jiff::Timestamp;
 use peks_record::{InboxId, RecordId, RecordKind};
 use peks_store::{Error, Presence, Store};
 
-use crate::catalogue::{Fate, Inbox, Standing, Tx};
+use crate::catalogue::{Event, Fate, Inbox, Standing, Tx};
 use crate::entry::{Entry, nanoseconds};
 use crate::fault::{At, Fault, Result, if_intact};
 use crate::files::Files;
@@ -27,6 +28,8 @@ pub(crate) struct Deletion<'a> {
     files: Files<'a>,
     commit: u64,
     tombstones: Vec<u8>,
+    /// By inbox. They are written together, since many share a row.
+    pub(crate) events: BTreeMap<u64, Vec<Event>>,
 }
 
 impl LocalStore {
@@ -42,9 +45,11 @@ impl LocalStore {
             while !self.0.catalogue.read(|tx| some(tx, 1))?.is_empty() {
                 expired += self.0.delete_some(|deletion| {
                     let entries = some(deletion.tx, deletion.limit)?;
+                    let mut inbox = deletion.tx.inbox(inbox.id)?;
                     for entry in &entries {
-                        deletion.add(inbox, entry.id, entry.seq, Fate::Expired)?;
+                        deletion.add(&mut inbox, entry.id, entry.seq, Fate::Expired)?;
                     }
+                    deletion.tx.save_inbox(inbox)?;
                     Ok(entries.len() as u64)
                 })?;
             }
@@ -68,7 +73,7 @@ impl LocalStore {
     pub(crate) fn delete_ids(&self, inbox: InboxId, ids: &[RecordId]) -> Result<Vec<Presence>> {
         self.remove_each(inbox, ids, |deletion, inbox, id| {
             match deletion.tx.standing(inbox.number, id)? {
-                Some(Standing::Stored(seq)) => deletion.add(*inbox, id, seq, Fate::Deleted),
+                Some(Standing::Stored(seq)) => deletion.add(inbox, id, seq, Fate::Deleted),
                 _ => Ok(()),
             }
         })
@@ -83,12 +88,15 @@ impl LocalStore {
         self.remove_each(inbox, ids, |deletion, inbox, id| {
             let tx = deletion.tx;
             if tx.standing(inbox.number, id)?.is_none() {
-                *inbox = tx.inbox_or_create(inbox.id)?;
-                return deletion.add(*inbox, id, 0, Fate::Deleted);
+                // Reading it again would lose the numbers that this commit's removals have taken.
+                if inbox.number == 0 {
+                    *inbox = tx.inbox_or_create(inbox.id)?;
+                }
+                return deletion.add(inbox, id, 0, Fate::Deleted);
             }
             match tx.entry_of(inbox.number, id)? {
                 Some(entry) if entry.kind == RecordKind::State => {
-                    deletion.add(*inbox, id, entry.seq, Fate::Deleted)
+                    deletion.add(inbox, id, entry.seq, Fate::Deleted)
                 }
                 _ => Ok(()),
             }
@@ -107,10 +115,14 @@ impl LocalStore {
             let left = &ids[presences.len()..];
             presences.extend(self.0.delete_some(|deletion| {
                 let mut inbox = deletion.tx.inbox(inbox)?;
+                let last_seq = inbox.last_seq;
                 let mut presences = Vec::new();
                 for &id in left.iter().take(deletion.limit) {
                     presences.push(deletion.tx.presence(inbox.number, id)?);
                     remove(deletion, &mut inbox, id)?;
+                }
+                if inbox.last_seq > last_seq {
+                    deletion.tx.save_inbox(inbox)?;
                 }
                 Ok(presences)
             })?);
@@ -127,10 +139,18 @@ impl Shared {
     ) -> Result<T> {
         let attempt = |limit| {
             self.write(|tx| {
-                let files = Files::new(&self.folder);
-                let commit = tx.next_commit()?;
-                let mut deletion = Deletion { tx, limit, files, commit, tombstones: Vec::new() };
+                let mut deletion = Deletion {
+                    tx,
+                    limit,
+                    files: Files::new(&self.folder),
+                    commit: tx.next_commit()?,
+                    tombstones: Vec::new(),
+                    events: BTreeMap::new(),
+                };
                 let value = choose(&mut deletion)?;
+                for (&inbox, events) in &deletion.events {
+                    tx.add_events(inbox, events)?;
+                }
                 self.append_tombstones(tx, &deletion.tombstones)?;
                 Ok(value)
             })
@@ -159,22 +179,45 @@ impl Shared {
 
 impl Deletion<'_> {
     /// Deletes the record that has an id, if there is one, and remembers the id up to a `seq`.
-    pub(crate) fn add(&mut self, inbox: Inbox, id: RecordId, seq: u64, fate: Fate) -> Result<()> {
+    /// Removing a record takes the inbox's next number, so the caller must then save the inbox.
+    fn add(&mut self, inbox: &mut Inbox, id: RecordId, seq: u64, fate: Fate) -> Result<()> {
+        if let Some(entry) = self.bury(*inbox, id, seq, fate)? {
+            inbox.last_seq += 1;
+            let event = Event::removal(inbox.last_seq, &entry, fate);
+            self.events.entry(inbox.number).or_default().push(event);
+        }
+        Ok(())
+    }
+
+    /// The same, but it leaves the history to the caller, and gives the record that it removed.
+    pub(crate) fn bury(
+        &mut self,
+        inbox: Inbox,
+        id: RecordId,
+        seq: u64,
+        fate: Fate,
+    ) -> Result<Option<Entry>> {
         let tombstone = Tombstone::new(self.commit, inbox, id, seq, fate);
         self.tombstones.extend(tombstone.encode());
         bury(self.tx, &mut self.files, &tombstone)
     }
 }
 
-/// Makes the catalogue say what a tombstone says.
-pub(crate) fn bury(tx: &Tx<'_>, files: &mut Files<'_>, tombstone: &Tombstone) -> Result<()> {
+/// Makes the catalogue say what a tombstone says, and gives the record that this removed.
+pub(crate) fn bury(
+    tx: &Tx<'_>,
+    files: &mut Files<'_>,
+    tombstone: &Tombstone,
+) -> Result<Option<Entry>> {
     let Tombstone { inbox, id, seq, fate, .. } = *tombstone;
-    if let Some(entry) = tx.entry_of(inbox, id)? {
+    let removed = tx.entry_of(inbox, id)?;
+    if let Some(entry) = removed {
         // A note of state never expires, so whatever its id counts as, someone took it away.
         let urgency = if entry.expires() { fate } else { Fate::Deleted };
         discard(tx, files, inbox, &entry, urgency)?;
     }
-    tx.set_standing(inbox, id, Standing::Gone(seq, fate))
+    tx.set_standing(inbox, id, Standing::Gone(seq, fate))?;
+    Ok(removed)
 }
 
 /// Takes a record out of every table but that of ids. Its bytes become garbage, which leaves the

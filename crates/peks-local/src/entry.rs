@@ -1,6 +1,7 @@
 //! What the store knows of a record: where its parts are, and their checksums.
 
 use std::io::{self, ErrorKind, Read, Write};
+use std::sync::LazyLock;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use jiff::Timestamp;
@@ -170,6 +171,31 @@ impl Entry {
 
     pub(crate) fn download_len(&self) -> u64 {
         self.envelope.len + self.content_len()
+    }
+
+    /// Whether its text part, or else its body, is small enough for a hit to carry.
+    pub(crate) fn has_small_content(&self) -> bool {
+        self.content_len() <= MAX_INLINE_BODY
+    }
+
+    /// What a feed carries of a document, as does a search that asks for bodies.
+    pub(crate) fn feed_len(&self) -> u64 {
+        if self.has_small_content() { self.download_len() } else { self.envelope.len }
+    }
+
+    /// Tells it from other records that have had its position, and does not depend on where it
+    /// lies. It is never 0.
+    pub(crate) fn version(&self) -> u64 {
+        static HASHER: LazyLock<blake3::Hasher> =
+            LazyLock::new(|| blake3::Hasher::new_derive_key("lattice-peks 2 record version"));
+        let mut hasher = HASHER.clone();
+        hasher.update(self.id.as_bytes());
+        hasher.update(&self.arrived.to_le_bytes());
+        hasher.update(&self.envelope.sum.to_le_bytes());
+        hasher.update(&self.body.sum.to_le_bytes());
+        let mut bytes = [0; 8];
+        hasher.finalize_xof().fill(&mut bytes);
+        u64::from_le_bytes(bytes).max(1)
     }
 
     pub(crate) fn arrival(&self) -> Timestamp {

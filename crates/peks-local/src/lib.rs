@@ -5,6 +5,7 @@
 //! | a put | `upload`, `group`, `commit`, `append` |
 //! | a replacement | `upload`, `replace`, `commit`, `append` |
 //! | a search, which takes no lock | `query`, `batch`, `scan` or `lookup`, `pages` |
+//! | a feed of changes, which takes none either | `feed` |
 //! | a deletion, and erasing its bytes | `delete`, `garbage`, `compact`, `rewrite` |
 //! | every change | `write`; after a crash, `survey` and `recover` |
 //! | making a new catalogue | `migrate` or `repair` and `gather`, `inventory`, `layout` |
@@ -46,6 +47,7 @@ mod disk;
 mod entry;
 mod export;
 mod fault;
+mod feed;
 mod files;
 mod folder;
 mod gaps;
@@ -86,7 +88,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use peks_record::{Envelope, InboxId, Month, RecordId};
-use peks_store::{Error, IfDeleted, Pages, Presence, Replacement, Search, Store, Summary};
+use peks_store::{
+    ChangePages, Changes, Error, IfDeleted, Pages, Presence, Replacement, Search, Store, Summary,
+};
 
 use self::catalogue::Catalogue;
 use self::commit::Put;
@@ -99,6 +103,7 @@ use self::read::Reader;
 pub use self::check::{Check, Damage};
 pub use self::compact::Compaction;
 pub use self::export::StoredRecord;
+pub use self::feed::{PositionedChanges, Progress};
 pub use self::pages::PositionedPage;
 pub use self::repair::Repair;
 pub use self::replica::{Prepared, Replica};
@@ -167,13 +172,18 @@ impl Store for LocalStore {
             let months = BTreeSet::from_iter(months).into_iter().collect();
             let records = tallies.iter().map(|(_, tally)| tally.records).sum();
             let download_len = tallies.iter().map(|(_, tally)| tally.download_len).sum();
+            let feed_len = tallies.iter().map(|(_, tally)| tally.feed_len).sum();
             let end = cursor(tx.totals()?.identity, id, inbox.last_seq);
-            Ok(Summary::new(records, download_len, months, end))
+            Ok(Summary::new(records, download_len, feed_len, months, end))
         })?)
     }
 
     fn search(&self, search: Search) -> Result<Pages, Error> {
         Ok(self.pages(&search)?)
+    }
+
+    fn changes(&self, changes: Changes) -> Result<ChangePages, Error> {
+        Ok(self.feed(changes)?)
     }
 
     fn locate(

@@ -17,7 +17,7 @@ use crate::read::Reader;
 use crate::scan::{judge, scan};
 
 /// A page ends once its hits hold this many bytes.
-const PAGE_LEN: u64 = 1 << 20;
+pub(crate) const PAGE_LEN: u64 = 1 << 20;
 /// The first batch scans this many bytes, so that the first page comes soon. Each later one may
 /// scan four times as many as the last, up to a whole segment.
 const FIRST_SCAN_LEN: u64 = 4 << 20;
@@ -184,11 +184,7 @@ impl LocalPages {
                 Err(Fault::Damaged(id)) => damaged.push(id),
                 Err(fault) => return Err(fault),
             }
-            len += if self.carries_content(&entry) {
-                entry.download_len()
-            } else {
-                entry.envelope.len
-            };
+            len += if self.bodies { entry.feed_len() } else { entry.envelope.len };
         }
         // The cursor must not pass hits that are still to be handed out.
         let reached = self.found.front().map_or(self.scope.after, |(entry, _)| entry.seq - 1);
@@ -208,20 +204,7 @@ impl LocalPages {
                 return Ok(None);
             }
         }
-        let mut hit = Hit::new(reader.envelope(entry)?, entry.arrival(), None);
-        if self.carries_content(entry) {
-            if entry.has_text() {
-                hit.text = Some(reader.text(entry)?);
-            } else {
-                hit.body = reader.files.inline_body(entry)?;
-            }
-        }
-        Ok(Some(hit))
-    }
-
-    /// Whether a record's hit carries its text part, or else its body.
-    fn carries_content(&self, entry: &Entry) -> bool {
-        self.bodies && entry.content_len() <= Hit::MAX_BODY_LEN as u64
+        reader.hit(entry, self.bodies).map(Some)
     }
 }
 

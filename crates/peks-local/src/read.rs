@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use peks_record::{Envelope, InboxId, RecordId};
-use peks_store::Error;
+use peks_store::{Error, Hit};
 
 use crate::LocalStore;
 use crate::entry::{Ciphertext, Entry};
@@ -57,6 +57,19 @@ impl<'a> Reader<'a> {
                 _ => return Err(Fault::Damaged(id)),
             }
         }
+    }
+
+    /// With `content`, the hit carries the record's text part, or else its body, if that is small.
+    pub(crate) fn hit(&mut self, entry: &Entry, content: bool) -> Result<Hit> {
+        let mut hit = Hit::new(self.envelope(entry)?, entry.arrival(), None);
+        if content && entry.has_small_content() {
+            if entry.has_text() {
+                hit.text = Some(self.text(entry)?);
+            } else {
+                hit.body = self.files.inline_body(entry)?;
+            }
+        }
+        Ok(hit)
     }
 
     pub(crate) fn envelope(&mut self, entry: &Entry) -> Result<Envelope> {

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::Ordering;
 
 use crate::Shared;
-use crate::catalogue::{Fate, Inbox, Segment, Standing, Tx};
+use crate::catalogue::{Event, Fate, Inbox, Segment, Standing, Tx};
 use crate::delete::{bury, discard};
 use crate::entry::Entry;
 use crate::fault::{At, Fault, Result};
@@ -150,8 +150,12 @@ fn adopt(tx: &Tx<'_>, folder: &Folder, mut survey: Survey) -> Result<()> {
             return Err(Fault::Corrupt);
         }
         // Withdrawing an id can be the first that happens to an inbox.
-        tx.save_inbox(Inbox { number: tombstone.inbox, ..tx.inbox(tombstone.inbox_id)? })?;
-        bury(tx, &mut files, tombstone)?;
+        let mut inbox = Inbox { number: tombstone.inbox, ..tx.inbox(tombstone.inbox_id)? };
+        if let Some(entry) = bury(tx, &mut files, tombstone)? {
+            inbox.last_seq += 1;
+            tx.add_events(inbox.number, &[Event::removal(inbox.last_seq, &entry, tombstone.fate)])?;
+        }
+        tx.save_inbox(inbox)?;
         tx.edit_totals(|totals| totals.tombstones_len += Tombstone::LEN as u64)?;
     }
 
@@ -188,6 +192,7 @@ fn adopt_record(tx: &Tx<'_>, files: &mut Files<'_>, label: &Label) -> Result<boo
     }
     tx.set_standing(inbox.number, entry.id, Standing::Stored(entry.seq))?;
     tx.add_entries(inbox.number, &[entry])?;
+    tx.add_replacements(inbox.number, &[entry])?;
     inbox.advance(&entry);
     tx.save_inbox(inbox)?;
     Ok(true)

@@ -187,7 +187,7 @@ impl Replica {
                 let (batch, rest) = left.split_at(left.len().min(deletion.limit));
                 for &(position, inbox, id) in batch {
                     let inbox = Inbox { last_seq: position, ..deletion.tx.inbox_or_create(inbox)? };
-                    deletion.add(inbox, id, position, fate)?;
+                    deletion.bury(inbox, id, position, fate)?;
                     deletion.tx.save_inbox(inbox)?;
                 }
                 Ok(rest)

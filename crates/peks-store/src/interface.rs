@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use peks_record::{Envelope, InboxId, Month, RecordId};
 
-use crate::{Cursor, Error, Pages, Search};
+use crate::{ChangePages, Changes, Cursor, Error, Pages, Search};
 
 /// Inboxes of sealed records. Every call blocks, and many threads may call at once.
 ///
@@ -31,6 +31,14 @@ pub trait Store: Send + Sync {
 
     /// Starts a search. It sees every record acknowledged before this call, in the order stored.
     fn search(&self, search: Search) -> Result<Pages, Error>;
+
+    /// Starts a feed of an inbox's changes. It sees every change acknowledged before this call, and
+    /// then ends. A change that a later one has overtaken may be left out, and a record that is
+    /// replaced during a feed may come again in the next.
+    ///
+    /// Its cursors are not a search's. One from another store, or from before a restore or a
+    /// repair, is an [`Error::StaleCursor`].
+    fn changes(&self, changes: Changes) -> Result<ChangePages, Error>;
 
     /// The envelopes of the first few records, by id, whose ids lie in a range: at most 16.
     /// Notes are left out.
@@ -124,6 +132,9 @@ pub struct Summary {
     pub records: u64,
     /// The bytes of their envelopes and bodies: what reading them all would download.
     pub download_len: u64,
+    /// The bytes that a [feed](Store::changes) from the start would carry for them. A server that
+    /// has no feed gives 0.
+    pub feed_len: u64,
     /// The months to which its records are bound, ascending.
     pub months: Vec<Month>,
     /// The position after its last record.
@@ -132,7 +143,13 @@ pub struct Summary {
 
 impl Summary {
     /// For implementations of [`Store`].
-    pub fn new(records: u64, download_len: u64, months: Vec<Month>, end: Cursor) -> Self {
-        Self { records, download_len, months, end }
+    pub fn new(
+        records: u64,
+        download_len: u64,
+        feed_len: u64,
+        months: Vec<Month>,
+        end: Cursor,
+    ) -> Self {
+        Self { records, download_len, feed_len, months, end }
     }
 }

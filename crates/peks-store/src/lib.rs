@@ -6,12 +6,14 @@
 
 #![forbid(unsafe_code)]
 
+mod changes;
 mod error;
 mod interface;
 mod search;
 #[cfg(feature = "testing")]
 pub mod testing;
 
+pub use changes::{Change, ChangePage, ChangePages, Changes};
 pub use error::Error;
 pub use interface::{IfDeleted, Presence, Replacement, Store, Summary};
 pub use search::{Condition, Cursor, Hit, Page, Pages, Search};

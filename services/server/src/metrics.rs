@@ -55,7 +55,7 @@ impl Metrics {
             replaced_records: Counter::default(), "Records that their owners replaced";
             withdrawn_ids: Counter::default(), "Ids that were withdrawn before any record had them";
             refused_connections: Counter::default(), "Connections closed for want of room";
-            damaged_records: Counter::default(), "Times that a search met a damaged record";
+            damaged_records: Counter::default(), "Times that a search or a feed met a damaged record";
             expired_records: Counter::default(), "Records deleted for their age";
             retention_held_back: Gauge::default(), "1 while records are kept because the clock has jumped";
             clock_jumps: Counter::default(), "Jumps of the clock, and long absences";

@@ -9,7 +9,8 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use peks_proto::ServerName;
-use peks_store::{Pages, Search, Store};
+use peks_record::InboxId;
+use peks_store::{Change, ChangePages, Changes, Pages, Search, Store};
 use tokio::net::TcpListener;
 use tokio::runtime::{self, Runtime};
 use tokio::sync::{Semaphore, watch};
@@ -194,12 +195,26 @@ impl State {
         let state = self.clone();
         let inbox = search.inbox;
         Ok(Box::new(self.store.search(search)?.inspect(move |page| {
-            let records = page.as_ref().map_or(0, |page| page.damaged.len() as u64);
-            if records > 0 {
-                state.metrics.damaged_records.inc_by(records);
-                tracing::error!(%inbox, records, "records are damaged; run `peks-server check`");
-            }
+            state.report_damage(inbox, page.as_ref().map_or(0, |page| page.damaged.len()));
         })))
+    }
+
+    /// Starts a feed, which does the same.
+    pub(crate) fn changes(self: &Arc<Self>, changes: Changes) -> Result<ChangePages, Error> {
+        let state = self.clone();
+        let inbox = changes.inbox;
+        Ok(Box::new(self.store.changes(changes)?.inspect(move |page| {
+            let changes = page.iter().flat_map(|page| &page.changes);
+            let damaged = changes.filter(|change| matches!(change, Change::Damaged { .. }));
+            state.report_damage(inbox, damaged.count());
+        })))
+    }
+
+    fn report_damage(&self, inbox: InboxId, records: usize) {
+        if records > 0 {
+            self.metrics.damaged_records.inc_by(records as u64);
+            tracing::error!(%inbox, records, "records are damaged; run `peks-server check`");
+        }
     }
 }
 

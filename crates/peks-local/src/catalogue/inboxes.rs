@@ -13,7 +13,7 @@ pub(crate) struct Inbox {
     pub(crate) id: InboxId,
     /// From 1. An inbox that never had a record has 0, under which no row is kept.
     pub(crate) number: u64,
-    /// The last number that it gave out, as a `seq` or as a revision.
+    /// The last number that it gave out, as a `seq` or as the revision of a replacement or removal.
     pub(crate) last_seq: u64,
     /// The revision of its latest replacement, or 0.
     pub(crate) last_replacement: u64,
@@ -27,6 +27,15 @@ pub(crate) struct Inbox {
 pub(crate) struct Tally {
     pub(crate) records: u64,
     pub(crate) download_len: u64,
+    pub(crate) feed_len: u64,
+}
+
+impl Tally {
+    pub(crate) fn add(&mut self, entry: &Entry) {
+        self.records += 1;
+        self.download_len += entry.download_len();
+        self.feed_len += entry.feed_len();
+    }
 }
 
 impl Inbox {
@@ -97,8 +106,7 @@ impl Tx<'_> {
         for alike in entries.chunk_by(|a, b| tally_key(inbox, a) == tally_key(inbox, b)) {
             let Some(key) = tally_key(inbox, &alike[0]) else { continue };
             let mut tally = TALLIES.get(self, key)?.unwrap_or_default();
-            tally.records += alike.len() as u64;
-            tally.download_len += alike.iter().map(Entry::download_len).sum::<u64>();
+            alike.iter().for_each(|entry| tally.add(entry));
             TALLIES.set(self, key, &tally)?;
         }
         Ok(())
@@ -109,6 +117,7 @@ impl Tx<'_> {
         let mut tally = TALLIES.get(self, key)?.ok_or(Fault::Corrupt)?;
         tally.records -= 1;
         tally.download_len = tally.download_len.saturating_sub(entry.download_len());
+        tally.feed_len = tally.feed_len.saturating_sub(entry.feed_len());
         if tally.records == 0 { TALLIES.remove(self, key) } else { TALLIES.set(self, key, &tally) }
     }
 }

@@ -4,6 +4,7 @@
 //! that only rewriting all of it would be sure to erase one.
 
 mod chain;
+mod history;
 mod ids;
 mod inboxes;
 mod key;
@@ -30,6 +31,7 @@ use self::preview::Preview;
 use super::fault::{Fault, REPAIR, Result};
 use super::folder::Folder;
 
+pub(super) use history::{Event, EventKind, Stamp};
 pub(super) use ids::{Fate, Standing};
 pub(super) use inboxes::{Inbox, Tally};
 pub(super) use salvage::Salvage;

@@ -6,7 +6,7 @@ use peks_record::{InboxId, RecordId, os_rng, rand_core::Rng};
 use super::chain::Chain;
 use super::table::Table;
 use super::tags::TagRow;
-use super::{APPLICATION_ID, Inbox, Segment, Standing, Tally, Tx, VERSION};
+use super::{APPLICATION_ID, Event, Inbox, Segment, Standing, Tally, Tx, VERSION};
 use crate::entry::{Entry, Tag};
 use crate::fault::{Fault, Result};
 
@@ -23,6 +23,8 @@ pub(super) const RUNS: Table<(u64, u64), Vec<Entry>> = Table::with_long_values("
 pub(super) const ARRIVALS: Table<(u64, i64, u64), ()> = Table::new("v2_arrivals");
 /// Each inbox and run that has a note.
 pub(super) const NOTES: Table<(u64, u64), ()> = Table::new("v2_notes");
+/// By inbox and the revision of the last of them: some replacements or removals of one commit.
+pub(super) const HISTORY: Table<(u64, u64), Vec<Event>> = Table::new("v2_history");
 /// By number.
 pub(super) const SEGMENTS: Table<u64, Segment> = Table::new("v2_segments");
 /// By inbox, suite and tag, for the suites that have an index.
@@ -30,7 +32,7 @@ pub(super) const TAGS: Table<(u64, u8, Tag), TagRow> = Table::new("v2_tags");
 /// By a tag's number and a run: a bit for each record of the run that holds the tag.
 pub(super) const POSTINGS: Table<(u64, u64), u64> = Table::new("v2_postings");
 
-const CHAINS: [Chain; 10] = [
+const CHAINS: [Chain; 11] = [
     TOTALS.chain,
     INBOXES.chain,
     TALLIES.chain,
@@ -38,6 +40,7 @@ const CHAINS: [Chain; 10] = [
     RUNS.chain,
     ARRIVALS.chain,
     NOTES.chain,
+    HISTORY.chain,
     SEGMENTS.chain,
     TAGS.chain,
     POSTINGS.chain,

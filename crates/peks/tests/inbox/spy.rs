@@ -8,7 +8,7 @@ use std::sync::Arc;
 use peks::{InboxId, Presence, RecordId, Store, StoreError};
 use peks_local::LocalStore;
 use peks_record::Envelope;
-use peks_store::{IfDeleted, Pages, Replacement, Search, Summary};
+use peks_store::{ChangePages, Changes, IfDeleted, Pages, Replacement, Search, Summary};
 
 type Result<T> = std::result::Result<T, StoreError>;
 
@@ -54,6 +54,10 @@ impl<F: Fn(&str) -> Result<()> + Send + Sync> Store for Spy<F> {
 
     fn search(&self, search: Search) -> Result<Pages> {
         self.call("search", |store| store.search(search))
+    }
+
+    fn changes(&self, changes: Changes) -> Result<ChangePages> {
+        self.call("changes", |store| store.changes(changes))
     }
 
     fn locate(&self, inbox: InboxId, ids: RangeInclusive<RecordId>) -> Result<Vec<Envelope>> {

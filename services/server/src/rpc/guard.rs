@@ -49,7 +49,7 @@ enum Role {
 /// Each call, its role, and the most bytes of its request.
 ///
 /// A call that is not listed gets no pass, and so can reach only health and reflection.
-const CALLS: [(&str, Role, usize); 14] = [
+const CALLS: [(&str, Role, usize); 15] = [
     ("/peks.v1.StoreService/Put", Role::Writer, UPLOAD),
     ("/peks.v1.StoreService/GetPresence", Role::OwnerOrSender, IDS),
     ("/peks.v1.StoreService/GetSummary", Role::Owner, SMALL),
@@ -60,6 +60,7 @@ const CALLS: [(&str, Role, usize); 14] = [
     ("/peks.v1.StoreService/GetText", Role::Owner, SMALL),
     ("/peks.v1.StoreService/Replace", Role::Owner, UPLOAD),
     ("/peks.v1.StoreService/Withdraw", Role::Writer, IDS),
+    ("/peks.v1.StoreService/GetChanges", Role::Owner, SMALL),
     ("/peks.v1.GrantService/CreateGrant", Role::Owner, 1 << 20),
     ("/peks.v1.GrantService/ListGrants", Role::Owner, SMALL),
     ("/peks.v1.GrantService/RevokeGrant", Role::Owner, SMALL),

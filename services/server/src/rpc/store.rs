@@ -4,9 +4,10 @@ use std::io::Read;
 use std::iter;
 
 use bytes::Bytes;
+use peks_proto::changes::cut_changes;
 use peks_proto::v1::{self, store_service_server::StoreService};
 use peks_proto::{PIECE_LEN, field, pieces};
-use peks_store::Search;
+use peks_store::{Changes, Search};
 use tonic::{Request, Response, Status, Streaming};
 
 use super::Service;
@@ -19,6 +20,7 @@ impl StoreService for Service {
     type LocateStream = Download<v1::LocateResponse>;
     type GetBodyStream = Download<v1::GetBodyResponse>;
     type GetTextStream = Download<v1::GetTextResponse>;
+    type GetChangesStream = Download<v1::GetChangesResponse>;
 
     async fn put(
         &self,
@@ -144,5 +146,21 @@ impl StoreService for Service {
         request: Request<v1::WithdrawRequest>,
     ) -> Result<Response<v1::WithdrawResponse>, Status> {
         self.answer(request, write::withdraw).await
+    }
+
+    async fn get_changes(
+        &self,
+        request: Request<v1::GetChangesRequest>,
+    ) -> Result<Response<Self::GetChangesStream>, Status> {
+        self.answer(request, |state, pass, message| {
+            let changes = Changes::try_from(message)?;
+            pass.allow(changes.inbox)?;
+            let responses = state.changes(changes)?.flat_map(|page| match page {
+                Ok(page) => cut_changes(page).into_iter().map(Ok).collect(),
+                Err(error) => vec![Err(error)],
+            });
+            Ok(download(state, pass, responses))
+        })
+        .await
     }
 }

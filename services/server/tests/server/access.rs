@@ -28,6 +28,7 @@ const OWNERS_CALLS: &[&str] = &[
     "GetText",
     "Replace",
     "Withdraw",
+    "GetChanges",
     "CreateGrant",
     "ListGrants",
     "RevokeGrant",
@@ -94,6 +95,9 @@ async fn call(
         }
         "Withdraw" => {
             send!(store.withdraw(v1::WithdrawRequest { inbox, ids: vec![id] }))
+        }
+        "GetChanges" => {
+            send!(store.get_changes(v1::GetChangesRequest { inbox, after: None, list_only: false }))
         }
         "CreateGrant" => {
             let search = Some(search);
