@@ -41,7 +41,8 @@ impl Inbox {
     }
 
     pub(crate) fn search(&self, word: &str) -> Result<Search> {
-        let trapdoor = self.key.trapdoor(word.as_bytes(), None, &mut os_rng())?;
+        let month = self.record.envelope.preamble.month;
+        let trapdoor = self.key.trapdoor(word.as_bytes(), month, &mut os_rng())?;
         Ok(Search::new(self.key.inbox(), Condition::Keyword(0), vec![vec![trapdoor]]))
     }
 

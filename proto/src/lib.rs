@@ -51,6 +51,8 @@ pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descrip
 pub const RECORD_VERSION_KEY: &str = "peks-record-version";
 /// The most ids that one request names, and the most records that one call replaces.
 pub const MAX_IDS: usize = 10_000;
+/// The most bytes that a grant's search may take, nearly all of them trapdoors.
+pub const MAX_GRANT_LEN: usize = 900 << 10;
 /// The size of the pieces in which uploads and bodies travel.
 pub const PIECE_LEN: usize = 256 << 10;
 /// A ping waits behind the data, so it must not time out. It only makes a quiet peer say something.

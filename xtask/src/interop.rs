@@ -15,6 +15,7 @@ pub(crate) fn run(project: &Shell) -> Result<()> {
     cmd!(sh, "peks encrypt --to owner.pub -o record note.txt").run()?;
     cmd!(sh, "peks trapdoor --key owner.key -o heron heron").run()?;
     cmd!(sh, "peks trapdoor --key owner.key -o stork stork").run()?;
+    cmd!(sh, "peks trapdoor --key owner.key -o old --month 2020-01 heron").run()?;
     let proof = cmd!(sh, "peks proof --key owner.key").read()?;
     sh.write_file("proof", &proof)?;
     let address = sh.var("PEKS_SERVER")?.replace("https://", "");
@@ -42,6 +43,9 @@ pub(crate) fn run(project: &Shell) -> Result<()> {
     ensure!(call().args(["put", "sender.token", "record"]).read()? == "PRESENCE_ABSENT");
     let id = call().args(["search", "proof", &inbox, "heron"]).read()?;
     ensure!(call().args(["search", "proof", &inbox, "stork"]).read()?.is_empty());
+    ensure!(call().args(["search", "proof", &inbox, "old", "heron"]).read()? == id);
+    let warning = call().args(["search", "proof", &inbox, "old"]).ignore_status().read_stderr()?;
+    ensure!(warning.contains("add a trapdoor"), "{warning}");
     ensure!(cmd!(sh, "peks get --key owner.key {id}").read()? == "The heron is back.");
 
     let grpcurl = tools::conda(sh, "grpcurl", &[("grpcurl", "1.9.3")])?.join("grpcurl");

@@ -3,8 +3,8 @@
 use std::iter;
 
 use jiff::Timestamp;
-use peks_proto::{field, v1};
-use peks_record::{InboxId, RecordId};
+use peks_proto::{MAX_GRANT_LEN, field, v1};
+use peks_record::{InboxId, Month, RecordId};
 use peks_store::{Cursor, Error, Search};
 use tonic::Request;
 use zeroize::Zeroizing;
@@ -35,6 +35,9 @@ pub type GrantPages = Box<dyn Iterator<Item = Result<GrantPage, Error>> + Send>;
 pub struct GrantPage {
     /// The matches, in the order stored.
     pub matches: Vec<Match>,
+    /// Records of months that the grant does not cover. They are no matches, but might have been,
+    /// so tell someone who can ask the owner.
+    pub uncovered: Vec<Uncovered>,
     /// Records that are damaged, so that the search cannot say whether they match.
     pub damaged: Vec<RecordId>,
     /// The position after this page.
@@ -51,6 +54,19 @@ pub struct Match {
     pub arrived: Timestamp,
 }
 
+/// A record of a month for which the grant has no trapdoors. Its sender's clock may be wrong, or it
+/// may have waited to be sent since before the grant's first month.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Uncovered {
+    /// Its id.
+    pub id: RecordId,
+    /// When it was stored, by the server's clock.
+    pub arrived: Timestamp,
+    /// When it was sealed, by its sender's clock.
+    pub month: Month,
+}
+
 impl Client {
     /// As the owner, leaves a search with the server, and gets the token that follows it.
     ///
@@ -62,6 +78,16 @@ impl Client {
         expires: Timestamp,
         note: &[u8],
     ) -> Result<(Grant, Zeroizing<String>), Error> {
+        // The server would refuse so large a request unread, and so could give no advice.
+        let trapdoors = search.trapdoors.iter().flatten();
+        let len: usize = trapdoors.map(|trapdoor| trapdoor.suite().sizes().trapdoor).sum();
+        if len > MAX_GRANT_LEN {
+            return Err(Error::Invalid(format!(
+                "this grant's trapdoors take {} KiB, of at most {} KiB; use fewer words or months",
+                len.div_ceil(1024),
+                MAX_GRANT_LEN / 1024
+            )));
+        }
         let request = self.as_owner(v1::CreateGrantRequest {
             search: Some(search.into()),
             expires: Some(field::from_moment(expires)),
@@ -126,7 +152,17 @@ fn page(message: v1::FollowResponse) -> Result<GrantPage, Error> {
     };
     Ok(GrantPage {
         matches: message.matches.iter().map(read).collect::<Result<_, Error>>()?,
+        uncovered: message.uncovered.iter().map(uncovered).collect::<Result<_, _>>()?,
         damaged: field::ids(&message.damaged)?,
         cursor: Cursor(message.cursor),
+    })
+}
+
+fn uncovered(message: &v1::Uncovered) -> Result<Uncovered, Error> {
+    let malformed = |_| Error::Invalid("a record's month is malformed".into());
+    Ok(Uncovered {
+        id: field::id(&message.id)?,
+        arrived: field::moment("arrived", message.arrived)?,
+        month: message.month.parse().map_err(malformed)?,
     })
 }

@@ -35,5 +35,5 @@ mod upload;
 mod watchdog;
 
 pub use client::Client;
-pub use grant::{Grant, GrantPage, GrantPages, Match};
+pub use grant::{Grant, GrantPage, GrantPages, Match, Uncovered};
 pub use options::Options;

@@ -21,12 +21,21 @@ const PUBLIC: &str = "PEKS PUBLIC KEY";
 const SECRET: &str = "PEKS SECRET KEY";
 const LOCKED: &str = "PEKS LOCKED SECRET KEY";
 
-/// What kind of key pair to make. A [`Suite`] converts to the plain options for it.
-#[derive(Clone, Copy, Debug, Default)]
+/// What kind of key pair to make. The default is a monthly key of the default suite.
+///
+/// A [`Suite`] converts to the options for a key that is not monthly, whose trapdoors take no month
+/// and never expire. For a monthly key of that suite, write `KeyOptions::from(suite).monthly(true)`.
+#[derive(Clone, Copy, Debug)]
 pub struct KeyOptions {
     suite: Suite,
     monthly: bool,
     insecure: bool,
+}
+
+impl Default for KeyOptions {
+    fn default() -> Self {
+        Self::from(Suite::default()).monthly(true)
+    }
 }
 
 impl From<Suite> for KeyOptions {

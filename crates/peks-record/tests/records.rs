@@ -15,7 +15,7 @@ fn generate(options: KeyOptions, seed: u64) -> SecretKey {
     SecretKey::generate(options.allow_insecure(true), &mut rng(seed)).unwrap()
 }
 
-static KEY: LazyLock<SecretKey> = LazyLock::new(|| generate(KeyOptions::default(), 1));
+static KEY: LazyLock<SecretKey> = LazyLock::new(|| generate(Suite::default().into(), 1));
 
 fn seal(key: &SecretKey, month: Option<Month>, body: &[u8], keywords: &[&str]) -> Vec<u8> {
     let public = key.public_key().unwrap();
@@ -187,7 +187,7 @@ fn equal_bodies_have_equal_hashes() {
 
 #[test]
 fn a_note_has_no_keywords_and_no_month_and_cannot_pass_for_a_document() {
-    let key = generate(KeyOptions::default().monthly(true), 4);
+    let key = generate(KeyOptions::default(), 4);
     let id = RecordId::from_bytes([1; 16]);
     let note = key.public_key().unwrap().seal_state(id, b"said", &mut rng(1)).unwrap();
     let parts = searchable(&note).unwrap();
@@ -209,7 +209,7 @@ fn a_note_has_no_keywords_and_no_month_and_cannot_pass_for_a_document() {
 #[test]
 fn another_key_is_named_as_the_cause() {
     let record = seal(&KEY, None, b"body", &["heron"]);
-    let other = generate(KeyOptions::default(), 3);
+    let other = generate(Suite::default().into(), 3);
     assert!(matches!(other.decrypt(&record[..], Vec::new()), Err(Error::WrongKey { .. })));
     let tested = trapdoor(&other, "heron", None).test(&searchable(&record).unwrap());
     assert!(matches!(tested, Err(Error::WrongKey { .. })));
@@ -219,7 +219,7 @@ fn another_key_is_named_as_the_cause() {
 
 #[test]
 fn last_months_trapdoor_matches_nothing_of_this_month() {
-    let key = generate(KeyOptions::default().monthly(true), 4);
+    let key = generate(KeyOptions::default(), 4);
     let [last, this] = ["2026-02", "2026-03"].map(|month| month.parse().ok());
     let record = searchable(&seal(&key, this, b"body", &["heron"])).unwrap();
     assert!(trapdoor(&key, "heron", this).test(&record).unwrap());

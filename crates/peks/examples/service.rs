@@ -7,7 +7,7 @@ use std::error::Error;
 use std::io::Cursor;
 use std::sync::Arc;
 
-use peks::{Item, Owner, Place, PutOptions, SecretKey, Sender, Suite, os_rng};
+use peks::{Item, KeyOptions, Owner, Place, PutOptions, SecretKey, Sender, os_rng};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::{JoinSet, spawn_blocking};
 
@@ -29,7 +29,8 @@ async fn main() -> Result<(), Failure> {
     let config = peks_server::Config::on_loopback(folder.path());
     let server = spawn_blocking(move || peks_server::start(&config)).await??;
     let place = Place::server(server.url());
-    let key = spawn_blocking(|| SecretKey::generate(Suite::default(), &mut os_rng())).await??;
+    let key =
+        spawn_blocking(|| SecretKey::generate(KeyOptions::default(), &mut os_rng())).await??;
 
     let sender = Arc::new(Sender::new(&place, key.public_key()?)?);
     let (audit, events) = mpsc::channel(QUEUE_LEN);

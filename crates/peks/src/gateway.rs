@@ -48,7 +48,9 @@ impl Gateway {
 
     /// Follows the matches after a cursor, or else all since the grant was made.
     ///
-    /// A match is unconfirmed, and in a log it is a chunk. The options say whom to trust at `url`.
+    /// A match is unconfirmed, and in a log it is a chunk. Report each page's
+    /// [`uncovered`](crate::GrantPage::uncovered) records too, since the grant cannot test them.
+    /// The options say whom to trust at `url`.
     pub fn watch(
         &self,
         url: &str,

@@ -51,7 +51,7 @@ pub use own::{
     trapdoor,
 };
 pub use owners::Owners;
-pub use peks_client::{GrantPage, GrantPages, Match, Options as ServerOptions};
+pub use peks_client::{GrantPage, GrantPages, Match, Options as ServerOptions, Uncovered};
 pub use peks_record::{
     Error as RecordError, InboxId, KeyOptions, Month, PublicKey, RecordId, SecretKey, Suite,
     Trapdoor, os_rng,

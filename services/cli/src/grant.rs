@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 use jiff::Timestamp;
-use peks::Owner;
+use peks::{Owner, Uncovered};
 
 use crate::args::{self, Inboxes, Where};
 use crate::status::Status;
@@ -45,6 +45,17 @@ impl Grant {
         say(format_args!("Grant {} is in {file}, and lasts until {until}.", grant.id));
         Ok(Status::Success)
     }
+}
+
+/// Tells a gateway's operator of a record that the grant cannot test.
+pub(crate) fn warn_uncovered(record: &Uncovered) {
+    let Uncovered { id, month, .. } = record;
+    let arrived = time::local(record.arrived);
+    warn(format_args!(
+        "record {id} was sealed in {month}, which the grant does not cover, so a match may have \
+         been missed; ask the owner to read it with `peks show {id:.12}`. It arrived at \
+         {arrived}: unless it had waited to be sent, have its sender's clock checked"
+    ));
 }
 
 #[derive(Args)]

@@ -24,9 +24,12 @@ pub(crate) struct Keygen {
     /// Allow a suite that is known to be insecure
     #[arg(long)]
     insecure: bool,
-    /// Bind keywords to their month, so that a trapdoor is useless on later months
+    /// Bind keywords to their month, so that a trapdoor is useless on later months (the default)
     #[arg(long)]
     monthly: bool,
+    /// Make a key whose trapdoors match the records of every month, and so never expire
+    #[arg(long, conflicts_with = "monthly")]
+    no_monthly: bool,
     /// Lock the secret key with a passphrase, asked for at the terminal
     #[arg(long)]
     passphrase: bool,
@@ -37,7 +40,7 @@ pub(crate) struct Keygen {
 
 impl Keygen {
     pub(crate) fn run(self) -> Result<Status> {
-        let options = KeyOptions::from(self.suite).monthly(self.monthly);
+        let options = KeyOptions::from(self.suite).monthly(!self.no_monthly);
         let key = SecretKey::generate(options.allow_insecure(self.insecure), &mut os_rng())
             .map_err(Error::Key)?;
         if let Some(reason) = self.suite.info().insecure {

@@ -1,7 +1,8 @@
 //! The four algorithms on plain files: `encrypt`, `trapdoor`, `test` and `decrypt`.
 
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -14,7 +15,7 @@ use crate::input::{self, read_record};
 use crate::output;
 use crate::paths::{about, blame, is_dash};
 use crate::status::{self, Status};
-use crate::terminal::{Stdout, line, warn};
+use crate::terminal::{Stdout, counted, line, say, warn};
 use crate::unlock::{OneSecretKey, SecretKeys};
 
 #[derive(Args)]
@@ -54,7 +55,7 @@ impl Encrypt {
 pub(crate) struct Trapdoor {
     /// One word, or one FIELD:WORD
     word: String,
-    /// For a monthly key, an earlier month than this one, such as 2026-03
+    /// The month whose records it tests, such as 2026-03; by default this one, in UTC
     #[arg(long)]
     month: Option<Month>,
     /// Write to this file, not to standard output
@@ -66,9 +67,15 @@ pub(crate) struct Trapdoor {
 
 impl Trapdoor {
     pub(crate) fn run(self) -> Result<Status> {
-        let text = peks::trapdoor(&self.key.read()?, &self.word, self.month)?.to_text();
+        let trapdoor = peks::trapdoor(&self.key.read()?, &self.word, self.month)?;
+        let text = trapdoor.to_text();
         let write = |out: &mut dyn Write| Ok(out.write_all(text.as_bytes())?);
         output::write_to(self.output.as_deref(), &self.key.inputs(), Access::Private, write)?;
+        if let Some(month) = trapdoor.month()
+            && self.month.is_none()
+        {
+            say(format_args!("It tests the records sealed in {month}; --month chooses another."));
+        }
         Ok(Status::Success)
     }
 }
@@ -87,18 +94,46 @@ impl Test {
         let trapdoor = peks::read_trapdoor(&self.trapdoor)?;
         let mut status = Status::Success;
         let mut matched = false;
+        let mut untested = BTreeMap::<Month, Vec<&Path>>::new();
         for path in &self.records {
-            match read_record(path).and_then(|record| trapdoor.test(&record).map_err(blame(path))) {
-                Ok(true) => {
+            let outcome = read_record(path).and_then(|record| {
+                let is_match = trapdoor.test(&record).map_err(blame(path))?;
+                Ok((is_match, record.envelope.preamble.month))
+            });
+            match outcome {
+                Ok((true, _)) => {
                     matched = true;
                     writeln!(Stdout, "{}", line(path.display()))?;
                 }
-                Ok(false) => {}
+                Ok((false, Some(month))) if Some(month) != trapdoor.month() => {
+                    untested.entry(month).or_default().push(path);
+                }
+                Ok((false, _)) => {}
                 Err(error) => status = status.max(status::report(error)),
             }
         }
+        if let Some(own_month) = trapdoor.month() {
+            untested.iter().for_each(|(&month, paths)| warn_untested(paths, month, own_month));
+        }
         Ok(status.max(Status::matched(matched)))
     }
+}
+
+/// Says that some records, at least one, are of a month that the trapdoor cannot test.
+fn warn_untested(paths: &[&Path], month: Month, trapdoor_month: Month) {
+    let first = paths[0].display();
+    let records = match paths.len() as u64 - 1 {
+        0 => format!("{first} was"),
+        others => format!("{first} and {} were", counted(others, "other record")),
+    };
+    let advice = if month > Month::now() {
+        "that month has not begun, so check the sender's clock and this machine's".to_owned()
+    } else {
+        format!("make that month's with `peks trapdoor --month {month} WORD`")
+    };
+    warn(format_args!(
+        "{records} sealed in {month}, which a trapdoor for {trapdoor_month} cannot test; {advice}"
+    ));
 }
 
 #[derive(Args)]

@@ -7,8 +7,12 @@ use peks::*;
 
 use crate::world::{World, generate};
 
+fn month(from_now: i16) -> Month {
+    Month::from_number(Month::now().number().wrapping_add_signed(from_now)).unwrap()
+}
+
 /// Uploads a record that was sealed some months from now.
-fn put_dated(world: &World, months_from_now: i16, name: &str) {
+fn put_dated(world: &World, months_from_now: i16, name: &str) -> RecordId {
     let key = world.owner.key();
     let rng = &mut os_rng();
     let mut now = Vec::new();
@@ -17,23 +21,24 @@ fn put_dated(world: &World, months_from_now: i16, name: &str) {
     let metadata = key.decrypt(&now[..], Vec::new()).unwrap().metadata().to_vec();
     let terms = Query::parse("heron").unwrap().plan().unwrap().terms;
 
-    let month = Month::from_number(Month::now().number().wrapping_add_signed(months_from_now));
+    let month = Some(month(months_from_now));
     let file = std::fs::File::create(world.path("dated")).unwrap();
     let mut sealer = world.sender.key().seal_in(month, id, rng, file).unwrap();
     sealer.write_all(b"heron").unwrap();
     sealer.finish(&metadata, terms.iter().map(|term| term.as_bytes()), rng).unwrap();
     put_sealed(&world.place, &world.path("dated"), false).unwrap();
+    id
 }
 
 #[test]
 fn a_search_spans_past_and_future_months() {
-    let world = World::new(generate(KeyOptions::default().monthly(true)), true);
+    let world = World::new(generate(KeyOptions::default()), true);
     for (months, name) in [(-14, "old"), (0, "present"), (3, "future")] {
         put_dated(&world, months, name);
     }
     assert_eq!(world.find("heron"), ["old", "present", "future"]);
     assert!(world.find("egret").is_empty());
-    let future = Month::from_number(Month::now().number() + 2);
+    let future = Some(month(2));
     assert!(matches!(trapdoor(world.owner.key(), "heron", future), Err(Error::FutureMonth(_))));
 }
 
@@ -58,7 +63,7 @@ fn a_watch_gives_what_is_new_and_resumes_from_its_cursor() {
 
 #[test]
 fn a_gateway_sees_one_querys_matches_until_it_is_revoked() {
-    let world = World::new(generate(KeyOptions::default().monthly(true)), true);
+    let world = World::new(generate(KeyOptions::default()), true);
     let until = Timestamp::now() + SignedDuration::from_hours(24 * 70);
     assert!(matches!(world.owner.grant("\"a phrase\"", until), Err(Error::NeedsPlaintext(_))));
     put_dated(&world, 0, "before");
@@ -75,4 +80,28 @@ fn a_gateway_sees_one_querys_matches_until_it_is_revoked() {
 
     assert!(world.owner.revoke(&grant.id).unwrap());
     assert!(pages.take(20).any(|page| matches!(page, Err(peks_store::Error::Denied(_)))));
+}
+
+#[test]
+fn a_gateway_is_told_of_the_months_that_its_grant_does_not_cover() {
+    // The second is searched through an index, and not by a scan.
+    for suite in [Suite::default(), "ese".parse().unwrap()] {
+        let world = World::new(generate(KeyOptions::from(suite).monthly(true)), true);
+        put_dated(&world, -1, "before the grant");
+        let until = Timestamp::now() + SignedDuration::from_hours(1);
+        let (_, gateway) = world.owner.grant("heron", until).unwrap();
+        let late = put_dated(&world, -1, "late");
+        let early = put_dated(&world, 2, "early");
+        let present = put_dated(&world, 0, "present");
+
+        let pages = gateway.watch(gateway.url(), ServerOptions::default(), None).unwrap();
+        let mut uncovered = Vec::new();
+        let matches = pages.take(20).find_map(|page| {
+            let page = page.unwrap();
+            uncovered.extend(page.uncovered.iter().map(|record| (record.id, record.month)));
+            (!page.matches.is_empty()).then_some(page.matches)
+        });
+        assert_eq!(Vec::from_iter(matches.unwrap().iter().map(|found| found.id)), [present]);
+        assert_eq!(uncovered, [(late, month(-1)), (early, month(2))]);
+    }
 }

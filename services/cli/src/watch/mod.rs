@@ -100,6 +100,7 @@ impl Watch {
         for page in peks::Watch::grant(&gateway, url, trust, bookmark).with_notices(notify) {
             let page = page.map_err(&explain)?;
             incomplete::report_omissions(&[], &page.damaged);
+            page.uncovered.iter().for_each(crate::grant::warn_uncovered);
             for found in &page.matches {
                 let hit = json!({"id": found.id.to_string(), "arrived": found.arrived.to_string()});
                 if self.json {

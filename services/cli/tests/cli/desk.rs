@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
-use peks::{SecretKey, Suite, os_rng};
+use peks::{KeyOptions, SecretKey, os_rng};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -34,7 +34,7 @@ impl Desk {
     /// With `owner.key` and `owner.pub`, which commands use unless told otherwise.
     pub(crate) fn local() -> Self {
         static KEY: LazyLock<SecretKey> =
-            LazyLock::new(|| SecretKey::generate(Suite::default(), &mut os_rng()).unwrap());
+            LazyLock::new(|| SecretKey::generate(KeyOptions::default(), &mut os_rng()).unwrap());
         let desk = Self { folder: tempfile::tempdir().unwrap(), address: None, server: None };
         peks::create_key_files(&desk.path("owner"), &KEY, None).unwrap();
         desk

@@ -9,6 +9,7 @@ mod habits;
 mod inputs;
 mod keys;
 mod mending;
+mod months;
 mod notes;
 mod output;
 mod sharing;

@@ -54,20 +54,6 @@ fn a_gateway_needs_no_key_and_stops_when_its_grant_is_revoked() {
 }
 
 #[test]
-fn last_months_trapdoor_matches_nothing_of_this_months() {
-    let desk = Desk::local();
-    desk.ok("peks keygen m --monthly; echo heron | peks encrypt --to m.pub -o record");
-    let month = |from_now| {
-        peks::Month::from_number(peks::Month::now().number().wrapping_add_signed(from_now)).unwrap()
-    };
-    let test =
-        |options| format!("peks trapdoor --key m.key -o t {options} heron && peks test t record");
-    desk.ok(&test(String::new()));
-    desk.fails(&test(format!("--month {}", month(-1))), 1, "");
-    desk.fails(&test(format!("--month {}", month(1))), 2, "has not begun");
-}
-
-#[test]
 fn a_hundred_thousand_lines_outlive_rotations_and_kills() {
     let mut desk = Desk::served();
     let mut rng = ChaCha8Rng::seed_from_u64(8);

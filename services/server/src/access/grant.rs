@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use jiff::Timestamp;
-use peks_proto::{field, v1};
+use peks_proto::{MAX_GRANT_LEN, field, v1};
 use peks_record::InboxId;
 use peks_store::Search;
 use prost::Message;
@@ -15,7 +15,6 @@ use crate::Error;
 
 const PREFIX: &str = "peks-grant-";
 const MAX_GRANTS: usize = 256;
-const MAX_SEARCH_LEN: usize = 900 << 10;
 const MAX_NOTE_LEN: usize = 16 << 10;
 
 #[derive(Clone)]
@@ -56,7 +55,7 @@ impl Grants {
                 "the server's clock was set back from a time after {expires:.0}; choose a later \
                  end, or ask its operator to run `peks-server confirm-clock`"
             ));
-        } else if search.len() > MAX_SEARCH_LEN {
+        } else if search.len() > MAX_GRANT_LEN {
             return refuse(
                 "a grant's trapdoors take at most 900 KiB; use fewer words or months".into(),
             );

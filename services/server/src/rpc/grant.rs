@@ -2,7 +2,8 @@
 
 use peks_proto::field;
 use peks_proto::v1::{self, grant_service_server::GrantService};
-use peks_store::{Cursor, Hit, Page, Search};
+use peks_record::{Month, Preamble, Suite};
+use peks_store::{Cursor, Page, Search};
 use tonic::{Request, Response, Status};
 
 use super::Service;
@@ -68,6 +69,9 @@ impl GrantService for Service {
                 return Err(Error::Denied("this needs a grant".into()));
             };
             let mut search = state.grants.search(&grant)?;
+            let coverage = Coverage::of(&search);
+            // The store must return the records that it cannot test, so that they can be reported.
+            search.untested |= coverage.is_monthly();
             let resumed = message.after.is_some();
             search.after = message.after.map(Cursor).or(search.after);
             let pages = match state.search(search.clone()) {
@@ -79,22 +83,59 @@ impl GrantService for Service {
                 pages => pages?,
             };
             let grants = state.grants.clone();
-            let responses = pages.map(move |page| grants.check(&grant).and(page).map(matches));
+            let responses = pages.map(move |page| {
+                grants.check(&grant).and(page).map(|page| response(page, &coverage))
+            });
             Ok(download(state, pass, responses))
         })
         .await
     }
 }
 
-/// All that a gateway learns of a page.
-fn matches(page: Page) -> v1::FollowResponse {
-    let found = |hit: &Hit| v1::Match {
-        id: hit.envelope.preamble.id.as_bytes().to_vec(),
-        arrived: Some(field::from_moment(hit.arrived)),
-    };
-    v1::FollowResponse {
-        matches: page.hits.iter().map(found).collect(),
-        damaged: field::from_ids(&page.damaged),
-        cursor: page.cursor.0,
+/// Which records a granted search decides.
+struct Coverage {
+    /// The suite and month of each list of trapdoors.
+    lists: Vec<(Suite, Option<Month>)>,
+    /// The owner has asked that a record with no list be a match.
+    untested_match: bool,
+}
+
+impl Coverage {
+    fn of(search: &Search) -> Self {
+        let firsts = search.trapdoors.iter().filter_map(|list| list.first());
+        let lists = firsts.map(|trapdoor| (trapdoor.suite(), trapdoor.month())).collect();
+        Self { lists, untested_match: search.untested }
     }
+
+    fn is_monthly(&self) -> bool {
+        self.lists.iter().any(|(_, month)| month.is_some())
+    }
+
+    fn decides(&self, record: &Preamble) -> bool {
+        self.untested_match || self.lists.contains(&(record.suite, record.month))
+    }
+
+    /// The month of an undecided record. One of another suite, or with no month, was not sealed to
+    /// the inbox's key, so no grant could cover it.
+    fn missing_month(&self, record: &Preamble) -> Option<Month> {
+        record.month.filter(|_| self.lists.iter().any(|(suite, _)| *suite == record.suite))
+    }
+}
+
+/// All that a gateway learns of a page.
+fn response(page: Page, coverage: &Coverage) -> v1::FollowResponse {
+    let mut matches = Vec::new();
+    let mut uncovered = Vec::new();
+    for hit in &page.hits {
+        let record = &hit.envelope.preamble;
+        let id = record.id.as_bytes().to_vec();
+        let arrived = Some(field::from_moment(hit.arrived));
+        if coverage.decides(record) {
+            matches.push(v1::Match { id, arrived });
+        } else if let Some(month) = coverage.missing_month(record) {
+            uncovered.push(v1::Uncovered { id, arrived, month: month.to_string() });
+        }
+    }
+    let damaged = field::from_ids(&page.damaged);
+    v1::FollowResponse { matches, uncovered, damaged, cursor: page.cursor.0 }
 }

@@ -121,7 +121,7 @@ fn tokens_quotas_and_grants_hold_at_every_node(rack: &mut Rack) {
 }
 
 fn long_questions_and_answers_get_through(rack: &mut Rack) {
-    let owner = Owner::new(peks_record::KeyOptions::default().monthly(true));
+    let owner = Owner::new(peks_record::KeyOptions::default());
     let token =
         rack.tokens().unwrap().issue("", &[owner.inbox()], Allowance::default(), None).unwrap().1;
     let store = client(&rack.urls()[0], Some(&owner.key), Some(&token));
