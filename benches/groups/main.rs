@@ -22,6 +22,7 @@ mod limits;
 mod load;
 mod lookup;
 mod lwe;
+mod months;
 mod ntru;
 mod reencrypt;
 mod remote;
@@ -34,6 +35,7 @@ type Group = (&'static str, &'static str, Page, fn(&mut Bench) -> Result<()>);
 #[rustfmt::skip]
 const GROUPS: &[Group] = &[
     ("inbox", "Whole commands on an inbox", Page::Product, inbox::run),
+    ("months", "An inbox of many months", Page::Product, months::run),
     ("limits", "Sizes and memory", Page::Product, limits::run),
     ("load", "A server under load", Page::Product, load::run),
     ("cluster", "A cluster", Page::Product, cluster::run),
