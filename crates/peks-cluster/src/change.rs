@@ -2,6 +2,7 @@
 
 use async_nats::jetstream::message::StreamMessage;
 use borsh::{BorshDeserialize, BorshSerialize};
+use peks_local::Removal;
 use peks_record::{InboxId, RecordId};
 use peks_store::{Error, Presence};
 
@@ -16,20 +17,23 @@ pub(crate) enum Change {
         arrived: i64,
         content: Content,
     },
-    /// It stays for good, so that the id is remembered.
-    Delete {
+    /// A removal as version 0.1.0 wrote it. The last position is that of the record's put.
+    Delete { erase: Vec<u64> },
+    /// A deletion, a withdrawal or an expiry. It stays for good, so that the id is remembered.
+    Remove {
+        /// The position of the record's put, by which a feed knows it, if there was a record.
+        original: Option<u64>,
+        has_expired: bool,
         /// The positions of the record's last message and its pieces, for any node of the shard to erase.
         erase: Vec<u64>,
     },
-    /// The same, for a record that retention removed.
-    Expire { erase: Vec<u64> },
     /// It stands alone, since a new node may find all earlier messages of its record erased.
     Replace {
         /// As in the put.
         arrived: i64,
         /// The position of the put, at which searches still find the record.
         original: u64,
-        /// As for a deletion.
+        /// As for a removal.
         erase: Vec<u64>,
         content: Content,
     },
@@ -60,12 +64,18 @@ impl Change {
         crate::decode(&message.payload)
     }
 
+    /// Retires an id, and removes the record that has it, if there is one.
+    pub(crate) fn removal(record: Option<&Revision>, has_expired: bool) -> Self {
+        let erase = record.map(Revision::positions).unwrap_or_default();
+        Self::Remove { original: record.map(|record| record.original), has_expired, erase }
+    }
+
     /// The presence of a record whose last change this is.
     pub(crate) fn presence(&self) -> Presence {
         match self {
             Self::Put { .. } | Self::Replace { .. } => Presence::Stored,
-            Self::Delete { .. } => Presence::Deleted,
-            Self::Expire { .. } => Presence::Expired,
+            Self::Remove { has_expired: true, .. } => Presence::Expired,
+            Self::Delete { .. } | Self::Remove { .. } => Presence::Deleted,
         }
     }
 
@@ -73,7 +83,9 @@ impl Change {
     pub(crate) fn obsolete(&self) -> &[u64] {
         match self {
             Self::Put { .. } => &[],
-            Self::Delete { erase } | Self::Expire { erase } | Self::Replace { erase, .. } => erase,
+            Self::Delete { erase } | Self::Remove { erase, .. } | Self::Replace { erase, .. } => {
+                erase
+            }
         }
     }
 
@@ -86,8 +98,18 @@ impl Change {
             Self::Replace { arrived, original, content, .. } => {
                 Some(Revision { position, original, arrived, content })
             }
-            Self::Delete { .. } | Self::Expire { .. } => None,
+            Self::Delete { .. } | Self::Remove { .. } => None,
         }
+    }
+
+    /// The removal that it is, if any, given its own position.
+    pub(crate) fn to_removal(&self, position: u64, (inbox, id): Name) -> Option<Removal> {
+        let (original, has_expired) = match *self {
+            Self::Put { .. } | Self::Replace { .. } => return None,
+            Self::Delete { ref erase } => (erase.last().copied(), false),
+            Self::Remove { original, has_expired, .. } => (original, has_expired),
+        };
+        Some(Removal { position, inbox, id, original, has_expired })
     }
 }
 
@@ -126,4 +148,12 @@ fn the_messages_of_version_1_are_still_read_and_written() {
         assert_eq!(crate::encode(&change), frozen);
         assert_eq!(crate::decode::<Change>(&frozen).unwrap().presence(), change.presence());
     }
+}
+
+#[test]
+fn a_deletion_of_version_1_names_the_position_of_its_record() {
+    let frozen = std::fs::read("tests/frozen/v1/deletion").unwrap();
+    let name = (InboxId::from_bytes([1; 32]), RecordId::from_bytes([2; 16]));
+    let removal = crate::decode::<Change>(&frozen).unwrap().to_removal(20, name).unwrap();
+    assert_eq!((removal.original, removal.has_expired), (Some(9), false));
 }

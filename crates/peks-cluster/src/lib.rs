@@ -23,6 +23,7 @@ mod change;
 mod cluster;
 mod erasures;
 mod exchange;
+mod feed;
 mod log;
 mod node;
 mod options;

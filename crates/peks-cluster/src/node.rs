@@ -18,6 +18,7 @@ use peks_store::{
 };
 
 use crate::change::Revision;
+use crate::feed::Feed;
 use crate::question::{self, Question, Tally};
 use crate::replicator::Replicator;
 use crate::search::Merge;
@@ -202,8 +203,9 @@ impl Store for Node {
         Ok(Box::new(iter::once(Ok(first)).chain(rest)))
     }
 
-    fn changes(&self, _: Changes) -> Result<ChangePages, Error> {
-        Err(Error::Denied("a cluster has no feed of changes; search with --trapdoors".into()))
+    fn changes(&self, changes: Changes) -> Result<ChangePages, Error> {
+        let (first, rest) = Feed::start(&self.cluster, &changes)?;
+        Ok(Box::new(iter::once(Ok(first)).chain(rest)))
     }
 
     fn locate(

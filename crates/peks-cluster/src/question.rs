@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 use borsh::{BorshDeserialize, BorshSerialize};
 use bytes::Bytes;
 use peks_file::versioned;
-use peks_local::Replica;
+use peks_local::{Progress, Replica};
 use peks_proto::{field, v1};
 use peks_record::{InboxId, RecordId};
 use peks_store::{Error, Search, Store};
 use prost::Message;
 
+use crate::feed::ShardPage;
 use crate::replicator::Replicator;
 use crate::retry::retry;
 use crate::shard::Shard;
@@ -37,6 +38,8 @@ pub(crate) enum Question {
     Locate(Id, Id),
     /// Answered by a [`Found`]. The search is a `SearchRequest`.
     Search { search: Vec<u8>, after: u64, until: u64 },
+    /// Answered by a [`ShardPage`].
+    Changes { after: Option<Progress>, until: u64, list_only: bool },
 }
 
 #[derive(BorshSerialize, BorshDeserialize)]
@@ -173,6 +176,9 @@ fn consult(
             let search = search.map_err(|error| Error::Broken(error.to_string()))?.try_into()?;
             // A search that follows must not move its cursor past a record that is yet to come.
             encode(&search_some(replica, &search, after, until.min(whole_to))?)
+        }
+        Question::Changes { after, until, list_only } => {
+            encode(&ShardPage::from(replica.changes(inbox, after, until, list_only)?))
         }
     })
 }

@@ -11,8 +11,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_nats::jetstream::message::StreamMessage;
-use peks_local::{Prepared, Replica};
-use peks_record::{InboxId, RecordId};
+use peks_local::{Prepared, Removal, Replica};
 use peks_store::{Error, Presence};
 
 use crate::Cluster;
@@ -59,7 +58,7 @@ struct Pending {
     /// What they make of their records.
     kind: Option<Presence>,
     records: Vec<Prepared>,
-    removals: Vec<(u64, InboxId, RecordId)>,
+    removals: Vec<Removal>,
     erase: Vec<u64>,
     /// The position of the last of them.
     last: u64,
@@ -175,7 +174,7 @@ impl Replicator {
 
     /// Adds a message to what is pending, and gives its cost.
     fn take(&self, message: &StreamMessage, pending: &mut Pending) -> Result<usize, Error> {
-        let Some(name @ (inbox, id)) = name_in(&message.subject) else { return Ok(0) };
+        let Some(name) = name_in(&message.subject) else { return Ok(0) };
         let change = Change::of(message)?;
         if pending.kind != Some(change.presence()) {
             self.commit(pending)?;
@@ -183,10 +182,8 @@ impl Replicator {
         }
         pending.erase.extend(change.obsolete());
         pending.last = message.sequence;
-        let Some(revision) = change.into_revision(message.sequence) else {
-            pending.removals.push((message.sequence, inbox, id));
-            return Ok(0);
-        };
+        pending.removals.extend(change.to_removal(message.sequence, name));
+        let Some(revision) = change.into_revision(message.sequence) else { return Ok(0) };
         let content = &revision.content;
         let cost = if content.pieces.is_empty() { content.tail.len() } else { LARGE_COST };
         self.take_revision(name, revision, pending)?;
@@ -232,11 +229,7 @@ impl Replicator {
         if !records.is_empty() {
             self.replica.add(records)?;
         }
-        let removals = mem::take(&mut pending.removals);
-        match pending.kind {
-            Some(Presence::Expired) => self.replica.expire(&removals),
-            _ => self.replica.delete(&removals),
-        }
+        self.replica.remove(&mem::take(&mut pending.removals))
     }
 
     fn hold_answers_until(&self, position: u64) {

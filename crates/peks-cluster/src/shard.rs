@@ -127,7 +127,7 @@ impl Shard {
     pub(crate) async fn delete(&self, name: Name) -> Result<Presence, Error> {
         let mut last = self.last(name).await?;
         while let Some(revision) = Revision::of(&last)? {
-            let deletion = Change::Delete { erase: revision.positions() };
+            let deletion = Change::removal(Some(&revision), false);
             match self.swap(name, revision.position, &deletion).await? {
                 Swap::Done => break,
                 Swap::Lost(other) => last = other,
@@ -142,7 +142,7 @@ impl Shard {
         let Some(revision) = latest.filter(|latest| latest.position == position) else {
             return Ok(false);
         };
-        let expiry = Change::Expire { erase: revision.positions() };
+        let expiry = Change::removal(Some(&revision), true);
         Ok(matches!(self.swap(name, position, &expiry).await?, Swap::Done))
     }
 
@@ -150,12 +150,12 @@ impl Shard {
     pub(crate) async fn withdraw(&self, name: Name) -> Result<Presence, Error> {
         let mut last = self.last(name).await?;
         loop {
-            let erase = match Revision::of(&last)? {
-                Some(revision) if self.is_state_note(&revision).await? => revision.positions(),
-                None if last.is_none() => Vec::new(),
+            let note = match Revision::of(&last)? {
+                Some(revision) if self.is_state_note(&revision).await? => Some(revision),
+                None if last.is_none() => None,
                 _ => break,
             };
-            let removal = Change::Delete { erase };
+            let removal = Change::removal(note.as_ref(), false);
             match self.swap(name, position(&last), &removal).await? {
                 Swap::Done => break,
                 Swap::Lost(other) => last = other,

@@ -31,10 +31,10 @@ impl Cluster {
         let mut batch = Batch::new(self, IfDeleted::Skip);
         for inbox in store.inboxes()? {
             for id in store.deleted(inbox)? {
-                batch.add((inbox, id), Change::Delete { erase: Vec::new() })?;
+                batch.add((inbox, id), Change::removal(None, false))?;
             }
             for id in store.expired(inbox)? {
-                batch.add((inbox, id), Change::Expire { erase: Vec::new() })?;
+                batch.add((inbox, id), Change::removal(None, true))?;
             }
         }
         batch.send()?;

@@ -103,10 +103,10 @@ use self::read::Reader;
 pub use self::check::{Check, Damage};
 pub use self::compact::Compaction;
 pub use self::export::StoredRecord;
-pub use self::feed::{PositionedChanges, Progress};
+pub use self::feed::{PositionedChange, PositionedChanges, Progress};
 pub use self::pages::PositionedPage;
 pub use self::repair::Repair;
-pub use self::replica::{Prepared, Replica};
+pub use self::replica::{Prepared, Removal, Replica};
 
 /// The most envelopes that [`Store::locate`] gives.
 const MAX_LOCATED: usize = 16;

@@ -12,11 +12,12 @@ use jiff::Timestamp;
 use peks_record::{InboxId, RecordId};
 use peks_store::{Error, Search};
 
-use crate::catalogue::{Fate, Inbox, Standing, Tx};
+use crate::catalogue::{Event, Fate, Inbox, Standing, Tx};
 use crate::delete::discard;
 use crate::disk::RealDisk;
 use crate::entry::{Entry, nanoseconds};
 use crate::fault::{At, Fault};
+use crate::feed::{PositionedChanges, Progress};
 use crate::files::Files;
 use crate::folder::Folder;
 use crate::pages::{LocalPages, PositionedPage};
@@ -30,6 +31,21 @@ pub struct Replica(LocalStore);
 
 /// A record of the log, checked and ready for [`Replica::add`].
 pub struct Prepared(Upload);
+
+/// A deletion, a withdrawal or an expiry in the log.
+#[derive(Clone, Copy, Debug)]
+pub struct Removal {
+    /// Its own position.
+    pub position: u64,
+    /// The inbox.
+    pub inbox: InboxId,
+    /// The id that it retires.
+    pub id: RecordId,
+    /// The position of the put of the record that had the id, if one did.
+    pub original: Option<u64>,
+    /// Whether retention made it.
+    pub has_expired: bool,
+}
 
 impl Replica {
     /// Opens the replica in a folder, making it first if the folder is new or empty.
@@ -165,29 +181,27 @@ impl Replica {
             let inbox = Inbox { last_seq: position, ..tx.inbox_or_create(inbox)? };
             if self.claim_id(tx, inbox.number, &entry)? {
                 tx.add_entries(inbox.number, &[entry])?;
+                tx.add_replacements(inbox.number, &[entry])?;
             }
             tx.save_inbox(inbox)
         })?)
     }
 
-    /// Applies deletions, in order and each at its position. An id is remembered even if the
-    /// log no longer holds its record.
-    pub fn delete(&self, deletions: &[(u64, InboxId, RecordId)]) -> Result<(), Error> {
-        self.remove(deletions, Fate::Deleted)
-    }
-
-    /// Applies expiries, as [`delete`](Self::delete) applies deletions.
-    pub fn expire(&self, expiries: &[(u64, InboxId, RecordId)]) -> Result<(), Error> {
-        self.remove(expiries, Fate::Expired)
-    }
-
-    fn remove(&self, mut left: &[(u64, InboxId, RecordId)], fate: Fate) -> Result<(), Error> {
+    /// Applies removals, in order. An id is remembered even if the log no longer holds its record.
+    pub fn remove(&self, mut left: &[Removal]) -> Result<(), Error> {
         while !left.is_empty() {
             left = self.0.0.delete_some(|deletion| {
                 let (batch, rest) = left.split_at(left.len().min(deletion.limit));
-                for &(position, inbox, id) in batch {
+                for &Removal { position, inbox, id, original, has_expired } in batch {
+                    let fate = if has_expired { Fate::Expired } else { Fate::Deleted };
                     let inbox = Inbox { last_seq: position, ..deletion.tx.inbox_or_create(inbox)? };
                     deletion.bury(inbox, id, position, fate)?;
+                    // The event comes from the log alone: another replica may have given a feed
+                    // a record that this one never saw.
+                    if let Some(original) = original {
+                        let event = Event::removal(position, &Entry::lost(original, id), fate);
+                        deletion.events.entry(inbox.number).or_default().push(event);
+                    }
                     deletion.tx.save_inbox(inbox)?;
                 }
                 Ok(rest)
@@ -224,6 +238,17 @@ impl Replica {
         let bounds =
             |last: u64| Ok((positions.start().saturating_sub(1), last.min(*positions.end())));
         Ok(LocalPages::start(&self.0, search, bounds, false)?)
+    }
+
+    /// The next page of an inbox's feed, which ends at a position of the log or before.
+    pub fn changes(
+        &self,
+        inbox: InboxId,
+        after: Option<Progress>,
+        until: u64,
+        list_only: bool,
+    ) -> Result<PositionedChanges, Error> {
+        Ok(self.0.feed_page(inbox, after, until, list_only)?)
     }
 }
 

@@ -9,17 +9,18 @@ mod plan;
 
 use std::iter;
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use peks_record::InboxId;
 use peks_store::{Change, ChangePage, ChangePages, Changes, Cursor, Error};
 
-use self::plan::{Plan, Step};
+use self::plan::{Action, Plan, Step};
 use crate::LocalStore;
 use crate::entry::Entry;
 use crate::fault::{Fault, Result};
 use crate::read::Reader;
 
 /// How far a reader of a feed has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Progress {
     /// It has been given the records up to this position.
     pub position: u64,
@@ -31,12 +32,26 @@ pub struct Progress {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct PositionedChanges {
-    /// The changes in order, each after the progress that it makes.
-    pub changes: Vec<(Progress, Change)>,
+    /// The changes in order.
+    pub changes: Vec<PositionedChange>,
     /// The progress that the whole page makes.
     pub reached: Progress,
     /// Whether the feed ends with this page.
     pub is_last: bool,
+}
+
+/// A change, and what it takes to merge it with those of other feeds.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct PositionedChange {
+    /// The change.
+    pub change: Change,
+    /// How far its reader has then come.
+    pub progress: Progress,
+    /// If the reader has not met its record: when that arrived, in nanoseconds since 1970.
+    pub arrived: Option<i64>,
+    /// The bytes of the record that it carries.
+    pub len: u64,
 }
 
 /// A running feed. It holds nothing of the store's between pages.
@@ -60,16 +75,35 @@ impl LocalStore {
         Ok(Box::new(iter::once(Ok(first)).chain(feed)))
     }
 
+    /// One page of a feed that goes no further than a number.
+    pub(crate) fn feed_page(
+        &self,
+        inbox: InboxId,
+        after: Option<Progress>,
+        until: u64,
+        list_only: bool,
+    ) -> Result<PositionedChanges> {
+        self.carry_out(self.0.catalogue.read(|tx| {
+            let inbox = tx.inbox(inbox)?;
+            Plan::new(tx, inbox.number, after, until.min(inbox.last_seq), list_only)
+        })?)
+    }
+
     /// Reads the records that a plan names.
     fn carry_out(&self, plan: Plan) -> Result<PositionedChanges> {
         let mut reader = Reader::new(self, plan.inbox);
         let mut changes = Vec::with_capacity(plan.steps.len());
-        for (progress, step) in plan.steps {
-            let change = match step {
-                Step::Tell(change) => Some(change),
-                Step::Read(entry) => read(&mut reader, entry)?,
+        for Step { action, progress, arrived } in plan.steps {
+            let (change, len) = match action {
+                Action::Tell(change) => (Some(change), 0),
+                Action::Read(entry) => (read(&mut reader, entry)?, entry.feed_len()),
             };
-            changes.extend(change.map(|change| (progress, change)));
+            changes.extend(change.map(|change| PositionedChange {
+                change,
+                progress,
+                arrived,
+                len,
+            }));
         }
         Ok(PositionedChanges { changes, reached: plan.reached, is_last: plan.is_last })
     }
@@ -90,7 +124,7 @@ impl Feed {
         let page = self.store.carry_out(plan)?;
         self.after = Some(cursor.clone());
         self.is_over = page.is_last;
-        Ok(ChangePage::new(page.changes.into_iter().map(|(_, change)| change).collect(), cursor))
+        Ok(ChangePage::new(page.changes.into_iter().map(|one| one.change).collect(), cursor))
     }
 }
 

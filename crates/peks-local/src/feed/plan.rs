@@ -13,8 +13,7 @@ const MAX_CONSIDERED: usize = 4096;
 
 pub(super) struct Plan {
     pub(super) inbox: u64,
-    /// Each comes after the progress that it makes.
-    pub(super) steps: Vec<(Progress, Step)>,
+    pub(super) steps: Vec<Step>,
     pub(super) reached: Progress,
     pub(super) is_last: bool,
     list_only: bool,
@@ -25,7 +24,14 @@ pub(super) struct Plan {
     len: u64,
 }
 
-pub(super) enum Step {
+/// What becomes a [`PositionedChange`](super::PositionedChange).
+pub(super) struct Step {
+    pub(super) action: Action,
+    pub(super) progress: Progress,
+    pub(super) arrived: Option<i64>,
+}
+
+pub(super) enum Action {
     /// The catalogue says all that there is to say.
     Tell(Change),
     Read(Entry),
@@ -82,14 +88,14 @@ impl Plan {
             EventKind::Removed { id, fate, .. } => {
                 let has_expired = fate == Fate::Expired;
                 let change = Change::Removed { position: event.seq, id, has_expired };
-                self.steps.push((self.reached, Step::Tell(change)));
+                self.add_step(Action::Tell(change), None);
             }
             EventKind::Replaced if event.seq <= self.reached.position => {
                 // If this feed has a later replacement of the record, that one gives it.
                 let is_due =
                     |entry: &Entry| entry.revision == event.revision || entry.revision > self.end;
                 if let Some(entry) = tx.entry(self.inbox, event.seq)?.filter(is_due) {
-                    self.add_entry(entry);
+                    self.add_entry(entry, None);
                 }
             }
             EventKind::Replaced => {}
@@ -108,7 +114,7 @@ impl Plan {
             if has_all {
                 self.considered += 1;
                 self.reached.position = entry.seq;
-                self.add_entry(entry);
+                self.add_entry(entry, Some(entry.arrived));
             }
             Ok(has_all)
         })?;
@@ -118,17 +124,21 @@ impl Plan {
         Ok(has_all)
     }
 
-    fn add_entry(&mut self, entry: Entry) {
+    fn add_entry(&mut self, entry: Entry, arrived: Option<i64>) {
         let position = entry.seq;
-        let step = if entry.is_lost() {
-            Step::Tell(Change::Damaged { position, id: entry.id })
+        let action = if entry.is_lost() {
+            Action::Tell(Change::Damaged { position, id: entry.id })
         } else if self.list_only {
-            Step::Tell(Change::Listed { position, version: entry.version() })
+            Action::Tell(Change::Listed { position, version: entry.version() })
         } else {
             self.len += entry.feed_len();
-            Step::Read(entry)
+            Action::Read(entry)
         };
-        self.steps.push((self.reached, step));
+        self.add_step(action, arrived);
+    }
+
+    fn add_step(&mut self, action: Action, arrived: Option<i64>) {
+        self.steps.push(Step { action, progress: self.reached, arrived });
     }
 
     fn is_full(&self) -> bool {

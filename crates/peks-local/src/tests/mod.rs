@@ -28,7 +28,7 @@ use tempfile::TempDir;
 
 use super::disk::{Disk, RealDisk};
 use super::folder::{Folder, Part};
-use super::{Limits, LocalStore, Replica};
+use super::{Limits, LocalStore, Removal, Replica};
 use crate::StoredRecord;
 
 /// A body of this length is a file of its own.
@@ -233,8 +233,12 @@ fn a_replica_keeps_the_positions_and_arrivals_of_its_log() {
     };
     replica.add([(3, &a), (70, &b), (1000, &c)].map(prepare).into()).unwrap();
     replica.add_damaged(1001, moment(1001), owner.inbox(), lost.id).unwrap();
-    replica.delete(&[(1002, owner.inbox(), a.id)]).unwrap();
-    replica.expire(&[(1005, owner.inbox(), unseen.id)]).unwrap();
+    let inbox = owner.inbox();
+    let deletion =
+        Removal { position: 1002, inbox, id: a.id, original: Some(3), has_expired: false };
+    let expiry =
+        Removal { position: 1005, inbox, id: unseen.id, original: Some(9), has_expired: true };
+    replica.remove(&[deletion, expiry]).unwrap();
 
     let replica = Replica::open(&folder).unwrap();
     assert_eq!((replica.position(), replica.position_of(owner.inbox())), (Ok(1005), Ok(1005)));
