@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::sync::Arc;
 
-use peks_store::testing::{Owner, Sample, ids};
+use peks_store::testing::{Mirror, Owner, Sample, ids};
 use peks_store::{Error, IfDeleted, Presence, Search, Store};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
@@ -54,6 +54,8 @@ struct Trial {
     rng: ChaCha8Rng,
     /// A store's folder, and the model of it, after each action.
     stages: Vec<(TempDir, Model)>,
+    /// A reader of the feed who is up to date, at each stage.
+    mirrors: Vec<Mirror>,
 }
 
 #[test]
@@ -106,7 +108,8 @@ impl Trial {
         let folder = scratch();
         LocalStore::open(&folder).unwrap();
         let stages = vec![(folder, Model::default())];
-        Self { search: owner.word("w"), owner, records, history, rng, stages }
+        let mirrors = vec![Mirror::new(owner.inbox())];
+        Self { search: owner.word("w"), owner, records, history, rng, stages, mirrors }
     }
 
     /// Does action `n` with no failure but a power cut just after it, and counts its steps.
@@ -127,6 +130,7 @@ impl Trial {
         lose_catalogue(rebuilt.path());
         assert!(LocalStore::repair(&rebuilt).unwrap().check.is_clean());
         assert_eq!(self.observe(&open(&rebuilt, None).0), model, "{:?}", self.history[n]);
+        self.mirrors.push(self.caught_up(&self.mirrors[n], &store, &model));
         self.stages.push((folder, model));
         disk.steps()
     }
@@ -156,6 +160,7 @@ impl Trial {
         let mut beginnings = self.history[n].beginnings().into_iter().map(|a| before.after(&a));
         let is_begun = outcome.is_err() && beginnings.any(|model| model == left);
         assert!(left == after || is_begun, "{case}: {left:?}");
+        let mirror = self.caught_up(&self.mirrors[n], &store, &left);
         assert!(store.0.folder.files_aside().unwrap().is_empty(), "{case}");
         if failure == Failure::PowerCut {
             assert!(store.check().unwrap().is_clean(), "{case}");
@@ -163,6 +168,7 @@ impl Trial {
         self.act(&store, n).unwrap();
         store.compact().unwrap();
         assert_eq!(self.observe(&store), after, "{case}, then again");
+        self.caught_up(&mirror, &store, &after);
         let mut files = data_files(&folder);
         files.retain(|path| path.parent() != Some(folder.path()));
         let on_disk: u64 = files.iter().map(|f| f.metadata().unwrap().len()).sum();
@@ -193,6 +199,14 @@ impl Trial {
             }
             Action::Compact => store.compact().map(drop),
         }
+    }
+
+    /// A reader after the feed has led it to what the store should hold.
+    fn caught_up(&self, mirror: &Mirror, store: &LocalStore, model: &Model) -> Mirror {
+        let mut mirror = mirror.clone();
+        mirror.catch_up(store).unwrap();
+        assert!(mirror.has(model.stored.iter().map(|&n| &self.records[n])), "{model:?}");
+        mirror
     }
 
     /// What a store holds, having made sure that all its ways of saying so agree.

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use peks_record::{InboxId, RecordId};
-use peks_store::testing::find;
-use peks_store::{Search, Store};
+use peks_store::testing::{Mirror, find, listing};
+use peks_store::{Error, Search, Store};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::SeedableRng;
 use rusqlite::Connection;
@@ -75,6 +75,29 @@ fn a_migrated_store_keeps_its_records_and_cursors_and_can_be_repaired() {
     let store = LocalStore::open(&folder).unwrap();
     assert_eq!(store.compact_due().unwrap().segments, 2);
     assert!(holdings(&store) == before);
+}
+
+#[test]
+fn a_feed_of_version_1_goes_on_only_while_nothing_changes() {
+    let folder = frozen("");
+    let reader = LocalStore::open_existing(&folder).unwrap();
+    let inboxes = reader.inboxes().unwrap();
+    let [mut changed, mut migrated] = [0, 6].map(|n| Mirror::new(inboxes[n]));
+    assert_eq!(changed.catch_up(&reader).unwrap().len(), 1);
+    assert!(changed.catch_up(&reader).unwrap().is_empty());
+    // Version 1 leaves no history of a deletion.
+    let deletion = "INSERT INTO deleted SELECT inbox, id FROM records WHERE inbox = 1;
+        DELETE FROM records WHERE inbox = 1; DELETE FROM runs WHERE inbox = 1;
+        UPDATE segments SET dead = 1 WHERE inbox = 1";
+    catalogue(folder.path()).execute_batch(deletion).unwrap();
+    assert_eq!(changed.catch_up(&reader).err(), Some(Error::StaleCursor));
+    assert!(!migrated.catch_up(&reader).unwrap().is_empty());
+
+    let store = LocalStore::open(&folder).unwrap();
+    for mirror in [&mut changed, &mut migrated] {
+        assert_eq!(mirror.catch_up(&store).err(), Some(Error::StaleCursor));
+    }
+    assert_eq!(listing(&store, inboxes[6]), Ok(migrated.versions()));
 }
 
 #[test]

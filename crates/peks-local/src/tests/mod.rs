@@ -4,6 +4,7 @@ mod crash;
 mod damage;
 mod erasure;
 mod faulty_disk;
+mod feed;
 mod flips;
 mod frozen;
 mod full_disk;

@@ -1,5 +1,6 @@
 //! One case for each promise of [`Store`]. Each has an inbox of its own.
 
+mod feed;
 mod notes;
 mod replacing;
 mod text;
@@ -54,6 +55,14 @@ pub fn check_behaviour(connect: Connect<'_>) {
         replacing::a_malformed_replacement_is_refused,
         replacing::of_racing_replacements_one_wins,
         replacing::a_deletion_beside_a_replacement_holds,
+        feed::without_changes_there_is_one_empty_page,
+        feed::a_record_comes_as_a_search_gives_it,
+        feed::a_removal_names_its_record_and_position,
+        feed::a_new_reader_gets_each_record_once_and_no_removal,
+        feed::a_feed_ends_while_writers_go_on,
+        feed::a_listing_has_the_versions_and_cursors_of_a_feed,
+        feed::a_cursor_from_elsewhere_is_stale,
+        feed::any_cursor_leads_to_the_present_state,
     }
 }
 

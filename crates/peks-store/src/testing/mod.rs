@@ -10,6 +10,8 @@
 //! ```
 
 mod behaviour;
+mod mirror;
+mod model;
 
 use std::io::{Read, Write};
 
@@ -19,6 +21,8 @@ use peks_record::{
 };
 
 pub use self::behaviour::{Connect, check_behaviour};
+pub use self::mirror::{Mirror, listing};
+pub use self::model::check_feed;
 use crate::{Condition, Cursor, Error, Hit, IfDeleted, Presence, Replacement, Search, Store};
 
 /// A new inbox, and both its keys.

@@ -17,8 +17,8 @@ use jiff::Timestamp;
 use peks_client::Client;
 use peks_local::LocalStore;
 use peks_server::{Allowance, Config, Data, Error};
-use peks_store::testing::{Owner, Sample, body, check_behaviour, find, ids, put, replace};
-use peks_store::{Presence, Store};
+use peks_store::testing::{Mirror, Owner, Sample, body, check_behaviour, find, ids, put, replace};
+use peks_store::{Change, Presence, Store};
 
 use crate::common::{client, eventually, holds, run};
 use crate::rack::Rack;
@@ -212,12 +212,20 @@ fn deletion_and_retention_erase_from_streams_and_caches(rack: &mut Rack) {
     let notes = [inbox.owner.state(9), inbox.owner.event()];
     put(&inbox.at[0], &notes).unwrap();
     let named = ids(records.iter().chain(&notes));
+    let mut mirror = Mirror::new(inbox.owner.inbox());
+    mirror.catch_up(&inbox.at[0]).unwrap();
     (0..2).for_each(|node| rack.start_node(node, &["--retention", "1ms"]));
     eventually(|| {
         inbox.at[2].presence(inbox.owner.inbox(), &named)
             == Ok(vec![Presence::Deleted, Presence::Expired, Presence::Stored, Presence::Expired])
     });
     eventually(|| copies(&records[1]) + copies(&new) == 0);
+    let changes = mirror.catch_up(&inbox.at[2]).unwrap();
+    assert!(matches!(
+        changes[..],
+        [Change::Removed { has_expired: true, .. }, Change::Removed { has_expired: true, .. }]
+    ));
+    assert!(mirror.has(&notes[..1]));
 }
 
 fn a_wrong_password_is_named(rack: &mut Rack) {

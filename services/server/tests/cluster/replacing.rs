@@ -7,7 +7,7 @@ use peks_record::RecordId;
 use peks_server::Error;
 use peks_store::Presence::{Absent, Deleted, Stored};
 use peks_store::Replacement::{Conflict, Done};
-use peks_store::testing::{Sample, body, find, ids, put, replace};
+use peks_store::testing::{Mirror, Sample, body, find, ids, listing, put, replace};
 use peks_store::{Search, Store};
 
 use crate::Inbox;
@@ -42,6 +42,8 @@ pub(crate) fn nodes_that_missed_it_all_converge_on_what_is_new(rack: &mut Rack) 
     };
     let before = listed();
     let end = inbox.at[0].summary(id).unwrap().end;
+    let mut mirror = Mirror::new(id);
+    mirror.catch_up(&inbox.at[2]).unwrap();
 
     rack.nodes[0] = None;
     let second = successors(&inbox, &first, 600_000);
@@ -67,6 +69,10 @@ pub(crate) fn nodes_that_missed_it_all_converge_on_what_is_new(rack: &mut Rack) 
     let kept = &third[6..];
     assert_eq!(digests(&inbox), kept.iter().map(|new| (new.id, new.digest())).collect());
     assert_eq!(listed(), before[6..]);
+    // The wiped node alone has shard 2, and tells of the removal of records that it never had.
+    mirror.catch_up(&inbox.at[1]).unwrap();
+    assert!(mirror.has(kept.iter().chain(&notes[..1])));
+    assert_eq!(listing(&inbox.at[0], id), Ok(mirror.versions()));
     let since_then = Search { after: Some(end), ..inbox.owner.everything() };
     assert_eq!(find(&inbox.at[0], since_then).unwrap().ids(), []);
     assert_eq!(find(&inbox.at[0], Search::notes(id)).unwrap().ids(), [notes[0].id]);

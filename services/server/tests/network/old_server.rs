@@ -12,7 +12,7 @@ use peks_client::{Client, Options};
 use peks_proto::{RECORD_VERSION_KEY, pieces::cut_page};
 use peks_server::Error;
 use peks_store::testing::{Owner, Sample, put, replace};
-use peks_store::{Cursor, Hit, Page, Search, Store};
+use peks_store::{Changes, Cursor, Hit, Page, Search, Store};
 use prost::Message;
 use tonic::Status;
 
@@ -61,6 +61,9 @@ fn what_it_lacks_or_refuses_is_blamed_on_its_age() {
     assert_says_upgrade(client.text(owner.inbox(), record.id));
     assert_says_upgrade(replace(&client, owner.inbox(), &[(&record, &record)]));
     assert_says_upgrade(client.withdraw(owner.inbox(), &[record.id]));
+    let feed = client.changes(Changes::new(owner.inbox(), None)).map(drop);
+    assert!(matches!(&feed, Err(error) if error.to_string().contains("--trapdoors")), "{feed:?}");
+    assert_says_upgrade(feed);
 
     for refusal in [
         Status::invalid_argument(
