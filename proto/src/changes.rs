@@ -118,3 +118,46 @@ impl ChangeJoiner {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+    use peks_record::{RecordReader, SecretKey, Suite, os_rng};
+    use peks_store::Hit;
+
+    use super::*;
+
+    #[test]
+    fn a_long_envelope_is_cut_and_joined() {
+        let rng = &mut os_rng();
+        let key = SecretKey::generate(Suite::default(), rng).unwrap();
+        let public = key.public_key().unwrap();
+        let sealer = public.seal(RecordId::random(rng), rng, Vec::new());
+        let record = sealer.unwrap().finish(&vec![7; 3 * CUT_LEN], ["w"], rng).unwrap();
+        let envelope = RecordReader::new(&record[..]).unwrap().finish().unwrap().envelope;
+        let digest = envelope.digest();
+        let record = Box::new(Hit::new(envelope, Timestamp::UNIX_EPOCH, Some(vec![1])));
+        let changes = vec![Change::Stored { position: 5, version: 6, record }];
+        let mut responses = cut_changes(ChangePage::new(changes, Cursor(vec![9])));
+        assert_eq!(responses.len(), 4);
+
+        let mut joiner = ChangeJoiner::default();
+        let mut pages = responses.iter().flat_map(|one| joiner.push(one.clone()).unwrap());
+        assert!(matches!(
+            &pages.next().unwrap().changes[..],
+            [Change::Stored { position: 5, version: 6, record }]
+                if record.envelope.digest() == digest && record.body == Some(vec![1])
+        ));
+        responses[0].cursor = Some(vec![9]);
+        assert!(matches!(joiner.push(responses.remove(0)), Err(Error::Invalid(_))));
+    }
+
+    #[test]
+    fn a_malformed_change_is_refused() {
+        for kind in [None, Some(Kind::Listed(v1::Listed {})), Some(Kind::Deleted(vec![0; 15]))] {
+            let changes = vec![v1::Change { position: 1, version: 0, kind }];
+            let response = v1::GetChangesResponse { changes, cursor: Some(Vec::new()) };
+            assert!(matches!(ChangeJoiner::default().push(response), Err(Error::Invalid(_))));
+        }
+    }
+}
