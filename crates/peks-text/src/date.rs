@@ -43,6 +43,11 @@ impl Date {
         self.0
     }
 
+    /// The seconds since [`MIN`](Self::MIN), which sort as dates do.
+    pub fn seconds(self) -> u64 {
+        self.0.duration_since(Self::MIN.0).as_secs() as u64
+    }
+
     /// The year, month and day.
     pub fn day(self) -> (u16, u8, u8) {
         (self.0.year() as u16, self.0.month() as u8, self.0.day() as u8)

@@ -7,6 +7,7 @@ use std::fmt;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
+use crate::words::fold;
 use crate::{Date, Encoding};
 
 /// How a document's bytes are read.
@@ -101,8 +102,18 @@ impl Description {
     }
 
     /// Whether each line is a hit of its own.
-    pub(crate) fn has_lines(&self) -> bool {
+    pub fn has_lines(&self) -> bool {
         self.format == Format::Log && !self.keywords_only
+    }
+
+    /// Whether any query depends on the document's bytes.
+    pub fn has_searched_body(&self) -> bool {
+        self.format != Format::Binary && !self.keywords_only
+    }
+
+    /// The source as `source:` compares it, unless that is not searched.
+    pub fn searched_source(&self) -> Option<String> {
+        (!self.keywords_only).then(|| fold(&self.source))
     }
 }
 

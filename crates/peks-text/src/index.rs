@@ -67,6 +67,14 @@ pub fn index_with_text(
     Ok((index, writer.and_then(text_part::Writer::finish)))
 }
 
+/// The text part that [`index_with_text`] gives, without the terms.
+pub fn text_part_of(
+    description: &Description,
+    body: impl Read,
+) -> io::Result<Option<Zeroizing<Vec<u8>>>> {
+    Ok(index_with_text(description, body, 0)?.1)
+}
+
 /// It is not generic, so that the parsers are compiled once, here, and not for each caller's reader.
 fn collect(
     description: &Description,

@@ -5,7 +5,9 @@
 //! narrows by the [`Plan`], a record's header [decides](Query::decide) most
 //! candidates, and the body gives the [hits](Query::hits) of the rest. For a mail,
 //! the sender can [keep the text](index_with_text) that it indexed, which gives
-//! [the same hits](Query::hits_in_text) without the body. This crate holds no
+//! [the same hits](Query::hits_in_text) without the body. An owner who keeps an
+//! inverted index fills it through a [`WordSink`], and [evaluates](Query::evaluate)
+//! queries on its sets. This crate holds no
 //! cryptography, and reads no file or clock.
 //!
 //! This crate is internal to lattice-peks. Apart from the types that `peks` re-exports, its API may
@@ -48,6 +50,7 @@ mod read;
 mod stamp;
 mod term;
 mod text_part;
+mod word_sink;
 mod words;
 
 pub use date::Date;
@@ -55,10 +58,11 @@ pub use detect::{Detected, HEAD_LEN, detect};
 pub use document::{Description, Facts, Format, Unindexed};
 pub use encoding::{Encoding, UnknownEncoding};
 pub use gzip::Gunzip;
-pub use index::{Index, MAX_TERMS, index, index_with_text, index_within};
-pub use query::{Hit, Inexact, Node, ParseError, Plan, Query, Verdict};
-pub use term::{Term, Terms};
+pub use index::{Index, MAX_TERMS, index, index_with_text, index_within, text_part_of};
+pub use query::{Criterion, Hit, Inexact, Node, ParseError, Plan, Query, Sets, Verdict, Words};
+pub use term::{Field, Term, Terms};
 pub use text_part::MAX_TEXT_LEN;
+pub use word_sink::{WordSink, words_of_body, words_of_description, words_of_text};
 pub use words::words;
 
 /// The version of the rules that turn a document into terms.

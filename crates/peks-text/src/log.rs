@@ -122,7 +122,17 @@ pub(crate) struct Line<'a> {
 /// of any length.
 pub(crate) fn for_each_line(
     description: &Description,
+    body: impl Read,
+    each: impl FnMut(Line<'_>),
+) -> io::Result<()> {
+    for_chosen_lines(description, body, |_| true, each)
+}
+
+/// Like [`for_each_line`], but it does not even decode a line whose number is not chosen.
+pub(crate) fn for_chosen_lines(
+    description: &Description,
     mut body: impl Read,
+    is_chosen: impl Fn(u64) -> bool,
     mut each: impl FnMut(Line<'_>),
 ) -> io::Result<()> {
     let mut buffer = Vec::new();
@@ -144,15 +154,17 @@ pub(crate) fn for_each_line(
             if end == start {
                 break;
             }
-            let line = &bytes[start..end];
-            let line = &line[hole_len(line, encoding)..];
-            let (whole, invalid) = encoding.0.decode_with_bom_removal(line);
-            let (text, fault) = searched_part(&whole, invalid, chunk);
-            // Of a long line only the first chunk is searched. It counts even if it is blank, so
-            // that the fault is reported.
-            if !continues_line && (chunk.cut || !text.trim().is_empty()) {
-                let date = stamp::find(text.as_bytes(), description.date);
-                each(Line { number, text, date: date.unwrap_or(description.date), fault });
+            // Of a long line only the first chunk is searched.
+            if !continues_line && is_chosen(number) {
+                let line = &bytes[start..end];
+                let line = &line[hole_len(line, encoding)..];
+                let (whole, invalid) = encoding.0.decode_with_bom_removal(line);
+                let (text, fault) = searched_part(&whole, invalid, chunk);
+                // A cut line counts even if it is blank, so that the fault is reported.
+                if chunk.cut || !text.trim().is_empty() {
+                    let date = stamp::find(text.as_bytes(), description.date);
+                    each(Line { number, text, date: date.unwrap_or(description.date), fault });
+                }
             }
             continues_line = chunk.cut;
             // A chunk without a line end leaves the next one on the same line.

@@ -4,6 +4,7 @@
 use std::io::{self, BufRead, BufReader, Read};
 
 use crate::encoding::Decoded;
+use crate::mail::Outline;
 use crate::term::Field;
 use crate::{Description, Encoding, Facts, Format, Unindexed, html, mail};
 
@@ -43,13 +44,21 @@ pub(crate) trait Sink {
 
     fn end(&mut self, section: Section);
 
+    /// Whether it takes the [outline](Self::outline) of a mail, which costs some decoding.
+    fn wants_outline(&self) -> bool {
+        false
+    }
+
+    /// Takes what a reader is shown of a mail, after the passages that belong to it.
+    fn outline(&mut self, _item: Outline) {}
+
     fn passage(&mut self, section: Section, text: &str) {
         self.piece(section, text);
         self.end(section);
     }
 }
 
-/// Two sinks take the same passages.
+/// Two sinks take the same passages. Only the second can have the outline.
 impl<A: Sink, B: Sink> Sink for (&mut A, &mut B) {
     fn piece(&mut self, section: Section, text: &str) {
         self.0.piece(section, text);
@@ -59,6 +68,14 @@ impl<A: Sink, B: Sink> Sink for (&mut A, &mut B) {
     fn end(&mut self, section: Section) {
         self.0.end(section);
         self.1.end(section);
+    }
+
+    fn wants_outline(&self) -> bool {
+        self.1.wants_outline()
+    }
+
+    fn outline(&mut self, item: Outline) {
+        self.1.outline(item);
     }
 }
 

@@ -13,23 +13,35 @@ use hashbrown::{DefaultHashBuilder, HashTable, hash_table::Entry};
 /// The longest value that a term holds whole.
 pub(crate) const WHOLE_LEN: usize = 128;
 
-/// The discriminants are part of the stored format.
+/// What a query can search. The discriminants are part of the stored format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
-pub(crate) enum Field {
+pub enum Field {
     /// What a word without a field searches.
     Text = b'w',
+    /// `subject:`
     Subject = b's',
+    /// `from:`
     From = b'f',
+    /// `to:`
     To = b't',
+    /// `label:`
     Label = b'l',
+    /// `name:`
     Name = b'n',
+    /// `source:`
     Source = b'o',
+    /// `date:`
     Date = b'd',
+    /// `is:`
     Is = b'i',
 }
 
 impl Field {
+    /// The fields whose values are words.
+    pub const OF_WORDS: [Self; 6] =
+        [Self::Text, Self::Subject, Self::From, Self::To, Self::Label, Self::Name];
+
     /// The fields as a query spells them.
     pub(crate) const NAMED: [(&str, Field); 8] = [
         ("subject", Field::Subject),

@@ -9,6 +9,8 @@ use std::io::{self, ErrorKind, Read};
 
 use zeroize::Zeroizing;
 
+use crate::Description;
+use crate::mail::Outline;
 use crate::read::{Section, Sink};
 
 /// The most bytes in a text part.
@@ -24,6 +26,8 @@ const PASSAGE: u8 = 1;
 const PIECE: u8 = 2;
 /// From this kind on, an entry changes no hit, so a reader that does not know it skips it.
 const FIRST_OPTIONAL: u8 = 0x80;
+/// Holds an item of a mail's [`Outline`].
+const OUTLINE: u8 = FIRST_OPTIONAL;
 
 const ENTRY_HEADER_LEN: usize = 5;
 /// Bounds a reader's memory. The longest piece of a mail is a header of 1 MiB, decoded.
@@ -93,10 +97,25 @@ impl Sink for Writer {
         self.begin_passage(section);
         self.in_passage = false;
     }
+
+    fn wants_outline(&self) -> bool {
+        true
+    }
+
+    fn outline(&mut self, item: Outline) {
+        self.entry(OUTLINE, &borsh::to_vec(&item).expect("writing to memory does not fail"));
+    }
 }
 
 /// Gives `sink` what the [`Writer`] of `text` was given. It reads `text` to its end.
-pub(crate) fn read(mut text: impl Read, sink: &mut impl Sink) -> io::Result<()> {
+pub(crate) fn read(
+    description: &Description,
+    mut text: impl Read,
+    sink: &mut impl Sink,
+) -> io::Result<()> {
+    if description.has_lines() || !description.has_searched_body() {
+        return Err(malformed("a record of this kind cannot have one"));
+    }
     let mut buffer = Zeroizing::new(Vec::new());
     match take(&mut text, 1, &mut buffer)?[0] {
         0 => return Err(malformed("it has no version")),
@@ -133,6 +152,12 @@ pub(crate) fn read(mut text: impl Read, sink: &mut impl Sink) -> io::Result<()> 
                 let piece = str::from_utf8(content).map_err(|_| malformed("it is not UTF-8"))?;
                 sink.piece(section, piece);
             }
+            (OUTLINE, _) if sink.wants_outline() => {
+                sink.outline(
+                    borsh::from_slice(content)
+                        .map_err(|_| malformed("an outline does not decode"))?,
+                );
+            }
             (FIRST_OPTIONAL.., _) => {}
             _ => return Err(unsupported(&format!("an entry of kind {kind}"))),
         }
@@ -159,7 +184,7 @@ fn take<'a>(text: &mut impl Read, len: usize, buffer: &'a mut Vec<u8>) -> io::Re
     Ok(buffer)
 }
 
-pub(crate) fn malformed(why: &str) -> io::Error {
+fn malformed(why: &str) -> io::Error {
     io::Error::new(ErrorKind::InvalidData, format!("the record's text part is malformed: {why}"))
 }
 

@@ -15,13 +15,16 @@ mod decode;
 mod file_name;
 pub(crate) mod header;
 mod mime;
+mod view;
 mod zone;
 
 use std::borrow::Cow;
 use std::io::{self, BufReader, Read};
 
 use self::header::{Entry, Headers};
-use self::mime::{Entity, Event};
+use self::mime::Event;
+pub(crate) use self::view::Outline;
+pub use self::view::{Mail, Part};
 use crate::encoding::Decoded;
 use crate::read::{Section, Sink};
 use crate::{Description, Encoding, Facts, Unindexed};
@@ -45,84 +48,6 @@ const SHOWN: [(&str, Option<Section>); 6] = [
     ("Date", None),
     ("Subject", Some(Section::Subject)),
 ];
-
-/// A mail, decoded for a person to read. Every string is the sender's, and may hold
-/// control characters.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Mail {
-    /// From, To, Cc, Bcc, Date and Subject, where present, in that order.
-    pub headers: Vec<(&'static str, String)>,
-    /// The text parts one after another, with the headers of attached mails. HTML
-    /// that only repeats the plain text before it is left out.
-    pub text: String,
-    /// Every part, those of attached mails too.
-    pub parts: Vec<Part>,
-}
-
-/// One part of a [`Mail`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Part {
-    /// Its number for [`part`], from 1.
-    pub number: usize,
-    /// Such as `text/plain`.
-    pub media_type: String,
-    /// The file name that the sender gave it. It is not safe to use as a path.
-    pub name: Option<String>,
-    /// Its length in bytes, decoded.
-    pub len: usize,
-    /// Its text, if it is text or HTML.
-    pub text: Option<String>,
-}
-
-impl Mail {
-    /// Decodes as much of `bytes` as makes sense.
-    pub fn read(description: &Description, bytes: &[u8]) -> Self {
-        let (bytes, default) = prepare(description, bytes);
-        let mut mail = Self::default();
-        mime::walk(&bytes, default, &mut |event| match event {
-            Event::Headers { headers, depth: 0 } => mail.headers = shown(&headers, default),
-            Event::Headers { headers, .. } => {
-                let shown = shown(&headers, default);
-                let lines = shown.iter().map(|(name, value)| format!("{name}: {value}\n"));
-                mail.add_text(&lines.collect::<String>());
-            }
-            Event::Part(entity) => mail.add_part(entity),
-            Event::Skipped(_) => {}
-        });
-        mail
-    }
-
-    fn add_part(&mut self, entity: &Entity<'_>) {
-        let text = entity.is_text().then(|| {
-            let mut text = String::new();
-            entity.text(&mut |piece| text.push_str(piece));
-            text.replace("\r\n", "\n")
-        });
-        let is_after_plain_text = self.parts.last().is_some_and(|last| {
-            last.media_type == "text/plain" && last.text.iter().any(|t| !t.trim().is_empty())
-        });
-        let repeats = entity.is_alternative && is_after_plain_text;
-        if let Some(text) = text.as_ref().filter(|_| !repeats) {
-            self.add_text(text);
-        }
-        self.parts.push(Part {
-            number: self.parts.len() + 1,
-            media_type: entity.media_type.clone(),
-            name: entity.names.first().map(|(name, _)| name.clone()),
-            len: entity.bytes().0.len(),
-            text,
-        });
-    }
-
-    fn add_text(&mut self, text: &str) {
-        if !text.trim().is_empty() {
-            let gap = if self.text.is_empty() { "" } else { "\n" };
-            self.text.extend([gap, text.trim_end(), "\n"]);
-        }
-    }
-}
 
 /// The bytes of the [`Part`] with this number, as its sender attached them.
 pub fn part(description: &Description, bytes: &[u8], number: usize) -> Option<Vec<u8>> {
@@ -182,12 +107,15 @@ pub(crate) fn passages(
                     facts.offset = offset;
                 }
             }
-            for entry in headers {
+            for entry in headers.clone() {
                 header_count += 1;
                 if header_count > MAX_HEADERS {
                     return facts.note([Unindexed::MailTooLarge]);
                 }
                 header_passage(&entry, depth == 0, default, sink, facts);
+            }
+            if sink.wants_outline() {
+                sink.outline(Outline::of_headers(&headers, depth, default));
             }
         }
         Event::Part(entity) => {
@@ -201,6 +129,9 @@ pub(crate) fn passages(
                 sink.end(Section::Body);
             } else if !entity.is_mail() {
                 facts.note([Unindexed::NotText]);
+            }
+            if sink.wants_outline() {
+                sink.outline(Outline::of_part(entity));
             }
         }
         Event::Skipped(reason) => facts.note([reason]),
@@ -232,12 +163,6 @@ fn header_passage(
         Section::Subject if facts.subject.is_none() => facts.subject = Some(text),
         _ => {}
     }
-}
-
-fn shown(headers: &Headers<'_>, default: Encoding) -> Vec<(&'static str, String)> {
-    let values = |name| headers.clone().filter(move |entry| entry.is(name));
-    let lines = |&(name, _)| values(name).map(move |entry| (name, entry.text(default).0));
-    SHOWN.iter().flat_map(lines).collect()
 }
 
 /// Up to [`MAX_LEN`] bytes, without reserving more.

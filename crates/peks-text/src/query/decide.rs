@@ -1,7 +1,7 @@
 //! Answers a query from a record's header, where that is enough.
 
 use super::matcher::Matcher;
-use super::{Expr, Phrase, Query, Test};
+use super::{Ending, Expr, Phrase, Query, Test};
 use crate::read::{self, Section, Sink};
 use crate::term::{Field, WHOLE_LEN};
 use crate::words::fold;
@@ -85,7 +85,7 @@ fn in_body(
     }
     // Terms tell neither the order of words, nor their beginnings, nor a long word's end.
     match &phrase.words[..] {
-        [word] if !phrase.is_prefix && word.len() <= WHOLE_LEN => Verdict::Yes,
+        [word] if phrase.ending == Ending::Exact && word.len() <= WHOLE_LEN => Verdict::Yes,
         _ => Verdict::NeedsBody,
     }
 }

@@ -95,7 +95,12 @@ fn pattern(field: Field, value: &str) -> Option<&'static str> {
     }
     let before_distance = value.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     if before_distance.strip_suffix('~').is_some_and(|stem| !stem.is_empty()) {
-        return Some("there is no fuzzy search; write a prefix*, or join the spellings with OR");
+        if before_distance != value {
+            return Some("a ~ takes no distance; write word~ for similar words");
+        }
+        if field == Field::Source {
+            return Some("a source is matched whole, or by a prefix*");
+        }
     }
     None
 }

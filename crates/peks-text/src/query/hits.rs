@@ -57,11 +57,10 @@ impl Query {
         facts: &Facts,
         body: &mut dyn Read,
     ) -> io::Result<Vec<Hit>> {
-        let matcher = self.matcher_for(description);
         if description.has_lines() {
-            return self.lines(description, facts, body, matcher);
+            return self.hits_on_lines(description, facts, body, &|_| true);
         }
-        let mut reader = SnippetReader::new(matcher);
+        let mut reader = SnippetReader::new(self.matcher_for(description));
         read::body(description, body, &mut reader)?;
         Ok(self.document_hit(description, facts, reader).into_iter().collect())
     }
@@ -82,11 +81,8 @@ impl Query {
         facts: &Facts,
         text: impl Read,
     ) -> io::Result<Vec<Hit>> {
-        if description.has_lines() || description.keywords_only {
-            return Err(text_part::malformed("a record of this kind cannot have one"));
-        }
         let mut reader = SnippetReader::new(self.matcher_for(description));
-        text_part::read(text, &mut reader)?;
+        text_part::read(description, text, &mut reader)?;
         Ok(self.document_hit(description, facts, reader).into_iter().collect())
     }
 
@@ -127,17 +123,19 @@ impl Query {
         Some(Hit { line: None, date, text: reader.snippet, highlights })
     }
 
-    fn lines(
+    /// The [`hits`](Self::hits) of a log, among the lines whose numbers are chosen.
+    pub fn hits_on_lines(
         &self,
         description: &Description,
         facts: &Facts,
-        body: impl Read,
-        mut matcher: Matcher<'_>,
+        body: &mut dyn Read,
+        is_chosen: &dyn Fn(u64) -> bool,
     ) -> io::Result<Vec<Hit>> {
+        let mut matcher = self.matcher_for(description);
         let found_in_description = matcher.seen.found.clone();
         let overflowed = facts.unindexed.contains(&Unindexed::TooManyWords);
         let mut hits = Vec::new();
-        log::for_each_line(description, body, |line| {
+        log::for_chosen_lines(description, body, is_chosen, |line| {
             // Each line starts afresh, but for the file's name and labels, which hold for all.
             matcher.seen.found.copy_from_slice(&found_in_description);
             matcher.seen.spans.clear();

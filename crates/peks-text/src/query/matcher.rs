@@ -58,9 +58,8 @@ impl Seen<'_> {
     fn word(&mut self, section: Section, word: &str, span: Span) {
         for (phrase, found) in self.phrases.iter().zip(&mut self.found) {
             // A phrase is recognised at its last word, by looking back at the words before it.
-            let Some((last, before)) = phrase.words.split_last() else { continue };
-            let ends_here = if phrase.is_prefix { word.starts_with(last) } else { word == last };
-            if ends_here
+            let Some((_, before)) = phrase.words.split_last() else { continue };
+            if phrase.ends_with(word)
                 && section.fields().contains(&phrase.field)
                 && before.len() <= self.recent.len()
                 && before.iter().rev().zip(&self.recent).all(|(word, (seen, _))| word == seen)

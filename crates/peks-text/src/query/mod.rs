@@ -3,6 +3,7 @@
 mod dates;
 mod decide;
 mod error;
+mod evaluate;
 mod foreign;
 mod habits;
 mod hits;
@@ -10,6 +11,7 @@ mod matcher;
 mod notes;
 mod parse;
 mod plan;
+mod similar;
 mod token;
 mod value;
 
@@ -17,12 +19,13 @@ use std::str::FromStr;
 
 pub use self::decide::Verdict;
 pub use self::error::ParseError;
+pub use self::evaluate::{Criterion, Sets, Words};
 pub use self::hits::Hit;
 pub use self::plan::{Inexact, Node, Plan};
 use crate::Date;
 use crate::term::Field;
 
-/// A parsed query: words, `"phrases"`, `prefix*`es and `field:`s, joined by `AND`,
+/// A parsed query: words, `"phrases"`, `prefix*`es, `similar~` words and `field:`s, joined by `AND`,
 /// `OR`, `NOT` or `-`, and parentheses.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Query {
@@ -34,6 +37,9 @@ pub struct Query {
 impl Query {
     /// The most bytes in a query.
     pub const MAX_LEN: usize = 16 << 10;
+    /// The most bytes in the words of a phrase, with a space after each. Normalising can make a
+    /// character that much longer.
+    pub const MAX_PHRASE_LEN: usize = 12 * Self::MAX_LEN;
     /// How deep parentheses and negations may nest.
     pub const MAX_DEPTH: usize = 32;
 
@@ -44,6 +50,11 @@ impl Query {
     /// The error says what is wrong, and where.
     pub fn parse(text: &str) -> Result<Self, ParseError> {
         parse::parse(text)
+    }
+
+    /// The query that every document and line satisfies.
+    pub fn everything() -> Self {
+        Self { root: Expr::All(Vec::new()), phrases: Vec::new(), notes: Vec::new() }
     }
 
     /// Whole sentences to show to whoever wrote the query, on each part that may not mean what
@@ -87,15 +98,38 @@ enum Test {
 struct Phrase {
     field: Field,
     words: Vec<String>,
-    /// The last word need only begin a word of the text.
-    is_prefix: bool,
+    ending: Ending,
     /// It stands under an even number of negations, so it is worth highlighting.
     is_positive: bool,
 }
 
+/// Which words of a text the last word of a phrase stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Ending {
+    Exact,
+    /// Those that begin with it.
+    Prefix,
+    /// Those that are [similar] to it.
+    Similar,
+}
+
 impl Phrase {
+    fn last(&self) -> &str {
+        self.words.last().expect("a phrase has a word")
+    }
+
+    /// Whether a match may end in this word.
+    #[inline]
+    fn ends_with(&self, word: &str) -> bool {
+        match self.ending {
+            Ending::Exact => word == self.last(),
+            Ending::Prefix => word.starts_with(self.last()),
+            Ending::Similar => similar::is_similar(self.last(), word),
+        }
+    }
+
     /// The words that a match holds exactly.
     fn whole_words(&self) -> &[String] {
-        &self.words[..self.words.len() - usize::from(self.is_prefix)]
+        &self.words[..self.words.len() - usize::from(self.ending != Ending::Exact)]
     }
 }

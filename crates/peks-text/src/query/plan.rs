@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Expr, Phrase, Query, Test, dates};
+use super::{Ending, Expr, Phrase, Query, Test, dates};
 use crate::Term;
 use crate::index::UNINDEXED;
 use crate::term::{Field, WHOLE_LEN};
@@ -51,6 +51,12 @@ pub enum Inexact {
     /// It has a `prefix*`.
     #[error("a server cannot test the beginning of a word")]
     Prefix,
+    /// It has a `similar~` word.
+    #[error("a server cannot test which words are similar")]
+    Similar,
+    /// It [asks for nothing](Query::everything).
+    #[error("it has no word to test for")]
+    Empty,
     /// It has a time of day, or a range that takes too many terms.
     #[error("a server can test a date only against a few whole days, months or years")]
     DateRange,
@@ -211,10 +217,10 @@ impl Planner<'_> {
             }
         }
         self.inexact = self.inexact.or(dropped);
-        match dropped {
-            Some(reason) if nodes.is_empty() => Err(reason),
-            _ => Ok(Node::join(Operator::And, nodes)),
+        if nodes.is_empty() {
+            return Err(dropped.unwrap_or(Inexact::Empty));
         }
+        Ok(Node::join(Operator::And, nodes))
     }
 
     /// An OR narrows only if all of its parts do.
@@ -242,7 +248,8 @@ impl Planner<'_> {
     fn phrase(&mut self, phrase: &Phrase) -> Result<Node, Inexact> {
         let mut words: Vec<&String> = phrase.whole_words().iter().collect();
         if words.is_empty() {
-            return Err(Inexact::Prefix);
+            let is_similar = phrase.ending == Ending::Similar;
+            return Err(if is_similar { Inexact::Similar } else { Inexact::Prefix });
         }
         if phrase.words.len() > 1 {
             self.note(Inexact::Phrase);

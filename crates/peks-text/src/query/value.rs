@@ -1,7 +1,7 @@
 //! What the value of a term tests for.
 
 use super::token::QUOTES;
-use super::{Phrase, Query, Test, dates, foreign};
+use super::{Ending, Phrase, Query, Test, dates, foreign, similar};
 use crate::index::UNINDEXED;
 use crate::term::Field;
 use crate::words::{Splitter, fold};
@@ -25,6 +25,16 @@ pub(super) fn parse(
         Field::Is => Err("only is:unindexed is known; to search for this text, quote it".into()),
         Field::Source if bare.trim().is_empty() => Err("the source is empty".into()),
         Field::Source => Ok(Test::Source { folded: fold(stem), is_prefix }),
+        // Within quotes, a tilde is punctuation.
+        _ if value.ends_with('~') => {
+            let phrase = phrase(field, value, false, is_positive)?;
+            if phrase.words.len() > 1 || phrase.last().chars().count() > similar::MAX_LETTERS {
+                let most = similar::MAX_LETTERS;
+                return Err(format!("a ~ can only follow one word, of up to {most} letters"));
+            }
+            phrases.push(Phrase { ending: Ending::Similar, ..phrase });
+            Ok(Test::Phrase(phrases.len() - 1))
+        }
         _ => {
             // A quote inside a term separates words, as it does in a text.
             let spaced = value.replace(QUOTES, " ");
@@ -54,5 +64,6 @@ fn phrase(
         return Err("this word is too long; search for its beginning, with a * after it");
     }
     // In `10.0.*` the last word is complete.
-    Ok(Phrase { field, words, is_prefix: starred && end == text.len() as u64, is_positive })
+    let ending = if starred && end == text.len() as u64 { Ending::Prefix } else { Ending::Exact };
+    Ok(Phrase { field, words, ending, is_positive })
 }

@@ -187,7 +187,7 @@ fn a_refused_term_is_shown_in_quotes_that_find_it() {
               prio priority ref references tags recip contact a b c d e f g h i j k l m p r s t v \
               w x y z";
     let fields = [gmail, notmuch, mu].into_iter().flat_map(str::split_whitespace);
-    let patterns = ["!gas", "gas|oil", "gas&&oil", "gas~", "gas~2", "/gas/", "*ing", "wild?card"];
+    let patterns = ["!gas", "gas|oil", "gas&&oil", "gas~2", "/gas/", "*ing", "wild?card"];
     for term in fields.map(|field| format!("{field}:tern")).chain(patterns.map(String::from)) {
         let error = Query::parse(&format!("seen {term}")).unwrap_err();
         let quoted = format!("\"{term}\"");
@@ -212,7 +212,7 @@ fn another_programs_syntax_is_answered_with_ours() {
         ("a NEAR/3 b", "NEAR/3", "\"a b\" for words in a row"),
         ("a ADJ b", "ADJ", "nearness"),
         ("a AROUND 5 b", "AROUND", "nearness"),
-        ("\"a b\"~3", "\"a b\"~3", "no fuzzy search"),
+        ("\"a b\"~3", "\"a b\"~3", "takes no distance"),
         ("from:\"/ann.*/\"", "from:\"/ann.*/\"", "no regular expressions"),
         ("'stock price'", "'stock", "write \"stock price\""),
         ("subject:‘ann’s list’", "subject:‘ann’s", "write \"ann’s list\""),

@@ -1,0 +1,76 @@
+//! Every word of a document in order, for an inverted index that keeps positions.
+
+use std::io::{self, Read};
+
+use crate::read::{self, Section, Sink};
+use crate::words::Splitter;
+use crate::{Date, Description, Facts, Field, Unindexed, log, text_part};
+
+/// Takes the words of a document, as a query sees them.
+pub trait WordSink {
+    /// The next word of the passage, and the fields that find it.
+    fn word(&mut self, fields: &[Field], word: &str);
+
+    /// The end of a passage. No phrase reaches past it.
+    fn end_passage(&mut self, fields: &[Field]);
+
+    /// The end of a line of a log, which is a hit of its own. Its number is that of its
+    /// [`Hit`](crate::Hit).
+    fn end_line(&mut self, number: u64, date: Date, is_unindexed: bool);
+}
+
+/// Gives the words of the description itself. In a log they count for every line.
+pub fn words_of_description(description: &Description, sink: &mut dyn WordSink) {
+    read::description(description, &mut Splitting::new(sink));
+}
+
+/// Gives the words that [`Query::hits`](crate::Query::hits) reads in a body, which may be left
+/// partly unread.
+pub fn words_of_body(
+    description: &Description,
+    facts: &Facts,
+    body: &mut dyn Read,
+    sink: &mut dyn WordSink,
+) -> io::Result<()> {
+    let mut splitting = Splitting::new(sink);
+    if !description.has_lines() {
+        return read::body(description, body, &mut splitting).map(drop);
+    }
+    let overflowed = facts.unindexed.contains(&Unindexed::TooManyWords);
+    log::for_each_line(description, body, |line| {
+        splitting.passage(Section::Body, line.text);
+        splitting.sink.end_line(line.number, line.date, overflowed || line.fault.is_some());
+    })
+}
+
+/// Gives the words that [`Query::hits_in_text`](crate::Query::hits_in_text) reads in a text part,
+/// and fails as that does.
+pub fn words_of_text(
+    description: &Description,
+    text: &mut dyn Read,
+    sink: &mut dyn WordSink,
+) -> io::Result<()> {
+    text_part::read(description, text, &mut Splitting::new(sink))
+}
+
+struct Splitting<'a> {
+    splitter: Splitter,
+    sink: &'a mut dyn WordSink,
+}
+
+impl<'a> Splitting<'a> {
+    fn new(sink: &'a mut dyn WordSink) -> Self {
+        Self { splitter: Splitter::default(), sink }
+    }
+}
+
+impl Sink for Splitting<'_> {
+    fn piece(&mut self, section: Section, text: &str) {
+        self.splitter.push(text, &mut |word, _| self.sink.word(section.fields(), word));
+    }
+
+    fn end(&mut self, section: Section) {
+        self.splitter.finish(&mut |word, _| self.sink.word(section.fields(), word));
+        self.sink.end_passage(section.fields());
+    }
+}
