@@ -49,12 +49,14 @@ pub fn cut_changes(page: ChangePage) -> Vec<v1::GetChangesResponse> {
 }
 
 fn cut_change(change: Change) -> Vec<v1::Change> {
-    let message = |position, version, kind| v1::Change { position, version, kind: Some(kind) };
+    let message =
+        |position, version, kind| v1::Change { position, version, kind: Some(kind), order: 0 };
     let bytes = |id: RecordId| id.as_bytes().to_vec();
     match change {
-        Change::Stored { position, version, record } => {
+        Change::Stored { position, order, version, record } => {
             let pieces = cut_hit(*record).into_iter();
-            pieces.map(|piece| message(position, version, Kind::Stored(piece))).collect()
+            let messages = pieces.map(|piece| message(position, version, Kind::Stored(piece)));
+            messages.map(|message| v1::Change { order, ..message }).collect()
         }
         Change::Listed { position, version } => {
             vec![message(position, version, Kind::Listed(v1::Listed {}))]
@@ -99,7 +101,7 @@ impl ChangeJoiner {
     }
 
     fn join(&mut self, message: v1::Change) -> Result<Option<Change>, Error> {
-        let v1::Change { position, version, kind } = message;
+        let v1::Change { position, version, kind, order } = message;
         let removed = |id: &[u8], has_expired| {
             field::id(id).map(|id| Change::Removed { position, id, has_expired })
         };
@@ -109,7 +111,7 @@ impl ChangeJoiner {
             }
             Kind::Stored(piece) => {
                 let hit = self.envelope.push_hit(piece)?;
-                hit.map(|hit| Change::Stored { position, version, record: Box::new(hit) })
+                hit.map(|hit| Change::Stored { position, order, version, record: Box::new(hit) })
             }
             Kind::Listed(_) => Some(Change::Listed { position, version }),
             Kind::Damaged(id) => Some(Change::Damaged { position, id: field::id(&id)? }),
@@ -137,7 +139,7 @@ mod tests {
         let envelope = RecordReader::new(&record[..]).unwrap().finish().unwrap().envelope;
         let digest = envelope.digest();
         let record = Box::new(Hit::new(envelope, Timestamp::UNIX_EPOCH, Some(vec![1])));
-        let changes = vec![Change::Stored { position: 5, version: 6, record }];
+        let changes = vec![Change::Stored { position: 5, order: 4, version: 6, record }];
         let mut responses = cut_changes(ChangePage::new(changes, Cursor(vec![9])));
         assert_eq!(responses.len(), 4);
 
@@ -145,7 +147,7 @@ mod tests {
         let mut pages = responses.iter().flat_map(|one| joiner.push(one.clone()).unwrap());
         assert!(matches!(
             &pages.next().unwrap().changes[..],
-            [Change::Stored { position: 5, version: 6, record }]
+            [Change::Stored { position: 5, order: 4, version: 6, record }]
                 if record.envelope.digest() == digest && record.body == Some(vec![1])
         ));
         responses[0].cursor = Some(vec![9]);
@@ -155,7 +157,7 @@ mod tests {
     #[test]
     fn a_malformed_change_is_refused() {
         for kind in [None, Some(Kind::Listed(v1::Listed {})), Some(Kind::Deleted(vec![0; 15]))] {
-            let changes = vec![v1::Change { position: 1, version: 0, kind }];
+            let changes = vec![v1::Change { position: 1, version: 0, kind, order: 0 }];
             let response = v1::GetChangesResponse { changes, cursor: Some(Vec::new()) };
             assert!(matches!(ChangeJoiner::default().push(response), Err(Error::Invalid(_))));
         }

@@ -166,6 +166,9 @@ impl Part {
             changes.extend(joiner.push(response)?.into_iter().flat_map(|page| page.changes));
         }
         for change in &mut changes {
+            if let Change::Stored { order, record, .. } = change {
+                *order = record.arrived.as_nanosecond().max(0) as u64;
+            }
             let (Change::Stored { position, .. }
             | Change::Listed { position, .. }
             | Change::Damaged { position, .. }

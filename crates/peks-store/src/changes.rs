@@ -53,14 +53,16 @@ impl ChangePage {
 /// What has become of one position in an inbox.
 ///
 /// Documents and notes each have a position of their own, and a replacement keeps its record's.
-/// New records come in the order stored. Positions ascend in that order, except on a cluster,
-/// where they do so only within each shard.
+/// New records come in the order stored.
 #[derive(Clone, Debug)]
 pub enum Change {
     /// It has a new record, or a replacement.
     Stored {
         /// Where the record stands.
         position: u64,
+        /// Sorted by this and then by position, records are in the order stored. On a cluster it is
+        /// the arrival, since positions ascend only within a shard. Elsewhere it is 0.
+        order: u64,
         /// A digest of the record's id, arrival and checksums. It is never 0.
         version: u64,
         /// The record. A document carries what a search with [`bodies`](crate::Search::bodies)

@@ -144,7 +144,7 @@ fn read(reader: &mut Reader<'_>, entry: Entry) -> Result<Option<Change>> {
     let position = entry.seq;
     let stored = reader.current(entry, |reader, entry| {
         let record = Box::new(reader.hit(entry, !entry.kind.is_note())?);
-        Ok(Change::Stored { position, version: entry.version(), record })
+        Ok(Change::Stored { position, order: 0, version: entry.version(), record })
     });
     match stored {
         Err(Fault::Damaged(id)) => Ok(Some(Change::Damaged { position, id })),

@@ -13,6 +13,8 @@ pub struct Mirror {
     records: Vec<Held>,
     /// The cursor of the last page.
     pub cursor: Option<Cursor>,
+    /// The order and position of the latest new record.
+    last_place: (u64, u64),
 }
 
 #[derive(Clone, Debug)]
@@ -25,7 +27,7 @@ struct Held {
 impl Mirror {
     /// One that has been given no page.
     pub fn new(inbox: InboxId) -> Self {
-        Self { inbox, records: Vec::new(), cursor: None }
+        Self { inbox, records: Vec::new(), cursor: None, last_place: (0, 0) }
     }
 
     /// Asks for what it lacks.
@@ -37,7 +39,7 @@ impl Mirror {
     pub fn apply(&mut self, page: &ChangePage) {
         for change in &page.changes {
             match *change {
-                Change::Stored { position, version, ref record } => {
+                Change::Stored { position, order, version, ref record } => {
                     assert_ne!(version, 0);
                     let new = Held { position, version, digest: record.envelope.digest() };
                     match self.records.iter_mut().find(|held| held.position == position) {
@@ -46,6 +48,8 @@ impl Mirror {
                             *old = new;
                         }
                         None => {
+                            assert!(self.last_place < (order, position));
+                            self.last_place = (order, position);
                             assert!(self.records.iter().all(|held| held.digest != new.digest));
                             self.records.push(new);
                         }
