@@ -15,7 +15,7 @@ const RULES: &[(&str, &[&str], &[&str])] = &[
         &["--all-features"],
         &["tokio", "rayon", "tonic", "hyper", "rustls", "mio", "rusqlite", "libsqlite3-sys"],
     ),
-    ("peks-cli", &[SENDER_ONLY], &["rusqlite", "libsqlite3-sys", "peks-server", "axum"]),
+    ("peks-cli", &[SENDER_ONLY], &["rusqlite", "libsqlite3-sys", "peks-server", "axum", "tantivy"]),
 ];
 
 pub(crate) fn run(sh: &Shell) -> Result<()> {

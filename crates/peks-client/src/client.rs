@@ -7,7 +7,6 @@ use jiff::{SignedDuration, Timestamp};
 use peks_proto::v1::grant_service_client::GrantServiceClient;
 use peks_proto::v1::store_service_client::StoreServiceClient;
 use peks_proto::{AddressLock, proof, status};
-use peks_record::Identity;
 use peks_store::Error;
 use tokio::runtime::{self, Handle, Runtime};
 use tonic::metadata::AsciiMetadataValue;
@@ -30,8 +29,7 @@ struct Shared {
     target: Target,
     channel: Channel,
     watchdog: Arc<Watchdog>,
-    token: Option<Token>,
-    owner: Option<Arc<Identity>>,
+    options: Options,
     /// The latest proof, and when it was signed.
     proof: Mutex<Option<(Timestamp, AsciiMetadataValue)>>,
     runtime: Background,
@@ -42,7 +40,7 @@ impl Client {
     ///
     /// With no scheme it uses TLS, except on loopback with neither a pin nor an authority.
     pub fn new(url: &str, options: Options) -> Result<Self, Error> {
-        let target = Target::parse(url, options.pin.is_some() || options.ca.is_some())?;
+        let target = Self::target(url, &options)?;
         if let Some(token @ Token::Given(_)) = &options.token {
             // Unlike a file, it cannot be mended later.
             token.bearer()?;
@@ -53,9 +51,22 @@ impl Client {
             let _context = runtime.handle().enter();
             connect::channel(&target, &options, watchdog.clone())?
         };
-        let Options { token, owner, .. } = options;
         let proof = Mutex::default();
-        Ok(Self(Arc::new(Shared { target, channel, watchdog, token, owner, proof, runtime })))
+        Ok(Self(Arc::new(Shared { target, channel, watchdog, options, proof, runtime })))
+    }
+
+    /// What [`url`](Self::url) would give for a client with these arguments.
+    pub fn full_url(url: &str, options: &Options) -> Result<String, Error> {
+        Ok(Self::target(url, options)?.url)
+    }
+
+    fn target(url: &str, options: &Options) -> Result<Target, Error> {
+        Target::parse(url, options.pin.is_some() || options.ca.is_some())
+    }
+
+    /// A client like this one with a connection of its own, which closes when it is dropped.
+    pub fn separate(&self) -> Result<Self, Error> {
+        Self::new(self.url(), self.0.options.clone())
     }
 
     /// The server's URL, with its scheme and port.
@@ -78,7 +89,7 @@ impl Client {
     /// the owner, at this server alone and for ten minutes. `None` if the client has no owner.
     pub fn owner_proof(&self) -> Option<Zeroizing<String>> {
         let expires = Timestamp::now() + proof::LIFE;
-        Some(proof::sign(self.0.owner.as_ref()?, &self.0.target.name, expires).into())
+        Some(proof::sign(self.0.options.owner.as_ref()?, &self.0.target.name, expires).into())
     }
 
     pub(crate) fn store(&self) -> StoreServiceClient<Channel> {
@@ -94,12 +105,12 @@ impl Client {
     }
 
     pub(crate) fn has_owner(&self) -> bool {
-        self.0.owner.is_some()
+        self.0.options.owner.is_some()
     }
 
     /// Adds the token, if there is one.
     pub(crate) fn with_token<T>(&self, mut request: Request<T>) -> Result<Request<T>, Error> {
-        if let Some(token) = &self.0.token {
+        if let Some(token) = &self.0.options.token {
             request.metadata_mut().insert("authorization", token.bearer()?);
         }
         Ok(request)

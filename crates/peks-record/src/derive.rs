@@ -29,6 +29,11 @@ pub(crate) fn signing_seed(seed: &[u8; 32]) -> Key {
     hash("lattice-peks 1 signing seed", &[seed])
 }
 
+/// The key of the owner's private index.
+pub(crate) fn index_key(seed: &[u8; 32]) -> Key {
+    hash("lattice-peks 2 index key", &[seed])
+}
+
 pub(crate) fn inbox(verifying_key: &[u8]) -> InboxId {
     InboxId::from_bytes(*hash("lattice-peks 1 inbox", &[verifying_key]))
 }

@@ -156,6 +156,11 @@ impl SecretKey {
         Identity::new(&self.seed)
     }
 
+    /// The key that seals the owner's private index. It opens no record.
+    pub fn index_key(&self) -> Zeroizing<[u8; 32]> {
+        derive::index_key(&self.seed)
+    }
+
     fn encode(&self) -> Zeroizing<Vec<u8>> {
         Zeroizing::new([&self.facts.encoded[..], &*self.seed, &self.scheme_key].concat())
     }

@@ -31,6 +31,11 @@ impl Envelope {
         [&self.preamble.to_bytes()[..], &self.header].concat()
     }
 
+    /// The length of that.
+    pub fn encoded_len(&self) -> usize {
+        self.preamble.to_bytes().len() + self.header.len()
+    }
+
     /// Reads what [`to_bytes`](Self::to_bytes) wrote.
     pub fn from_bytes(mut bytes: &[u8]) -> Result<Self, Error> {
         Ok(Self { preamble: Preamble::take(&mut bytes)?, header: bytes.to_vec() })

@@ -50,6 +50,11 @@ pub enum Error {
          and a put could bring them back there: {0}"
     )]
     Unnoted(Box<Error>),
+    /// Files are deleted, but this device's index could not be rid of them.
+    #[error(
+        "the files are deleted, but their words stay on this device until `peks index` runs: {0}"
+    )]
+    StillIndexed(Box<Error>),
     /// A key cannot do what was asked.
     #[error(transparent)]
     Key(#[from] peks_record::Error),
@@ -69,6 +74,46 @@ pub enum Error {
         /// How many bytes it would download, at most.
         download_len: u64,
     },
+    /// This device's index cannot be read or written.
+    #[error("the index in {}: {cause}", folder.display())]
+    Index {
+        /// Its folder.
+        folder: PathBuf,
+        /// What is wrong.
+        cause: io::Error,
+    },
+    /// What is named here needs an index, and the search does not go through one.
+    #[error("{0} needs an index of this inbox on this device; `peks index` builds one")]
+    NeedsIndex(&'static str),
+    /// A first index would pass the [limit](crate::OwnerOptions::download_limit).
+    #[error(
+        "this device has no index of the inbox, and building one downloads {} MB or more. \
+         Build it with `peks index`, or give --trapdoors, which shows the server what you search for",
+        len.div_ceil(1_000_000)
+    )]
+    TooLargeToIndex {
+        /// How many bytes it takes at least.
+        len: u64,
+    },
+    /// Fetching every body would pass the [limit](crate::OwnerOptions::download_limit).
+    #[error(
+        "hiding from the server which files the query finds takes a download of {} MB. \
+         Leave out the query, narrow with --since, or give --trapdoors, which shows it the query",
+        len.div_ceil(1_000_000)
+    )]
+    TooLargeToHide {
+        /// How many bytes the bodies have.
+        len: u64,
+    },
+    /// A search needs an index, and this build has no such feature.
+    #[error(
+        "this build of peks cannot keep an index. Build it with the feature `index`, \
+         or give --trapdoors, which shows the server what you search for"
+    )]
+    BuiltWithoutIndex,
+    /// Something needs the store, and the owner is [offline](crate::Route::Offline).
+    #[error("this needs the store, and not only the index; leave out --offline")]
+    Offline,
     /// A query needs the plaintext, so one who holds no key cannot run it.
     #[error("only the owner can answer this query: {0}; use plain words with AND and OR")]
     NeedsPlaintext(Inexact),
@@ -87,6 +132,12 @@ pub enum Error {
     /// Text that should be an id or its beginning is not.
     #[error("{0:?} is not an id: give up to 32 hexadecimal digits, as `peks ls` shows them")]
     BadId(String),
+    /// A file is no mail, or too large to be decoded as one.
+    #[error(
+        "only a mail of up to {} MiB is taken apart; `peks get -o FILE` saves it whole",
+        peks_text::mail::MAX_LEN >> 20
+    )]
+    NoParts,
     /// No record's id begins so.
     #[error("no id begins with {0}; `peks ls` lists them")]
     UnknownId(String),
@@ -100,7 +151,7 @@ impl Error {
     pub fn is_temporary(&self) -> bool {
         match self {
             Self::Store(error) => matches!(error, peks_store::Error::Unavailable(_)),
-            Self::File { cause, .. } | Self::Output(cause) => {
+            Self::File { cause, .. } | Self::Index { cause, .. } | Self::Output(cause) => {
                 matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
             }
             _ => false,
@@ -128,16 +179,38 @@ impl Error {
         }
     }
 
+    /// For a record that the store has lost.
+    pub(crate) fn damaged(id: RecordId) -> Self {
+        let cause = format!("record {id} is damaged; restore the store from a backup");
+        Self::Store(peks_store::Error::Broken(cause))
+    }
+
+    /// Blames a record for its text part, which is read from memory.
+    pub(crate) fn text(id: RecordId) -> impl Fn(io::Error) -> Self {
+        move |error| {
+            let cause = match error.kind() {
+                io::ErrorKind::Unsupported => {
+                    peks_record::Error::Unsupported("a kind of text part".into())
+                }
+                _ => peks_record::Error::Altered,
+            };
+            Self::Record { id, cause }
+        }
+    }
+
     /// Tells a store's failure from a record's, when reading a body goes wrong.
     pub(crate) fn body(id: RecordId) -> impl Fn(io::Error) -> Self {
-        move |error| match error.downcast::<peks_store::Error>() {
-            Ok(error) => Self::Store(error),
-            Err(error) => match error.into() {
-                peks_record::Error::Io(error) => {
-                    Self::Store(peks_store::Error::Broken(format!("record {id}: {error}")))
-                }
-                cause => Self::Record { id, cause },
-            },
+        move |error| {
+            let carried = error.downcast::<Self>();
+            match carried.or_else(|error| error.downcast().map(Self::Store)) {
+                Ok(error) => error,
+                Err(error) => match error.into() {
+                    peks_record::Error::Io(error) => {
+                        Self::Store(peks_store::Error::Broken(format!("record {id}: {error}")))
+                    }
+                    cause => Self::Record { id, cause },
+                },
+            }
         }
     }
 }

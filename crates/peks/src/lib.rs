@@ -7,6 +7,9 @@
 #![doc = include_str!("../examples/inbox.rs")]
 //! ```
 //!
+//! A search at a server goes through a private index on this device, which the first search builds,
+//! so the server learns nothing of the query. [`Route`] has the rule, and the other ways.
+//!
 //! Every call blocks, so an async program makes it through `spawn_blocking`, as the example
 //! `service` does. All randomness comes from the operating system.
 //!
@@ -15,11 +18,14 @@
 //!
 //! # Features
 //!
-//! `local`, which is on by default, gives `Place::folder` and links SQLite. A program that only
-//! talks to a server builds faster without it.
+//! Both are on by default. A program that only sends to a server builds much faster without them.
+//!
+//! - `local` gives `Place::folder`, and links SQLite.
+//! - `index` gives the private index, and links tantivy.
 
 #![forbid(unsafe_code)]
 
+mod best;
 mod checked;
 mod device;
 mod error;
@@ -27,7 +33,6 @@ mod follow;
 mod gateway;
 mod keyfile;
 mod log;
-mod newest;
 mod own;
 mod owners;
 mod place;
@@ -37,6 +42,7 @@ mod send;
 mod tee;
 mod watch;
 
+pub use best::BestHits;
 pub use device::Device;
 pub use error::Error;
 pub use follow::{FollowOptions, Notice};
@@ -45,10 +51,11 @@ pub use jiff::Timestamp;
 pub use keyfile::{
     create_key_files, read_public_key, read_secret_key, read_trapdoor, rewrite_secret_key,
 };
-pub use newest::NewestHits;
+#[cfg(feature = "index")]
+pub use own::IndexStatus;
 pub use own::{
-    Batches, Exporter, File, Files, Found, Grant, Hit, Owner, Record, SearchOptions, Upgrade,
-    trapdoor,
+    Batches, Best, Counted, Exporter, File, Files, Found, Grant, Hit, IndexEvent, Owner,
+    OwnerOptions, Record, Route, SearchOptions, Upgrade, trapdoor,
 };
 pub use owners::Owners;
 pub use peks_client::{GrantPage, GrantPages, Match, Options as ServerOptions, Uncovered};

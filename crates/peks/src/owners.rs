@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use crate::{Error, File, Found, Owner, Query, RecordId, SearchOptions, StoreError};
+use crate::{Error, File, Owner, RecordId, StoreError};
 
 /// The owners of several inboxes, such as those of an old key and a new one.
 ///
@@ -13,33 +13,6 @@ impl Owners {
     /// Each of the owners.
     pub fn iter(&self) -> slice::Iter<'_, Owner> {
         self.0.iter()
-    }
-
-    /// Searches one inbox after another. The batches stream, and end with the first error.
-    ///
-    /// A cursor belongs to one store, and following one inbox would starve the next. So `after` and
-    /// `follow` in the options are ignored.
-    pub fn search_with<'a>(
-        &'a self,
-        query: &'a Query,
-        options: &SearchOptions,
-    ) -> impl Iterator<Item = Result<Found, Error>> + use<'a> {
-        let options = SearchOptions { after: None, follow: false, ..options.clone() };
-        let batches = self.iter().flat_map(move |owner| -> Box<dyn Iterator<Item = _>> {
-            match owner.search_with(query, &options) {
-                Ok(batches) => Box::new(batches),
-                Err(error) => Box::new(std::iter::once(Err(error))),
-            }
-        });
-        // One owner's search starts again after an error, which may go on for ever.
-        let mut batches = Some(batches);
-        std::iter::from_fn(move || {
-            let batch = batches.as_mut()?.next()?;
-            if batch.is_err() {
-                batches = None;
-            }
-            Some(batch)
-        })
     }
 
     /// Like [`Owner::file`], for an id that is unique among all the inboxes. It also gives the

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use peks_client::{Client, Options};
 #[cfg(feature = "local")]
 use peks_local::LocalStore;
-use peks_record::{InboxId, PublicKey, SecretKey, os_rng};
+use peks_record::{InboxId, PublicKey, RecordId, SecretKey, os_rng};
 use peks_seal::{Mark, SignedNote};
 use peks_store::{IfDeleted, Presence, Store};
 
@@ -37,6 +37,20 @@ impl Place {
     /// A server that needs no token, and has a certificate from a public authority or no TLS.
     pub fn server(url: impl Into<String>) -> Self {
         Self::Server(url.into(), Options::default())
+    }
+
+    /// The same bytes for the ways of writing one place, as far as that can be told.
+    #[cfg(feature = "index")]
+    pub(crate) fn name(&self) -> Result<Vec<u8>, Error> {
+        Ok(match self {
+            #[cfg(feature = "local")]
+            Self::Folder(path) => {
+                // An offline search may be for a store on a disk that is unplugged.
+                let whole = path.canonicalize().or_else(|_| std::path::absolute(path));
+                whole.map_err(Error::file(path))?.into_os_string().into_encoded_bytes()
+            }
+            Self::Server(url, options) => Client::full_url(url, options)?.into_bytes(),
+        })
     }
 
     pub(crate) fn open_for_sender(&self) -> Result<Connection, Error> {
@@ -80,13 +94,40 @@ impl Connection {
         }
     }
 
+    /// Whether what the store sees stays with this user, on this machine.
+    pub(crate) fn is_own(&self) -> bool {
+        match self {
+            #[cfg(feature = "local")]
+            Self::Local(_) => true,
+            Self::Remote(client) => client.is_own_server(),
+            Self::Other(_) => false,
+        }
+    }
+
+    /// The same store, by a connection that closes when this is dropped.
+    #[cfg(feature = "index")]
+    pub(crate) fn separate(&self) -> Result<Self, Error> {
+        Ok(match self {
+            Self::Remote(client) => Self::Remote(Arc::new(client.separate()?)),
+            other => other.clone(),
+        })
+    }
+
     /// Asks the store about the records with these marks.
     pub(crate) fn presence_of(
         &self,
         inbox: InboxId,
         marks: impl Iterator<Item = Mark>,
     ) -> Result<Vec<Presence>, Error> {
-        let ids: Vec<_> = marks.map(|mark| mark.id(inbox)).collect();
+        self.presence_of_ids(inbox, &Vec::from_iter(marks.map(|mark| mark.id(inbox))))
+    }
+
+    /// Asks the store about any number of records.
+    pub(crate) fn presence_of_ids(
+        &self,
+        inbox: InboxId,
+        ids: &[RecordId],
+    ) -> Result<Vec<Presence>, Error> {
         let mut presences = Vec::with_capacity(ids.len());
         for ids in ids.chunks(IDS_A_CALL) {
             presences.extend(one_for_each(ids.len(), self.presence(inbox, ids)?)?);

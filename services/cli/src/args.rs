@@ -7,7 +7,8 @@ use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
 use jiff::Timestamp;
 use peks::{
-    Encoding, Error, Format, Owner, Owners, Place, PutOptions, Query, SearchOptions, ServerOptions,
+    Encoding, Error, Format, Owner, OwnerOptions, Owners, Place, PutOptions, Query, SearchOptions,
+    ServerOptions,
 };
 
 use crate::paths::is_dash;
@@ -83,8 +84,13 @@ pub(crate) struct Inboxes {
 
 impl Inboxes {
     pub(crate) fn open(&self) -> Result<Owners> {
+        self.open_with(&OwnerOptions::default())
+    }
+
+    pub(crate) fn open_with(&self, options: &OwnerOptions) -> Result<Owners> {
         let place = self.at.place(None)?;
-        let owners = self.keys.read()?.into_iter().map(|key| Owner::new(&place, key));
+        let keys = self.keys.read()?;
+        let owners = keys.into_iter().map(|key| Owner::with_options(&place, key, options.clone()));
         Ok(owners.collect::<Result<_, _>>()?)
     }
 }
@@ -92,7 +98,7 @@ impl Inboxes {
 /// How much of an inbox a query reads.
 #[derive(Args)]
 pub(crate) struct Scope {
-    /// Download the whole inbox, if the server cannot narrow the query
+    /// Read the whole inbox, if there is no index and trapdoors cannot narrow the query
     #[arg(long)]
     scan: bool,
     /// Skip what arrived before a day or time, or more than a span such as 2h or 7d ago
@@ -135,10 +141,10 @@ impl Token {
 /// What is kept between runs.
 #[derive(Args)]
 pub(crate) struct State {
-    /// Where to keep the sender's secret, its spool and the bookmarks of watches [default: peks in
-    /// your data folder]
+    /// Where to keep indexes, the bookmarks of watches, and a sender's secret and spool [default:
+    /// peks in your data folder]
     #[arg(long, env = "PEKS_STATE", value_name = "DIR")]
-    state: Option<PathBuf>,
+    pub(crate) state: Option<PathBuf>,
 }
 
 impl State {

@@ -1,118 +1,68 @@
-//! The commands on whole files: `ls`, `rm`, `export`, `copy` and `sources`.
+//! The commands on whole files: `ls`, `export`, `copy` and `sources`.
 
+use std::cmp::Reverse;
 use std::io::Write;
 use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use peks::{Device, File, Owners, Place, PutOptions, Sender, ServerOptions};
+use peks::{Device, File, Place, PutOptions, Sender, ServerOptions};
 use serde_json::{Value, json};
 
-use crate::args::{self, Inboxes, Scope, Token};
-use crate::hits::{json_line, record_json, sender_and_subject};
-use crate::incomplete::{self, report_gaps, warn_if_empty};
+use crate::args::{self, Token};
+use crate::hits::{json_line, record_json};
+use crate::incomplete::{self, report_gaps};
+use crate::route::Routed;
+use crate::selection::{Purpose, Selection, print_table};
 use crate::status::{self, Status};
 use crate::tally::Tally;
-use crate::terminal::{self, ID_DIGITS, Stdout, bytes, counted, line, say};
+use crate::terminal::{self, Stdout, bytes, counted, line, say};
 use crate::time;
-
-/// All files, or those in which a query has a hit.
-#[derive(Args)]
-struct Selection {
-    /// Only the files in which this has a hit; a log comes whole
-    query: Vec<String>,
-    #[command(flatten)]
-    scope: Scope,
-}
-
-impl Selection {
-    fn is_everything(&self) -> bool {
-        self.query.is_empty() && self.scope.since.is_none()
-    }
-
-    /// The files of each owner.
-    fn files(&self, owners: &Owners) -> Result<(Vec<Vec<File>>, Status)> {
-        let query = (!self.query.is_empty()).then(|| args::query(&self.query)).transpose()?;
-        let mut lists = Vec::new();
-        let mut status = Status::Success;
-        for owner in owners {
-            let listing = match (&query, self.scope.since) {
-                (Some(query), _) => owner.files_matching(query, &self.scope.options())?,
-                (None, Some(since)) => owner.files_since(since)?,
-                (None, None) => owner.files()?,
-            };
-            if listing.files.is_empty() {
-                warn_if_empty(owner)?;
-            }
-            status =
-                status.max(incomplete::report_omissions(&listing.unreadable, &listing.damaged));
-            lists.push(listing.files);
-        }
-        let matched = query.is_none() || lists.iter().any(|files| !files.is_empty());
-        Ok((lists, status.max(Status::matched(matched))))
-    }
-}
 
 #[derive(Args)]
 pub(crate) struct List {
     #[command(flatten)]
     selection: Selection,
+    /// List only the N newest, newest first
+    #[arg(long, short = 'n', value_name = "N")]
+    #[arg(value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..))]
+    limit: Option<usize>,
     /// Print one JSON object a file
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    inboxes: Inboxes,
+    inboxes: Routed,
 }
 
 impl List {
     pub(crate) fn run(self) -> Result<Status> {
-        let (lists, status) = self.selection.files(&self.inboxes.open()?)?;
-        let mut out = Stdout::buffered();
-        let mut rows = Vec::new();
-        for file in lists.iter().flatten() {
-            let record = file.first();
-            let date = file.last().facts().last;
-            if self.json {
-                let mut object = record_json(file.id(), date, record);
-                object["size"] = json!(file.size());
-                writeln!(out, "{}", json_line(&object))?;
-            } else {
-                let description = record.description();
-                let has_subject = record.facts().subject.is_some();
-                let mail = has_subject.then(|| sender_and_subject(record).join(": "));
-                rows.push([
-                    format!("{:.ID_DIGITS$}", file.id()),
-                    time::minute(date),
-                    description.format.to_string(),
-                    format!("{:>9}", bytes(file.size())),
-                    description.name.clone(),
-                    mail.unwrap_or_default(),
-                ]);
-            }
-            report_gaps(file);
+        let (lists, status) = self.selection.files(&self.inboxes.open()?, Purpose::List)?;
+        let mut files: Vec<_> = lists.iter().flatten().collect();
+        if let Some(limit) = self.limit {
+            // The sort is stable, so among equal dates this puts the later one first.
+            files.reverse();
+            files.sort_by_key(|file| Reverse(file.last().facts().last));
+            files.truncate(limit);
         }
-        out.flush()?;
-        terminal::table(&rows)?;
+        if self.json {
+            print_json(&files)?
+        } else {
+            print_table(&files)?
+        }
         Ok(status)
     }
 }
 
-#[derive(Args)]
-pub(crate) struct Remove {
-    /// Their ids, or unique beginnings of those; if one is wrong, nothing is deleted
-    #[arg(required = true, value_name = "ID")]
-    ids: Vec<String>,
-    #[command(flatten)]
-    inboxes: Inboxes,
-}
-
-impl Remove {
-    pub(crate) fn run(self) -> Result<Status> {
-        let deleted = self.inboxes.open()?.delete(&self.ids)?;
-        say(format_args!("Deleted {}.", counted(deleted.len() as u64, "file")));
-        Ok(Status::Success)
+fn print_json(files: &[&File]) -> Result<()> {
+    let mut out = Stdout::buffered();
+    for file in files {
+        let mut object = record_json(file.id(), file.last().facts().last, file.first());
+        object["size"] = json!(file.size());
+        writeln!(out, "{}", json_line(&object))?;
+        report_gaps(file);
     }
+    Ok(out.flush()?)
 }
 
 #[derive(Args)]
@@ -123,13 +73,13 @@ pub(crate) struct Export {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
-    inboxes: Inboxes,
+    inboxes: Routed,
 }
 
 impl Export {
     pub(crate) fn run(self) -> Result<Status> {
         let owners = self.inboxes.open()?;
-        let (lists, mut status) = self.selection.files(&owners)?;
+        let (lists, mut status) = self.selection.files(&owners, Purpose::Read)?;
         let bar = terminal::progress_bar(total_size(lists.iter().flatten()));
         let mut written = 0;
         for (owner, files) in owners.iter().zip(&lists).filter(|(_, files)| !files.is_empty()) {
@@ -174,7 +124,7 @@ pub(crate) struct CopyTo {
     #[arg(long, value_name = "FILE", requires = "to_server")]
     to_ca: Option<PathBuf>,
     #[command(flatten)]
-    inboxes: Inboxes,
+    inboxes: Routed,
     #[command(flatten)]
     token: Token,
 }
@@ -187,11 +137,11 @@ impl CopyTo {
                 let options = ServerOptions::default().trusting(self.to_pin, self.to_ca);
                 Place::Server(url, self.token.add_to(options))
             }
-            (None, None) => self.inboxes.at.place(Some(&self.token))?,
+            (None, None) => self.inboxes.at().place(Some(&self.token))?,
         };
         let key = peks::read_public_key(&self.to)?;
         let owners = self.inboxes.open()?;
-        let (lists, mut status) = self.selection.files(&owners)?;
+        let (lists, mut status) = self.selection.files(&owners, Purpose::Read)?;
         let sender = Sender::new(&place, key)?;
         let options = PutOptions::default();
         for (owner, files) in owners.iter().zip(&lists) {
@@ -218,7 +168,7 @@ pub(crate) struct Sources {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    inboxes: Inboxes,
+    inboxes: Routed,
 }
 
 impl Sources {

@@ -160,6 +160,9 @@ pub(crate) fn hit_json(hit: &Hit) -> Value {
         object["line"] = json!(number);
         object["text"] = json!(hit.text);
     }
+    if let Some(score) = hit.score {
+        object["score"] = json!(score);
+    }
     object
 }
 

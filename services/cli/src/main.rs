@@ -8,9 +8,10 @@
 //!
 //! # Features
 //!
-//! Both are on by default. Without them it is the sender-only build, which works with a server.
+//! All are on by default. Without them it is the sender-only build, which works with a server.
 //!
 //! - `local` gives stores in a local folder, and links SQLite.
+//! - `index` gives the private index, and links tantivy.
 //! - `demo` gives `peks demo`, and links the server.
 
 #![forbid(unsafe_code)]
@@ -21,12 +22,14 @@
 mod demo;
 mod files;
 mod grant;
+mod index;
 mod inspect;
 mod keys;
 mod manual;
 mod put;
 mod read;
 mod records;
+mod remove;
 mod search;
 mod upgrade;
 mod watch;
@@ -37,6 +40,8 @@ mod hits;
 mod incomplete;
 mod input;
 mod output;
+mod route;
+mod selection;
 mod status;
 mod tally;
 mod unlock;
@@ -76,6 +81,8 @@ enum Command {
     Put(put::Put),
     /// Find mails, files and lines of logs
     Search(search::Search),
+    /// Build or update this device's private index, through which searches tell a server nothing
+    Index(index::Index),
     /// Report each new hit as it arrives
     Watch(watch::Watch),
     /// Print a mail or a file as readable text
@@ -85,7 +92,7 @@ enum Command {
     /// List an inbox, or the files in which a query has a hit
     Ls(files::List),
     /// Delete mails, files and whole logs
-    Rm(files::Remove),
+    Rm(remove::Remove),
     /// Write an inbox, or a query's files, into a folder
     Export(files::Export),
     /// Seal an inbox again for another key, suite or server
@@ -153,6 +160,7 @@ fn run(is_mail: &mut bool) -> Result<Status> {
             command.run()
         }
         Command::Search(command) => command.run(),
+        Command::Index(command) => command.run(),
         Command::Watch(command) => command.run(),
         Command::Show(command) => command.run(),
         Command::Get(command) => command.run(),

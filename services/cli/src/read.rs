@@ -3,17 +3,18 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
-use peks::mail::{self, Mail};
-use peks::{File, Format, Owner};
+use peks::Format;
+use peks::mail::Mail;
 use peks_file::Access;
 
-use crate::args::{Address, Inboxes};
+use crate::args::Address;
 use crate::incomplete::report_gaps;
 use crate::output;
+use crate::route::Routed;
 use crate::status::Status;
-use crate::terminal::{self, Stdout, bytes, line, lines};
+use crate::terminal::{self, Stdout, bytes, line, lines, say};
 
 #[derive(Args)]
 pub(crate) struct Get {
@@ -26,20 +27,20 @@ pub(crate) struct Get {
     #[arg(long, value_name = "N")]
     part: Option<usize>,
     #[command(flatten)]
-    inboxes: Inboxes,
+    inboxes: Routed,
 }
 
 impl Get {
     pub(crate) fn run(self) -> Result<Status> {
         let owners = self.inboxes.open()?;
         let (owner, file) = owners.file(&self.id)?;
-        let mut inputs = self.inboxes.keys.inputs();
-        if let Address::Folder(store) = self.inboxes.at.address()? {
+        let mut inputs = self.inboxes.inboxes.keys.inputs();
+        if let Address::Folder(store) = self.inboxes.at().address()? {
             inputs.push(store);
         }
         output::write_to(self.output.as_deref(), &inputs, Access::Private, |out| {
             let Some(number) = self.part else { return Ok(owner.read(&file, out)?) };
-            let part = mail::part(file.first().description(), &read_mail(owner, &file)?, number);
+            let part = owner.mail_part(&file, number)?;
             let missing = || format!("it has no part {number}; `peks show` lists its parts");
             Ok(out.write_all(&part.with_context(missing)?)?)
         })?;
@@ -52,7 +53,7 @@ pub(crate) struct Show {
     /// Its id, or a unique beginning of that
     id: String,
     #[command(flatten)]
-    inboxes: Inboxes,
+    inboxes: Routed,
 }
 
 impl Show {
@@ -61,7 +62,7 @@ impl Show {
         let (owner, file) = owners.file(&self.id)?;
         let description = file.first().description();
         match description.format {
-            Format::Mail => show_mail(&Mail::read(description, &read_mail(owner, &file)?))?,
+            Format::Mail => show_mail(&owner.mail(&file)?)?,
             Format::Binary => {
                 let name = line(&description.name);
                 let size = bytes(file.size());
@@ -83,15 +84,9 @@ fn show_mail(mail: &Mail) -> Result<()> {
         let size = bytes(part.len as u64);
         [format!("Part {}", part.number), part.media_type.clone(), size, name]
     });
-    Ok(terminal::table(&rows.collect::<Vec<_>>())?)
-}
-
-fn read_mail(owner: &Owner, file: &File) -> Result<Vec<u8>> {
-    let advice = "`peks get -o FILE` saves it whole";
-    ensure!(file.first().description().format == Format::Mail, "only a mail has parts; {advice}");
-    let limit = mail::MAX_LEN as u64;
-    ensure!(file.size() <= limit, "a mail over {} MiB is not taken apart; {advice}", limit >> 20);
-    let mut content = Vec::new();
-    owner.read(file, &mut content)?;
-    Ok(content)
+    terminal::table(&rows.collect::<Vec<_>>())?;
+    if mail.is_extract {
+        say("This is the text that was extracted from the mail; `peks get` fetches the original.");
+    }
+    Ok(())
 }

@@ -4,11 +4,12 @@ use std::io::Write;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use peks::NewestHits;
+use peks::{Best, BestHits, Owners, Query};
 
-use crate::args::{self, Inboxes, Scope};
+use crate::args::{self, Scope};
 use crate::hits::Printer;
 use crate::incomplete::{self, warn_if_empty};
+use crate::route::Routed;
 use crate::status::Status;
 use crate::terminal::Stdout;
 
@@ -18,6 +19,7 @@ Queries:
   '\"stock price\"'            a phrase, as are 192.0.2.1 and billing@example.org
   'invoice -paid'            the first without the second, as is invoice NOT paid
   'budg*'                    a prefix
+  recieve~                   similar words: other endings, or a typo
   subject:invoice            also from: to: label: name: source:
   date:2026-03..2026-06      also date:2026 and date:2026-03-03T12:00..18:00
   is:unindexed               what its words may not find";
@@ -25,8 +27,8 @@ Queries:
 #[derive(Args)]
 #[command(after_help = SYNTAX)]
 pub(crate) struct Search {
-    /// What to find; several arguments are joined by spaces
-    #[arg(required = true)]
+    /// What to find; several arguments are joined by spaces. With -n and none, the newest
+    #[arg(required_unless_present = "limit")]
     query: Vec<String>,
     /// Print only the number of hits
     #[arg(long, short, conflicts_with = "json")]
@@ -34,7 +36,7 @@ pub(crate) struct Search {
     /// Print one JSON object a hit
     #[arg(long)]
     json: bool,
-    /// Keep only the N newest hits, or with --sort stored stop after N
+    /// Keep only the N newest hits, or the first N in another order
     #[arg(long, short = 'n', value_name = "N")]
     #[arg(value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..))]
     limit: Option<usize>,
@@ -44,7 +46,7 @@ pub(crate) struct Search {
     #[command(flatten)]
     scope: Scope,
     #[command(flatten)]
-    inboxes: Inboxes,
+    inboxes: Routed,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -53,47 +55,62 @@ enum Sort {
     Date,
     /// As stored, printing each hit as it is found
     Stored,
+    /// Those that fit the query best, first; needs an index
+    Relevance,
 }
 
 impl Search {
     pub(crate) fn run(self) -> Result<Status> {
-        let query = args::query(&self.query)?;
+        let query =
+            if self.query.is_empty() { Query::everything() } else { args::query(&self.query)? };
         let owners = self.inboxes.open()?;
-        let mut options = self.scope.options();
-        options.text = !self.count && !self.json;
-        let limit = self.limit.unwrap_or(usize::MAX);
-        let mut printer = Printer::new(&query, self.json);
-        // Any hit may be the newest, so sorted ones are printed only when the search has ended.
-        let is_sorted = self.sort == Sort::Date && !self.count;
-        let mut newest = NewestHits::new(limit);
-
-        let mut status = Status::Success;
-        let mut count = 0;
-        for found in owners.search_with(&query, &options) {
-            let mut found = found?;
-            status = status.max(incomplete::report_omissions(&found.unreadable, &found.damaged));
-            if is_sorted {
-                count += found.hits.len();
-                newest.add(found.hits);
-                continue;
-            }
-            found.hits.truncate(limit - count);
-            count += found.hits.len();
-            if !self.count {
-                printer.print(&found.hits)?;
-            }
-            if count == limit {
-                break;
-            }
-        }
-        if self.count {
-            writeln!(Stdout, "{count}")?;
-        } else {
-            printer.print(&newest.into_sorted())?;
-        }
+        let (count, status) =
+            if self.count { self.count(&owners, &query)? } else { self.print(&owners, &query)? };
         if count == 0 {
             owners.iter().try_for_each(warn_if_empty)?;
         }
         Ok(status.max(Status::matched(count > 0)))
+    }
+
+    fn count(&self, owners: &Owners, query: &Query) -> Result<(u64, Status)> {
+        let counted = owners.count(query, &self.scope.options())?;
+        let status = incomplete::report_omissions(&counted.unreadable, &counted.damaged);
+        let count = self.limit.map_or(counted.hits, |limit| counted.hits.min(limit as u64));
+        writeln!(Stdout, "{count}")?;
+        Ok((count, status))
+    }
+
+    fn print(&self, owners: &Owners, query: &Query) -> Result<(u64, Status)> {
+        let limit = self.limit.unwrap_or(usize::MAX);
+        let mut options = self.scope.options();
+        options.text = !self.json;
+        options.best = match self.sort {
+            Sort::Date => Some(Best::Newest(limit)),
+            Sort::Relevance => Some(Best::Relevant(limit)),
+            Sort::Stored => None,
+        };
+        let mut printer = Printer::new(query, self.json);
+        let mut best = BestHits::new(limit);
+
+        let mut status = Status::Success;
+        let mut count = 0;
+        for found in owners.search_with(query, &options)? {
+            let mut found = found?;
+            status = status.max(incomplete::report_omissions(&found.unreadable, &found.damaged));
+            // Any hit may be the best, so sorted ones are printed only when the search has ended.
+            if self.sort != Sort::Stored {
+                count += found.hits.len();
+                best.add(found.hits);
+                continue;
+            }
+            found.hits.truncate(limit - count);
+            count += found.hits.len();
+            printer.print(&found.hits)?;
+            if count == limit {
+                break;
+            }
+        }
+        printer.print(&best.into_sorted())?;
+        Ok((count as u64, status))
     }
 }

@@ -10,7 +10,7 @@ use signal_hook::flag;
 
 use crate::terminal::{self, Stdout, bytes, counted, warn};
 
-const QUERY_COMMANDS: [&str; 6] = ["search", "ls", "export", "copy", "watch", "demo"];
+const QUERY_COMMANDS: [&str; 7] = ["search", "ls", "rm", "export", "copy", "watch", "demo"];
 
 /// An exit status. Of several outcomes, the greatest stands.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -76,7 +76,8 @@ pub(crate) fn report_usage(usage: &clap::Error) -> Status {
 fn advice(error: &Error) -> Option<String> {
     Some(match error {
         Error::NeedsScan { records, download_len, .. } => format!(
-            ". Add a word or a date, or use --scan to read all {} ({})",
+            ". Build an index with `peks index`, add a word or a date, or use --scan to read all \
+             {} ({})",
             counted(*records, "record"),
             bytes(*download_len)
         ),

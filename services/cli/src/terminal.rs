@@ -108,6 +108,11 @@ pub(crate) fn record_bar() -> ProgressBar {
     bar(0, "{wide_bar} {human_pos} of {human_len} records, {eta} left")
 }
 
+/// Like [`record_bar`], for an update of the index that a search may have begun unasked.
+pub(crate) fn index_bar() -> ProgressBar {
+    bar(0, "Indexing {wide_bar} {human_pos} of {human_len} records, {eta} left")
+}
+
 fn bar(total: u64, template: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("the template is well formed");
     ProgressBar::new(total).with_style(style)

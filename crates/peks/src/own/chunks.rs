@@ -1,7 +1,7 @@
 //! Finding the chunks of logs that belong with those at hand.
 //!
-//! A chunk has a keyword for its log and one for the chunk before it, so each question is a
-//! search of the whole inbox. Questions are therefore asked together, and once there have been
+//! A chunk has a keyword for its log and one for the chunk before it. To a store, each question is
+//! a search of the whole inbox. Questions are therefore asked together, and once there have been
 //! many, all headers are read instead. The cost is then the inbox's plus the logs', and not their
 //! product.
 
@@ -11,22 +11,19 @@ use std::sync::Arc;
 use peks_seal::{Link, Mark, Role};
 use peks_text::log::MAX_CHUNK_LEN;
 
-use super::filter::Filter;
+use super::Record;
 use super::omissions::Omissions;
-use super::{Owner, Record};
+use super::source::Source;
 use crate::Error;
-
-/// Testing a record for about this many keywords costs as much as opening its header.
-const MAX_QUESTIONS: usize = 256;
 
 pub(super) type Chunk = (Arc<Record>, Link);
 
 /// Asks for the chunks to which a mark has a role.
-type Question = (Role, Mark);
+pub(super) type Question = (Role, Mark);
 
 /// The answers that one command has had so far.
-pub(super) struct Chunks<'a> {
-    pub(super) owner: &'a Owner,
+pub(super) struct Chunks {
+    pub(super) source: Arc<dyn Source>,
     /// Each list is in the order stored.
     answers: HashMap<Question, Vec<Chunk>>,
     /// Every header has been read, so a question that is not listed has no chunks.
@@ -35,9 +32,14 @@ pub(super) struct Chunks<'a> {
     pub(super) omissions: Omissions,
 }
 
-impl<'a> Chunks<'a> {
-    pub(super) fn new(owner: &'a Owner) -> Self {
-        Self { owner, answers: HashMap::new(), is_complete: false, omissions: Omissions::default() }
+impl Chunks {
+    pub(super) fn new(source: Arc<dyn Source>) -> Self {
+        Self {
+            source,
+            answers: HashMap::new(),
+            is_complete: false,
+            omissions: Omissions::default(),
+        }
     }
 
     /// Answers every question from now on, given all the chunks of the inbox.
@@ -62,18 +64,18 @@ impl<'a> Chunks<'a> {
         if self.is_complete || open.is_empty() {
             return Ok(());
         }
-        if self.answers.len() + open.len() > MAX_QUESTIONS {
-            let all = self.search(None)?;
-            self.complete(&all);
+        if !self.source.can_answer(self.answers.len() + open.len()) {
+            let all = self.source.documents(None, &mut self.omissions)?;
+            self.complete(&Vec::from_iter(all.iter().filter_map(as_chunk)));
             return Ok(());
         }
-        for batch in Vec::from_iter(open).chunks(Filter::max_keywords(&self.owner.key)) {
-            let keywords = batch.iter().map(|(role, mark)| mark.keyword(*role));
-            let found = self.search(Some(Filter::any(keywords.collect())))?;
-            for question in batch {
-                // The header has the last word, since the server's match is unconfirmed.
-                let answers = |chunk: &&Chunk| questions_answered_by(&chunk.1).contains(question);
-                self.answers.insert(*question, found.iter().filter(answers).cloned().collect());
+        let found = self.source.answers(&Vec::from_iter(open.clone()), &mut self.omissions)?;
+        self.answers.extend(open.iter().map(|question| (*question, Vec::new())));
+        let mut seen = HashSet::new();
+        for chunk in found.iter().filter(|record| seen.insert(record.id())).filter_map(as_chunk) {
+            // The header has the last word, since a server's match is unconfirmed.
+            for question in questions_answered_by(&chunk.1).iter().filter(|q| open.contains(q)) {
+                self.answers.entry(*question).or_default().push(chunk.clone());
             }
         }
         Ok(())
@@ -100,7 +102,10 @@ impl<'a> Chunks<'a> {
         let Some(link) = record.link().filter(is_fragment) else { return Ok(None) };
         self.ask(Role::After, [link.after])?;
         let siblings = self.get(Role::After, link.after).iter().map(|(sibling, _)| sibling);
-        let mut longer: Vec<_> = siblings.filter(|s| s.size() > record.size()).cloned().collect();
+        // No honest chunk is larger, and an index may lack the body of one that is.
+        let lengths = record.size() + 1..=MAX_CHUNK_LEN as u64;
+        let mut longer: Vec<_> =
+            siblings.filter(|s| lengths.contains(&s.size())).cloned().collect();
         if longer.is_empty() {
             return Ok(None);
         }
@@ -116,17 +121,7 @@ impl<'a> Chunks<'a> {
     }
 
     fn start_of(&mut self, record: &Record, len: u64) -> Result<Option<Vec<u8>>, Error> {
-        let start = self.owner.fetch_start(record, len);
-        self.omissions.tolerate(self.owner, record.id(), start)
-    }
-
-    fn search(&mut self, filter: Option<Filter>) -> Result<Vec<Chunk>, Error> {
-        let mut chunks = Vec::new();
-        for found in self.owner.records(filter, None) {
-            let records = self.omissions.take_from(found?);
-            chunks.extend(records.filter_map(|record| as_chunk(&record)));
-        }
-        Ok(chunks)
+        self.source.start_of(record, len, &mut self.omissions)
     }
 }
 
@@ -134,6 +129,6 @@ pub(super) fn as_chunk(record: &Arc<Record>) -> Option<Chunk> {
     record.link().map(|link| (record.clone(), *link))
 }
 
-fn questions_answered_by(link: &Link) -> [Question; 2] {
+pub(super) fn questions_answered_by(link: &Link) -> [Question; 2] {
     [(Role::Root, link.root), (Role::After, link.after)]
 }

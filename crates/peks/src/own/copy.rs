@@ -34,9 +34,10 @@ impl Owner {
         let parts: Vec<(&File, &Record)> =
             files.iter().flat_map(|file| file.parts.iter().map(move |r| (file, &**r))).collect();
         for parts in parts.chunks(IDS_A_CALL) {
-            let drafts = parts.iter().map(|&(file, record)| (self.draft_of(file, record), record));
-            for (draft, record) in uploader.missing(drafts.collect())? {
-                match self.copy_record(record, draft, &mut uploader) {
+            let drafts =
+                parts.iter().map(|&(file, record)| (self.draft_of(file, record), (file, record)));
+            for (draft, (file, record)) in uploader.missing(drafts.collect())? {
+                match copy_record(file, record, draft, &mut uploader) {
                     Err(
                         error
                         @ (Error::Record { .. } | Error::Content { .. } | Error::UnknownId(_)),
@@ -61,11 +62,11 @@ impl Owner {
     /// It is for an inbox that takes this one's place, and not for one that gets a few files.
     pub fn copy_deletions(&self, to: &Sender) -> Result<(), Error> {
         let mut omissions = Omissions::default();
-        for stored in self.notes(SignedNote::is_by_owner, &mut omissions)? {
+        for stored in self.direct().read_notes(SignedNote::is_by_owner, &mut omissions)? {
             let Statement::Deleted(marks) = &stored.signed.note().statement else { continue };
             // The store must agree. A record may have been put again since, and the owner of an
             // earlier inbox is known here by no key, so anyone could have written as one.
-            let presences = self.store.presence_of(self.key.inbox(), marks.iter().copied())?;
+            let presences = self.store()?.presence_of(self.key.inbox(), marks.iter().copied())?;
             let deleted = marks.iter().zip(presences).filter(|(_, is)| *is == Presence::Deleted);
             let ids: Vec<RecordId> = deleted.map(|(mark, _)| mark.id(to.key.inbox())).collect();
             for ids in ids.chunks(IDS_A_CALL) {
@@ -91,21 +92,21 @@ impl Owner {
         history.after_expiry = file.expired_len > 0 && record.span().start == file.expired_len;
         draft
     }
+}
 
-    fn copy_record(
-        &self,
-        record: &Record,
-        draft: Draft,
-        to: &mut Uploader<'_>,
-    ) -> Result<(), Error> {
-        let mut plaintext = Blamed::new(self.fetch(record)?, record.id());
-        if record.size() >= MAX_BATCHED_LEN {
-            return to.add_large(draft, plaintext);
-        }
-        let mut body = Vec::new();
-        plaintext.read_to_end(&mut body).map_err(Error::file(&draft.description.name))?;
-        to.add(draft, body)
+fn copy_record(
+    file: &File,
+    record: &Record,
+    draft: Draft,
+    to: &mut Uploader<'_>,
+) -> Result<(), Error> {
+    let mut plaintext = Blamed::new(file.source.body(record)?, record.id());
+    if record.size() >= MAX_BATCHED_LEN {
+        return to.add_large(draft, plaintext);
     }
+    let mut body = Vec::new();
+    plaintext.read_to_end(&mut body).map_err(Error::file(&draft.description.name))?;
+    to.add(draft, body)
 }
 
 /// Seals a note for another inbox, with its writer's signature as it is.

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use peks_record::RecordId;
-use peks_seal::{Mark, Note, Statement};
+use peks_seal::{Mark, Note, SignedNote, Statement};
 use peks_store::{Error as StoreError, Presence};
 
 use super::chunks::Chunks;
@@ -37,9 +37,10 @@ impl Owner {
     /// returns their full ids. A record that does not open can be deleted too. If one that is left
     /// may be a part of a deleted log, [`Error::Incomplete`] names it.
     ///
-    /// A local store removes their bytes from its disk at once, a server at a later compaction.
+    /// A local store and this device's index remove their bytes from the disk at once, and a server
+    /// at a later compaction.
     pub fn delete(&self, ids: &[impl AsRef<str>]) -> Result<Vec<RecordId>, Error> {
-        let mut chunks = Chunks::new(self);
+        let mut chunks = Chunks::new(self.source_for_ids()?);
         let mut files = Vec::new();
         let mut record_ids = Vec::new();
         let mut marks = BTreeSet::new();
@@ -61,12 +62,13 @@ impl Owner {
         // note, and deleting is how it gets room, so a failure is tried again afterwards.
         let is_noted = self.note_deletions(&marks).is_ok();
         for ids in record_ids.chunks(IDS_A_CALL) {
-            self.store.delete(self.key.inbox(), ids)?;
+            self.store()?.delete(self.key.inbox(), ids)?;
         }
-        self.store.compact_if_local()?;
+        self.store()?.compact_if_local()?;
         if !is_noted {
             self.note_deletions(&marks).map_err(|cause| Error::Unnoted(Box::new(cause)))?;
         }
+        self.erase_from_index().map_err(|cause| Error::StillIndexed(Box::new(cause)))?;
 
         match chunks.omissions.ids.iter().find(|id| !record_ids.contains(id)) {
             Some(&id) => Err(Error::Incomplete(id)),
@@ -74,8 +76,8 @@ impl Owner {
         }
     }
 
-    fn target(&self, chunks: &mut Chunks<'_>, id: &str) -> Result<Target, Error> {
-        let error = match self.file_through(chunks, id) {
+    fn target(&self, chunks: &mut Chunks, id: &str) -> Result<Target, Error> {
+        let error = match chunks.file(id) {
             Ok(file) => {
                 let mut records = chunks.superseded_roots(&file)?;
                 // The first chunk goes last, so that the same id can finish an interrupted deletion.
@@ -92,7 +94,7 @@ impl Owner {
         let is_there = match error {
             Error::Store(StoreError::Broken(_)) => true,
             Error::UnknownId(_) => {
-                self.store.presence(self.key.inbox(), &[id])? == [Presence::Stored]
+                self.store()?.presence(self.key.inbox(), &[id])? == [Presence::Stored]
             }
             _ => false,
         };
@@ -106,7 +108,8 @@ impl Owner {
         }
         let inbox = self.key.inbox();
         // A note that does not open stays as it is, so nothing is lost by passing over it.
-        let notes = self.notes(|note| note.writer() == inbox.into(), &mut Omissions::default())?;
+        let is_own = |note: &SignedNote| note.writer() == inbox.into();
+        let notes = self.direct().read_notes(is_own, &mut Omissions::default())?;
         let mut last_counter = 0;
         let mut loose = Vec::new();
         for stored in &notes {
@@ -130,12 +133,12 @@ impl Owner {
             last_counter = next_counter(last_counter);
             let statement = Statement::Deleted(marks.to_vec());
             let note = Note { mark: random_mark(), inbox, counter: last_counter, statement };
-            self.store.put_note(&note.sign(&identity), &key)?;
+            self.store()?.put_note(&note.sign(&identity), &key)?;
         }
         // Only notes that were read go, so another device that deletes meanwhile loses nothing.
         let merged: Vec<RecordId> = loose.iter().map(|&(id, _)| id).collect();
         for ids in merged.chunks(IDS_A_CALL) {
-            self.store.delete(inbox, ids)?;
+            self.store()?.delete(inbox, ids)?;
         }
         Ok(())
     }

@@ -7,16 +7,21 @@ use std::sync::Arc;
 
 use peks_record::RecordId;
 use peks_seal::Gap;
+use peks_text::Format;
+use peks_text::mail::{self, Mail};
 
 use super::chunks::Chunks;
 use super::notes::StoredNote;
 use super::omissions::Omissions;
+use super::source::Source;
 use super::{Owner, Record};
 use crate::Error;
 
 /// A mail, a file or a whole log.
 #[derive(Clone)]
 pub struct File {
+    /// Where it was found, and so where its bytes are read.
+    pub(super) source: Arc<dyn Source>,
     pub(super) id: RecordId,
     /// At least one.
     pub(super) parts: Vec<Arc<Record>>,
@@ -33,8 +38,14 @@ pub struct File {
 }
 
 impl File {
-    pub(super) fn new(id: RecordId, parts: Vec<Arc<Record>>, own: Vec<Arc<Record>>) -> Self {
+    pub(super) fn new(
+        source: &Arc<dyn Source>,
+        id: RecordId,
+        parts: Vec<Arc<Record>>,
+        own: Vec<Arc<Record>>,
+    ) -> Self {
         Self {
+            source: source.clone(),
             id,
             parts,
             own,
@@ -46,8 +57,8 @@ impl File {
         }
     }
 
-    pub(super) fn whole(record: Arc<Record>) -> Self {
-        Self::new(record.id(), vec![record.clone()], vec![record])
+    pub(super) fn whole(source: &Arc<dyn Source>, record: Arc<Record>) -> Self {
+        Self::new(source, record.id(), vec![record.clone()], vec![record])
     }
 
     /// Its id. The id of any chunk names a log too.
@@ -121,22 +132,12 @@ impl Record {
 impl Owner {
     /// The file with an id, or with the only id that begins with these hexadecimal digits.
     pub fn file(&self, id: &str) -> Result<File, Error> {
-        let mut chunks = Chunks::new(self);
-        let mut file = self.file_through(&mut chunks, id)?;
+        let mut chunks = Chunks::new(self.source_for_ids()?);
+        let mut file = chunks.file(id)?;
         file.doubt = chunks.omissions.ids.first().copied();
         // A note that does not open is no part of the log, so it casts no doubt on its bytes.
-        self.annotate(std::slice::from_mut(&mut file), &mut Omissions::default())?;
+        chunks.source.annotate(std::slice::from_mut(&mut file), &mut Omissions::default())?;
         Ok(file)
-    }
-
-    pub(super) fn file_through(&self, chunks: &mut Chunks<'_>, id: &str) -> Result<File, Error> {
-        let record = Arc::new(self.open(&self.locate(id)?, None)?.0);
-        let record = chunks.successor(&record)?.unwrap_or(record);
-        let Some(link) = record.link() else { return Ok(File::whole(record)) };
-        let mut versions = chunks.logs(vec![link.root])?.into_iter();
-        let version = versions.find(|file| file.parts.iter().any(|part| part.id() == record.id()));
-        // The store has this chunk, yet its search did not return it, so others may be missing too.
-        version.ok_or(Error::Incomplete(record.id()))
     }
 
     /// Writes a file's original bytes. For a log, see also [`File::gaps`].
@@ -145,7 +146,7 @@ impl Owner {
     /// log from [`file`](Self::file) if a record that could not be read may be a part of it.
     pub fn read(&self, file: &File, mut out: impl Write) -> Result<(), Error> {
         for part in &file.parts {
-            let mut body = self.fetch(part)?;
+            let mut body = file.source.body(part)?;
             while let frame @ [_, ..] = body.fill_buf().map_err(Error::body(part.id()))? {
                 out.write_all(frame).map_err(Error::Output)?;
                 let len = frame.len();
@@ -154,5 +155,42 @@ impl Owner {
         }
         out.flush().map_err(Error::Output)?;
         file.doubt.map_or(Ok(()), |id| Err(Error::Incomplete(id)))
+    }
+
+    /// A mail, decoded for a person to read. An index gives it without a request, if need be from
+    /// the text that its sender [extracted](Mail::is_extract).
+    pub fn mail(&self, file: &File) -> Result<Mail, Error> {
+        let record = file.first();
+        if let Some(text) = file.source.text_at_hand(record)? {
+            return Mail::from_text(record.description(), &text[..]).map_err(Error::text(file.id));
+        }
+        Ok(Mail::read(record.description(), &self.mail_bytes(file)?))
+    }
+
+    /// The bytes of one of a mail's [parts](Mail::parts), as its sender attached them.
+    pub fn mail_part(&self, file: &File, number: usize) -> Result<Option<Vec<u8>>, Error> {
+        Ok(mail::part(file.first().description(), &self.mail_bytes(file)?, number))
+    }
+
+    fn mail_bytes(&self, file: &File) -> Result<Vec<u8>, Error> {
+        if file.first().description().format != Format::Mail || file.size() > mail::MAX_LEN as u64 {
+            return Err(Error::NoParts);
+        }
+        let mut bytes = Vec::new();
+        self.read(file, &mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+impl Chunks {
+    /// The file that has a record whose id begins with these hexadecimal digits.
+    pub(super) fn file(&mut self, id: &str) -> Result<File, Error> {
+        let record = Arc::new(self.source.record(id)?);
+        let record = self.successor(&record)?.unwrap_or(record);
+        let Some(link) = record.link() else { return Ok(File::whole(&self.source, record)) };
+        let mut versions = self.logs(vec![link.root])?.into_iter();
+        let version = versions.find(|file| file.parts.iter().any(|part| part.id() == record.id()));
+        // The store has this chunk, yet its search did not return it, so others may be missing too.
+        version.ok_or(Error::Incomplete(record.id()))
     }
 }

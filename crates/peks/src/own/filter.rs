@@ -89,6 +89,11 @@ impl Owner {
         filter: &Filter,
         since: Option<Timestamp>,
     ) -> Result<Search, Error> {
+        // A long search asks again and again, and another program may have taken the address since.
+        if !self.may_send_trapdoors() {
+            let stopped = "your own server has stopped; start it again".into();
+            return Err(peks_store::Error::Unavailable(stopped).into());
+        }
         let mut search = filter.search(&self.key, &self.months_for(filter, since)?)?;
         search.untested = self.key.is_monthly();
         // A record by later rules may hold other keywords for the same words. It must come back,
@@ -107,7 +112,7 @@ impl Owner {
             return Ok(vec![None]);
         }
         let now = Month::now();
-        let mut months = self.store.summary(self.key.inbox())?.months;
+        let mut months = self.store()?.summary(self.key.inbox())?.months;
         months.retain(|&month| month < now && since.is_none_or(|since| month >= Month::of(since)));
         months.push(now);
         months.sort_unstable();

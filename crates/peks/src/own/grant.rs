@@ -70,6 +70,6 @@ impl Owner {
     }
 
     fn client(&self) -> Result<&Client, Error> {
-        self.store.client().ok_or(Error::NeedsServer)
+        self.store()?.client().ok_or(Error::NeedsServer)
     }
 }

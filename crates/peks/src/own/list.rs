@@ -8,7 +8,8 @@ use peks_record::RecordId;
 use peks_text::Query;
 
 use super::chunks::{Chunk, Chunks, as_chunk};
-use super::{Batches, File, Owner, SearchOptions};
+use super::source::Source;
+use super::{File, Owner, Record, SearchOptions};
 use crate::Error;
 
 /// A list of files, and what could not be listed.
@@ -27,8 +28,9 @@ pub struct Files {
 impl Owner {
     /// Every file of the inbox.
     pub fn files(&self) -> Result<Files, Error> {
-        let mut chunks = Chunks::new(self);
-        let (documents, all) = sort_out(self.records(None, None), &mut chunks)?;
+        let mut chunks = Chunks::new(self.source()?);
+        let records = chunks.source.documents(None, &mut chunks.omissions)?;
+        let (documents, all) = sort_out(records, &chunks);
         chunks.complete(&all);
         let logs = chunks.assemble(all)?;
         listing(documents, logs, chunks)
@@ -36,52 +38,67 @@ impl Owner {
 
     /// The files of which some part arrived at or after a moment. A log comes whole.
     pub fn files_since(&self, since: Timestamp) -> Result<Files, Error> {
-        self.files_among(self.records(None, Some(since)))
+        let mut chunks = Chunks::new(self.source()?);
+        let records = chunks.source.documents(Some(since), &mut chunks.omissions)?;
+        files_among(records, chunks)
     }
 
-    /// The files in which a query has a hit. A log comes whole.
+    /// The files in which a query has a hit. A log comes whole. Of the options, it heeds `scan` and
+    /// `since`.
+    ///
+    /// Reading one may show the store which it is. To read them all, use
+    /// [`files_to_export`](Self::files_to_export).
     pub fn files_matching(&self, query: &Query, options: &SearchOptions) -> Result<Files, Error> {
-        let options = SearchOptions { follow: false, ..options.clone() };
-        self.files_among(self.search_with(query, &options)?)
+        files_matching(self.source()?, query, options)
     }
 
-    fn files_among(&self, batches: Batches<'_>) -> Result<Files, Error> {
-        let mut chunks = Chunks::new(self);
-        let (documents, found) = sort_out(batches, &mut chunks)?;
-        let mut logs = chunks.logs(found.iter().map(|(_, link)| link.root).collect())?;
-        // Of a log that was rewritten, only some versions may hold what was found.
-        let found: HashSet<_> = found.iter().map(|(record, _)| record.id()).collect();
-        logs.retain(|log| log.parts.iter().any(|part| found.contains(&part.id())));
-        listing(documents, logs, chunks)
+    /// Like [`files_matching`](Self::files_matching), for files that will be read.
+    ///
+    /// Fetching just their bodies would give the query away. So a search through the index first
+    /// fetches every body that the index lacks, within the
+    /// [limit](crate::OwnerOptions::download_limit), and reading them then calls no server.
+    pub fn files_to_export(&self, query: &Query, options: &SearchOptions) -> Result<Files, Error> {
+        let source = self.source()?;
+        source.hide_reading(options.since)?;
+        files_matching(source, query, options)
     }
 }
 
-/// The records in which a search has hits: those that are files by themselves, and chunks of logs.
-fn sort_out(
-    batches: Batches<'_>,
-    chunks: &mut Chunks<'_>,
-) -> Result<(Vec<File>, Vec<Chunk>), Error> {
+pub(super) fn files_matching(
+    source: Arc<dyn Source>,
+    query: &Query,
+    options: &SearchOptions,
+) -> Result<Files, Error> {
+    let mut chunks = Chunks::new(source.clone());
+    let records = source.matching(query, &options.for_whole_inbox(), &mut chunks.omissions)?;
+    files_among(records, chunks)
+}
+
+fn files_among(records: Vec<Arc<Record>>, mut chunks: Chunks) -> Result<Files, Error> {
+    let (documents, found) = sort_out(records, &chunks);
+    let mut logs = chunks.logs(found.iter().map(|(_, link)| link.root).collect())?;
+    // Of a log that was rewritten, only some versions may hold what was found.
+    let found: HashSet<_> = found.iter().map(|(record, _)| record.id()).collect();
+    logs.retain(|log| log.parts.iter().any(|part| found.contains(&part.id())));
+    listing(documents, logs, chunks)
+}
+
+/// The records that are files by themselves, and the chunks of logs.
+fn sort_out(records: Vec<Arc<Record>>, chunks: &Chunks) -> (Vec<File>, Vec<Chunk>) {
     let mut documents = Vec::new();
     let mut of_logs = Vec::new();
-    let mut previous = None;
-    for found in batches {
-        for record in chunks.omissions.take_from(found?) {
-            // The hits of one record come in a row.
-            if previous.replace(record.clone()).is_some_and(|last| Arc::ptr_eq(&last, &record)) {
-                continue;
-            }
-            match as_chunk(&record) {
-                Some(chunk) => of_logs.push(chunk),
-                None => documents.push(File::whole(record)),
-            }
+    for record in records {
+        match as_chunk(&record) {
+            Some(chunk) => of_logs.push(chunk),
+            None => documents.push(File::whole(&chunks.source, record)),
         }
     }
-    Ok((documents, of_logs))
+    (documents, of_logs)
 }
 
-fn listing(mut files: Vec<File>, logs: Vec<File>, chunks: Chunks<'_>) -> Result<Files, Error> {
+fn listing(mut files: Vec<File>, logs: Vec<File>, chunks: Chunks) -> Result<Files, Error> {
     files.extend(logs);
-    let Chunks { owner, mut omissions, .. } = chunks;
-    owner.annotate(&mut files, &mut omissions)?;
+    let Chunks { source, mut omissions, .. } = chunks;
+    source.annotate(&mut files, &mut omissions)?;
     Ok(Files { files, unreadable: omissions.unreadable, damaged: omissions.damaged })
 }

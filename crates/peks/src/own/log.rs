@@ -8,13 +8,12 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use peks_seal::{Mark, Role};
-use peks_store::Presence;
 
 use super::chunks::{Chunk, Chunks};
 use super::{File, Record};
 use crate::Error;
 
-impl Chunks<'_> {
+impl Chunks {
     /// Every version of the logs with these roots.
     pub(super) fn logs(&mut self, mut roots: Vec<Mark>) -> Result<Vec<File>, Error> {
         let mut seen = HashSet::new();
@@ -68,17 +67,17 @@ impl Chunks<'_> {
                 let unshared = parts.iter().filter(|part| users[&part.id()] == 1);
                 let fragments = unshared.clone().filter_map(|part| superseded.get(&part.id()));
                 let own = unshared.chain(fragments.flatten()).cloned().collect();
-                File::new(parts[first_own].id(), parts, own)
+                File::new(&self.source, parts[first_own].id(), parts, own)
             }));
         }
         self.note_expiry(&mut files)?;
         Ok(files)
     }
 
-    /// Asks the store why logs lack their beginnings. Retention removes the oldest chunks first, so
+    /// Finds out why logs lack their beginnings. Retention removes the oldest chunks first, so
     /// if the one before the first that is left has expired, so have all before it.
     fn note_expiry(&self, logs: &mut [File]) -> Result<(), Error> {
-        let inbox = self.owner.key.inbox();
+        let inbox = self.source.owner().key.inbox();
         let headless = logs.iter_mut().filter_map(|log| {
             let link = *log.first().link().filter(|link| link.offset > 0)?;
             Some((link.after.id(inbox), (log, link.offset)))
@@ -87,10 +86,10 @@ impl Chunks<'_> {
         if predecessors.is_empty() {
             return Ok(());
         }
-        let presences = self.owner.store.presence(inbox, &predecessors)?;
-        for ((log, start), presence) in logs.into_iter().zip(presences) {
+        let have_expired = self.source.have_expired(&predecessors)?;
+        for ((log, start), has_expired) in logs.into_iter().zip(have_expired) {
             let has_expired_elsewhere = log.first().metadata.draft.history.after_expiry;
-            if presence == Presence::Expired || has_expired_elsewhere {
+            if has_expired || has_expired_elsewhere {
                 log.expired_len = start;
             }
         }

@@ -1,20 +1,25 @@
-//! The owner's side: [`search`] for hits, [`file`]s to [`list`], read and [`delete`], the
+//! The owner's side: [`search`] for hits in a [`source`], [`file`]s to [`list`], read and [`delete`], the
 //! [`notes`] that speak of them, and ways to move them on ([`export`], [`copy`], [`upgrade`]).
 
 mod chunks;
 mod copy;
-mod decide;
 mod delete;
+mod direct;
 mod export;
 mod file;
 mod filter;
 mod grant;
+#[cfg(feature = "index")]
+mod indexed;
 mod list;
 mod log;
 mod notes;
 mod omissions;
+mod options;
 mod record;
 mod search;
+mod several;
+mod source;
 mod upgrade;
 
 use std::sync::Arc;
@@ -26,31 +31,73 @@ pub use self::export::Exporter;
 pub use self::file::File;
 pub use self::filter::trapdoor;
 pub use self::grant::Grant;
+#[cfg(feature = "index")]
+pub use self::indexed::IndexStatus;
 pub use self::list::Files;
+pub use self::options::{IndexEvent, OwnerOptions, Route};
 pub use self::record::Record;
-pub use self::search::{Batches, Found, Hit, SearchOptions};
+pub use self::search::{Batches, Best, Counted, Found, Hit, SearchOptions};
 pub use self::upgrade::Upgrade;
 use crate::place::Connection;
 use crate::{Error, Place};
 
-/// Searches, reads and deletes in one inbox.
+/// Searches, reads and deletes in one inbox. Clones share its key and its connection.
 ///
 /// It believes nothing that a server or a sender says about a match: each hit is confirmed after
-/// decryption.
+/// decryption. Its [`Route`] says what a server learns of a search.
+#[derive(Clone)]
 pub struct Owner {
-    store: Connection,
-    key: SecretKey,
+    /// Absent while offline.
+    store: Option<Connection>,
+    key: Arc<SecretKey>,
+    options: OwnerOptions,
+    #[cfg(feature = "index")]
+    index: indexed::Home,
 }
 
 impl Owner {
-    /// The owner of the key's inbox at a place. A local store must exist.
+    /// The owner of the key's inbox at a place, with the default options. A local store must exist.
     pub fn new(place: &Place, key: SecretKey) -> Result<Self, Error> {
-        Ok(Self { store: place.open_for_owner(&key)?, key })
+        Self::with_options(place, key, OwnerOptions::default())
     }
 
-    /// The owner of the key's inbox in any store.
-    pub fn over(store: Arc<dyn Store>, key: SecretKey) -> Self {
-        Self { store: Connection::Other(store), key }
+    /// Like [`new`](Self::new), with other options or just another [`Route`].
+    pub fn with_options(
+        place: &Place,
+        key: SecretKey,
+        options: impl Into<OwnerOptions>,
+    ) -> Result<Self, Error> {
+        let options = options.into();
+        let is_online = options.route != Route::Offline;
+        Ok(Self {
+            store: is_online.then(|| place.open_for_owner(&key)).transpose()?,
+            #[cfg(feature = "index")]
+            index: indexed::Home::at(place, &key, &options)?,
+            key: Arc::new(key),
+            options,
+        })
+    }
+
+    /// The owner of the key's inbox in any store, which counts as a stranger's server.
+    ///
+    /// Such a store has no name to keep an index under. So unless the options give a folder for
+    /// this store alone, the index is a temporary one, which goes with the owner.
+    pub fn over(store: Arc<dyn Store>, key: SecretKey, options: impl Into<OwnerOptions>) -> Self {
+        let options = options.into();
+        Self {
+            store: (options.route != Route::Offline).then_some(Connection::Other(store)),
+            #[cfg(feature = "index")]
+            index: indexed::Home::under(options.state.as_deref(), &key, &[]),
+            key: Arc::new(key),
+            options,
+        }
+    }
+
+    /// The same owner, whose searches go another way. One that began offline has no store to call.
+    #[must_use]
+    pub fn with_route(&self, route: Route) -> Self {
+        let store = self.store.clone().filter(|_| route != Route::Offline);
+        Self { store, options: OwnerOptions { route, ..self.options.clone() }, ..self.clone() }
     }
 
     /// The key that it searches and decrypts with.
@@ -59,7 +106,17 @@ impl Owner {
     }
 
     /// Whether the inbox holds no record at this place.
+    ///
+    /// This is asked when a search has found nothing, which a request would give away. So if
+    /// searches go through an index, that answers as of its last update.
     pub fn is_empty(&self) -> Result<bool, Error> {
-        Ok(self.store.summary(self.key.inbox())?.records == 0)
+        match self.is_index_empty()? {
+            Some(is_empty) => Ok(is_empty),
+            None => Ok(self.store()?.summary(self.key.inbox())?.records == 0),
+        }
+    }
+
+    fn store(&self) -> Result<&Connection, Error> {
+        self.store.as_ref().ok_or(Error::Offline)
     }
 }

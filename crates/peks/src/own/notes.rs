@@ -6,12 +6,13 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use peks_record::RecordId;
 use peks_seal::{Authority, Mark, SignedNote, Statement};
-use peks_store::{Hit, Search};
+use peks_store::Hit;
 use peks_text::Format;
 use rayon::prelude::*;
 
+use super::File;
 use super::omissions::Omissions;
-use super::{File, Owner};
+use super::source::Source;
 use crate::Error;
 
 /// A note whose signature is valid. Whether its writer has a say is for its reader to ask.
@@ -22,23 +23,21 @@ pub(super) struct StoredNote {
     pub(super) signed: SignedNote,
 }
 
-impl Owner {
+impl dyn Source {
     /// The notes of the inbox that are of interest, in the order stored. Any sender can store
     /// notes, so the others are not kept in memory.
-    pub(super) fn notes(
+    pub(super) fn read_notes(
         &self,
         is_of_interest: impl Fn(&SignedNote) -> bool,
         omissions: &mut Omissions,
     ) -> Result<Vec<Arc<StoredNote>>, Error> {
         let mut notes = Vec::new();
-        for page in self.store.search(Search::notes(self.key.inbox()))? {
-            let page = page?;
-            page.damaged.into_iter().for_each(|id| omissions.add_damaged(id));
+        self.notes(omissions, &mut |sealed, omissions| {
             // Most inboxes have none, and should not pay for starting the pool's threads.
-            if page.hits.is_empty() {
-                continue;
+            if sealed.is_empty() {
+                return;
             }
-            let opened: Vec<_> = page.hits.par_iter().map(|hit| self.open_note(hit)).collect();
+            let opened: Vec<_> = sealed.par_iter().map(|hit| self.open_note(hit)).collect();
             for note in opened {
                 match note {
                     Ok(note) if is_of_interest(&note.signed) => notes.push(Arc::new(note)),
@@ -46,13 +45,13 @@ impl Owner {
                     Err(error) => omissions.add_unreadable(error),
                 }
             }
-        }
+        })?;
         Ok(notes)
     }
 
     fn open_note(&self, hit: &Hit) -> Result<StoredNote, Error> {
         let id = hit.envelope.preamble.id;
-        let signed = SignedNote::open(&self.key, &hit.envelope);
+        let signed = SignedNote::open(&self.owner().key, &hit.envelope);
         let signed = signed.map_err(|cause| Error::Record { id, cause })?;
         let arrived = signed.first_arrival().map_or(hit.arrived, |first| first.min(hit.arrived));
         Ok(StoredNote { id, arrived, signed })
@@ -77,7 +76,7 @@ impl Owner {
             Statement::Gap(gap) => logs.contains(&gap.log),
             _ => false,
         };
-        let notes = self.notes(is_of_interest, omissions)?;
+        let notes = self.read_notes(is_of_interest, omissions)?;
         self.add_losses(files, &notes);
         self.order_versions(files, namesakes, &notes);
         Ok(())
@@ -143,7 +142,7 @@ impl Owner {
     }
 
     fn authority(&self, file: &File) -> Authority {
-        Authority::of(file.parts.iter().map(|part| &part.metadata.draft), self.key.inbox())
+        Authority::of(file.parts.iter().map(|part| &part.metadata.draft), self.owner().key.inbox())
     }
 }
 

@@ -39,7 +39,7 @@ impl Omissions {
             Err(Error::Store(StoreError::Broken(_))) => self.add_damaged(id),
             // The store had it a moment ago. Either it has just been deleted, or the store is wrong.
             Err(Error::Store(StoreError::NotFound(_)) | Error::UnknownId(_)) => {
-                let presence = owner.store.presence(owner.key.inbox(), &[id])?;
+                let presence = owner.store()?.presence(owner.key.inbox(), &[id])?;
                 if !matches!(presence[..], [Presence::Deleted | Presence::Expired]) {
                     self.add_damaged(id);
                 }
@@ -57,10 +57,7 @@ impl Omissions {
 
     /// For work that has no list of what it left out: the first omission, as an error.
     pub(super) fn into_result(self) -> Result<(), Error> {
-        let damaged = self.damaged.into_iter().map(|id| {
-            let cause = format!("record {id} is damaged; restore the store from a backup");
-            Error::Store(StoreError::Broken(cause))
-        });
+        let damaged = self.damaged.into_iter().map(Error::damaged);
         self.unreadable.into_iter().chain(damaged).next().map_or(Ok(()), Err)
     }
 

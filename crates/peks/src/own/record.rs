@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io::{self, BufRead, BufReader, Read};
+use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
 use peks_record::{Envelope, Header, RecordId};
@@ -22,6 +23,19 @@ pub struct Record {
 }
 
 impl Record {
+    /// `arrived` is the store's word.
+    pub(super) fn new(
+        id: RecordId,
+        size: u64,
+        arrived: Option<Timestamp>,
+        metadata: Metadata,
+    ) -> Self {
+        // Whoever sealed it can make it seem older by this claim, but never newer.
+        let first_arrival = metadata.draft.history.first_arrival;
+        let arrived = arrived.map(|here| first_arrival.map_or(here, |first| first.min(here)));
+        Self { id, size, arrived, metadata }
+    }
+
     /// Its id.
     pub fn id(&self) -> RecordId {
         self.id
@@ -32,7 +46,7 @@ impl Record {
         self.size
     }
 
-    /// When the store says that it arrived, or for a copy, when its original did. This is unknown
+    /// When the store says that it arrived, or for a copy, when its original did. This may be unknown
     /// for a record looked up by its id.
     pub fn arrived(&self) -> Option<Timestamp> {
         self.arrived
@@ -73,28 +87,16 @@ impl Owner {
         let id = envelope.preamble.id;
         let opened = peks_seal::open(&self.key, envelope);
         let (metadata, header) = opened.map_err(|cause| Error::Record { id, cause })?;
-        // Whoever sealed it can make it seem older by this claim, but never newer.
-        let first_arrival = metadata.draft.history.first_arrival;
-        let arrived = arrived.map(|here| first_arrival.map_or(here, |first| first.min(here)));
-        Ok((Record { id, size: header.body_len(), arrived, metadata }, header))
+        Ok((Record::new(id, header.body_len(), arrived, metadata), header))
     }
 
     /// The envelope of the one record whose id begins with these hexadecimal digits.
     pub(super) fn locate(&self, prefix: &str) -> Result<Envelope, Error> {
-        let padded = |digit: &str| {
-            let missing = (2 * RecordId::LEN).saturating_sub(prefix.len());
-            let id = format!("{prefix}{}", digit.repeat(missing)).parse::<RecordId>();
-            id.ok().filter(|_| !prefix.is_empty()).ok_or_else(|| Error::BadId(prefix.to_owned()))
-        };
-        let ids = padded("0")?..=padded("f")?;
-        let mut found = self.store.locate(self.key.inbox(), ids.clone())?;
+        let ids = ids_beginning(prefix)?;
+        let mut found = self.store()?.locate(self.key.inbox(), ids.clone())?;
         // The store is not trusted to have kept to the range.
         found.retain(|envelope| ids.contains(&envelope.preamble.id));
-        match found.pop() {
-            None => Err(Error::UnknownId(prefix.to_owned())),
-            Some(_) if !found.is_empty() => Err(Error::AmbiguousId(prefix.to_owned())),
-            Some(envelope) => Ok(envelope),
-        }
+        only_one(found, prefix)
     }
 
     /// The plaintext of a record's body. Its read errors go through [`Error::body`].
@@ -108,7 +110,7 @@ impl Owner {
             return Ok(header.body(Box::new(io::Cursor::new(sealed)) as Box<dyn Read + Send>));
         }
         let fetch = |header: &Header| {
-            let sealed = BufReader::new(self.store.body(self.key.inbox(), id)?);
+            let sealed = BufReader::new(self.store()?.body(self.key.inbox(), id)?);
             let mut body = header.body(Box::new(sealed) as Box<dyn Read + Send>);
             // The first frame shows whether this is the header's body, before any is given out.
             body.fill_buf().map_err(Error::body(id))?;
@@ -140,12 +142,24 @@ impl Owner {
         let (_, header) = self.open(&self.locate(&record.id.to_string())?, None)?;
         self.body(record.id, &header, None)
     }
+}
 
-    /// The first bytes of a record, up to a limit.
-    pub(super) fn fetch_start(&self, record: &Record, limit: u64) -> Result<Vec<u8>, Error> {
-        let mut bytes = Vec::new();
-        self.fetch(record)?.take(limit).read_to_end(&mut bytes).map_err(Error::body(record.id))?;
-        Ok(bytes)
+/// The ids that begin with these hexadecimal digits.
+pub(super) fn ids_beginning(prefix: &str) -> Result<RangeInclusive<RecordId>, Error> {
+    let padded = |digit: &str| {
+        let missing = (2 * RecordId::LEN).saturating_sub(prefix.len());
+        let id = format!("{prefix}{}", digit.repeat(missing)).parse::<RecordId>();
+        id.ok().filter(|_| !prefix.is_empty()).ok_or_else(|| Error::BadId(prefix.to_owned()))
+    };
+    Ok(padded("0")?..=padded("f")?)
+}
+
+/// What the beginning of an id has found, if that is one thing.
+pub(super) fn only_one<T>(mut found: Vec<T>, prefix: &str) -> Result<T, Error> {
+    match found.pop() {
+        None => Err(Error::UnknownId(prefix.to_owned())),
+        Some(_) if !found.is_empty() => Err(Error::AmbiguousId(prefix.to_owned())),
+        Some(one) => Ok(one),
     }
 }
 

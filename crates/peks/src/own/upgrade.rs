@@ -72,7 +72,7 @@ impl Owner {
             upgraded: 0,
             uncompacted_len: 0,
         };
-        let total = self.store.summary(self.key.inbox())?.records;
+        let total = self.store()?.summary(self.key.inbox())?.records;
         let mut report = Upgrade { total, ..Upgrade::default() };
 
         // Envelopes alone show how far an earlier run has got. Bodies are asked for from there on.
@@ -93,14 +93,14 @@ impl Owner {
             progress(&report);
         }
         // This also finishes the work of a run that was killed.
-        self.store.compact_if_local()?;
+        self.store()?.compact_if_local()?;
         let Omissions { unreadable, damaged, .. } = upgrader.omissions;
         Ok(Upgrade { unreadable, damaged, ..report })
     }
 
     fn documents(&self, after: Option<Cursor>, bodies: bool) -> Result<Pages, Error> {
         let search = Search { after, bodies, ..Search::everything(self.key.inbox()) };
-        Ok(self.store.search(search)?)
+        Ok(self.store()?.search(search)?)
     }
 }
 
@@ -138,7 +138,7 @@ impl Upgrader<'_> {
         }
         self.replace_batch(batch)?;
         if self.uncompacted_len >= COMPACT_AFTER_LEN {
-            self.owner.store.compact_if_local()?;
+            self.owner.store()?.compact_if_local()?;
             self.uncompacted_len = 0;
         }
         Ok(())
@@ -172,14 +172,15 @@ impl Upgrader<'_> {
         if expected.is_empty() {
             return Ok(());
         }
-        let outcomes = self.owner.store.replace(self.key.inbox(), &expected, &mut &records[..])?;
+        let outcomes =
+            self.owner.store()?.replace(self.key.inbox(), &expected, &mut &records[..])?;
         self.count(one_for_each(expected.len(), outcomes)?, records.len() as u64);
         Ok(())
     }
 
     /// Streams one record out of the store and back.
     fn replace_large(&mut self, mut old: Outdated) -> Result<(), Error> {
-        let store = &self.owner.store;
+        let store = self.owner.store()?;
         let inbox = self.key.inbox();
         let expected = [old.digest];
         let replaced = self.plaintext(&mut old).and_then(|body| {

@@ -21,6 +21,7 @@ const IDLE_SAVE: Duration = Duration::from_secs(60);
 pub struct Bookmark {
     path: PathBuf,
     cursor: Option<Cursor>,
+    on_disk: Option<Cursor>,
     saved: Instant,
 }
 
@@ -37,7 +38,7 @@ impl Bookmark {
         fs::create_dir_all(folder).map_err(Error::file(folder))?;
         let path = folder.join(&name.finalize().to_hex()[..NAME_LEN]);
         let cursor = read(&path).map_err(Error::file(&path))?;
-        Ok(Self { path, cursor, saved: Instant::now() })
+        Ok(Self { path, on_disk: cursor.clone(), cursor, saved: Instant::now() })
     }
 
     /// Its file. Without that, the watch starts anew.
@@ -51,10 +52,14 @@ impl Bookmark {
 
     /// Moves it, and writes it to disk at once.
     pub(super) fn save(&mut self, cursor: Cursor) -> Result<(), Error> {
+        if self.on_disk.as_ref() == Some(&cursor) {
+            return self.skip_to(cursor);
+        }
         // This hides the error's kind, so that a full disk does not count as temporary. It must end
         // the watch, whose every restart would otherwise report the same hits.
         let failed = |cause| Error::file(&self.path)(io::Error::other(cause));
         write(&self.path, &cursor).map_err(failed)?;
+        self.on_disk = Some(cursor.clone());
         self.cursor = Some(cursor);
         self.saved = Instant::now();
         Ok(())
@@ -62,7 +67,7 @@ impl Bookmark {
 
     /// Moves it past records that had no hit, and writes it to disk now and then.
     pub(super) fn skip_to(&mut self, cursor: Cursor) -> Result<(), Error> {
-        let has_moved = self.cursor.as_ref() != Some(&cursor);
+        let has_moved = self.on_disk.as_ref() != Some(&cursor);
         if has_moved && self.saved.elapsed() >= IDLE_SAVE {
             return self.save(cursor);
         }

@@ -56,11 +56,13 @@ enum State {
     Waiting,
 }
 
-/// A search that starts again from the bookmark after each interruption.
+/// A search that goes on from the bookmark after each interruption.
 struct Feed<'a, T> {
     bookmark: Bookmark,
     start: Start<'a, T>,
     stream: Option<Stream<'a, T>>,
+    /// Whether a stream goes on by itself after an error.
+    stream_resumes: bool,
 }
 
 type Start<'a, T> = Box<dyn FnMut(&mut Bookmark) -> Result<Stream<'a, T>, Error> + 'a>;
@@ -68,7 +70,8 @@ type Stream<'a, T> = Box<dyn Iterator<Item = Result<(T, Option<BatchEnd>), Error
 
 struct BatchEnd {
     cursor: Cursor,
-    has_hits: bool,
+    /// Whether the bookmark must reach the disk now. Otherwise it does so now and then.
+    must_save: bool,
 }
 
 impl<'a> Watch<'a, Found> {
@@ -82,7 +85,7 @@ impl<'a> Watch<'a, Found> {
         bookmark: Bookmark,
     ) -> Self {
         let mut options = SearchOptions { follow: true, ..options.clone() };
-        Self::new(bookmark, move |bookmark| {
+        let mut watch = Self::new(bookmark, move |bookmark| {
             if bookmark.cursor().is_none() {
                 // Saved at once, or a restart would skip what arrives before the first hit.
                 bookmark.save(owner.end()?)?;
@@ -91,13 +94,18 @@ impl<'a> Watch<'a, Found> {
             let mut batches = owner.search_with(query, &options)?;
             Ok(Box::new(iter::from_fn(move || {
                 let batch = batches.next()?.map(|found| {
-                    let has_hits = !found.hits.is_empty();
-                    let end = batches.cursor().cloned().map(|cursor| BatchEnd { cursor, has_hits });
+                    // The next run sends the bookmark to the server, which must not learn from it
+                    // where the last hit was, unless it knows the hits anyway.
+                    let must_save = !found.hits.is_empty() || !owner.asked_for_trapdoors();
+                    let end =
+                        batches.cursor().cloned().map(|cursor| BatchEnd { cursor, must_save });
                     (found, end)
                 });
                 Some(batch)
             })))
-        })
+        });
+        watch.feed.stream_resumes = true;
+        watch
     }
 }
 
@@ -115,8 +123,8 @@ impl<'a> Watch<'a, GrantPage> {
             let pages = gateway.watch(url, options.clone(), bookmark.cursor())?;
             Ok(Box::new(pages.map(|page| {
                 let page = page?;
-                let has_hits = !page.matches.is_empty();
-                let end = BatchEnd { cursor: page.cursor.clone(), has_hits };
+                let must_save = !page.matches.is_empty() || !page.uncovered.is_empty();
+                let end = BatchEnd { cursor: page.cursor.clone(), must_save };
                 Ok((page, Some(end)))
             })))
         })
@@ -134,13 +142,13 @@ impl<'a, T> Watch<'a, T> {
         bookmark: Bookmark,
         start: impl FnMut(&mut Bookmark) -> Result<Stream<'a, T>, Error> + 'a,
     ) -> Self {
-        let feed = Feed { bookmark, start: Box::new(start), stream: None };
+        let feed = Feed { bookmark, start: Box::new(start), stream: None, stream_resumes: false };
         Self { feed, unsaved: None, notify: Box::new(|_| {}), state: State::Starting }
     }
 
     fn next_batch(&mut self) -> Result<T, Error> {
         match self.unsaved.take() {
-            Some(end) if end.has_hits => self.feed.bookmark.save(end.cursor)?,
+            Some(end) if end.must_save => self.feed.bookmark.save(end.cursor)?,
             Some(end) => self.feed.bookmark.skip_to(end.cursor)?,
             None => {}
         }
@@ -179,9 +187,10 @@ impl<T> Feed<'_, T> {
         };
         // The search has no end of its own, so an end is an outage like any other.
         let ended = || peks_store::Error::Unavailable("the store has ended the search".into());
-        let batch = stream.next().ok_or_else(ended)??;
-        // Only a stream that has not failed is kept.
-        self.stream = Some(stream);
-        Ok(batch)
+        let batch = stream.next().ok_or_else(ended)?;
+        if batch.is_ok() || self.stream_resumes {
+            self.stream = Some(stream);
+        }
+        batch
     }
 }

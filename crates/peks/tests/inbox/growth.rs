@@ -85,7 +85,7 @@ fn a_large_mail_is_searched_without_its_body() {
         seen.lock().unwrap().push(call.to_owned());
         Ok(())
     });
-    let found = Owner::over(store, key()).search("\"grey heron\"").unwrap();
+    let found = Owner::over(store, key(), peks::Route::Trapdoors).search("\"grey heron\"").unwrap();
     assert_eq!(found.hits[0].text.trim(), "The grey heron is back.");
     assert_eq!(*calls.lock().unwrap(), ["search", "done search"]);
 }

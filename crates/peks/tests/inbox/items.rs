@@ -28,7 +28,7 @@ fn an_item_with_an_origin_is_stored_once_with_its_labels_and_date() {
     assert_eq!(stored(&put(&sender, items())), 3);
     assert_eq!(stored(&put(&sender, items())), 1);
 
-    let owner = Owner::over(store, key());
+    let owner = Owner::over(store, key(), peks::Route::Trapdoors);
     for (query, hits) in [("heron", 4), ("label:tax", 1), ("label:open date:2019-06", 1)] {
         assert_eq!(owner.search(query).unwrap().hits.len(), hits, "{query}");
     }

@@ -210,7 +210,8 @@ fn a_store_that_takes_no_note_still_deletes_and_the_owner_is_told() {
     let world = World::local();
     put_version(&world, "heron");
     let full = spy(&world.path("store"), |call| if call == "put" { Err(killed()) } else { Ok(()) });
-    let outcome = Owner::over(full, key()).delete(&[world.files()[0].id().to_string()]);
+    let outcome = Owner::over(full, key(), peks::Route::Trapdoors)
+        .delete(&[world.files()[0].id().to_string()]);
     assert!(matches!(outcome, Err(Error::Unnoted(_))));
     assert!(world.files().is_empty());
 }

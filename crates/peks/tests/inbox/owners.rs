@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use peks::{Error, NewestHits, Owner, Owners, Query, SearchOptions};
+use peks::{BestHits, Error, Owner, Owners, Query, SearchOptions};
 
 use crate::world::{World, key};
 
@@ -55,8 +55,8 @@ fn the_newest_hits_are_chosen_among_all_inboxes() {
     let query = Query::parse("heron").unwrap();
     let expected = ["9.eml", "8.eml", "6.eml", "5.eml"];
     for limit in 0..=expected.len() {
-        let mut newest = NewestHits::new(limit);
-        for found in owners.search_with(&query, &SearchOptions::default()) {
+        let mut newest = BestHits::new(limit);
+        for found in owners.search_with(&query, &SearchOptions::default()).unwrap() {
             newest.add(found.unwrap().hits);
         }
         let hits = newest.into_sorted();
@@ -66,10 +66,10 @@ fn the_newest_hits_are_chosen_among_all_inboxes() {
 }
 
 #[test]
-fn a_search_ends_with_its_first_error() {
+fn a_search_that_cannot_start_gives_no_batch() {
     let worlds = [World::local(), World::local()];
     let query = Query::parse("NOT heron").unwrap();
     let owners = owners_of(&worlds);
-    let batches: Vec<_> = owners.search_with(&query, &SearchOptions::default()).collect();
-    assert!(matches!(batches[..], [Err(Error::NeedsScan { .. })]));
+    let refused = owners.search_with(&query, &SearchOptions::default());
+    assert!(matches!(refused, Err(Error::NeedsScan { .. })));
 }

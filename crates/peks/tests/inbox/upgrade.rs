@@ -101,7 +101,7 @@ fn a_failure_at_any_call_loses_nothing_and_the_next_run_finishes() {
         let store = spy(folder.path(), move |_| {
             if calls.fetch_add(1, Ordering::Relaxed) < fatal_call { Ok(()) } else { Err(killed()) }
         });
-        let outcome = Owner::over(store, key()).upgrade(|_| {});
+        let outcome = Owner::over(store, key(), peks::Route::Trapdoors).upgrade(|_| {});
         assert_eq!(answers(&owner), before);
         owner.upgrade(|_| {}).unwrap();
         assert!(format_versions(folder.path()).iter().all(|&version| version == 2));
@@ -128,7 +128,7 @@ fn what_is_deleted_between_reading_and_replacing_stays_deleted() {
         }
         Ok(())
     });
-    let report = Owner::over(store, key()).upgrade(|_| {}).unwrap();
+    let report = Owner::over(store, key(), peks::Route::Trapdoors).upgrade(|_| {}).unwrap();
     assert!(report.unreadable.is_empty() && report.damaged.is_empty());
     assert_eq!(report.upgraded, kept.len() as u64);
     assert_eq!(Vec::from_iter(owner.files().unwrap().files.iter().map(File::id)), kept);
@@ -160,7 +160,7 @@ fn a_reader_whose_record_is_replaced_before_it_has_the_body_goes_on() {
             }
             Ok(())
         });
-        reader(&Owner::over(store, key()));
+        reader(&Owner::over(store, key(), peks::Route::Trapdoors));
         assert!(!format_versions(folder.path()).contains(&1));
     }
 }

@@ -1,6 +1,8 @@
 //! `demo`. A build without that feature still knows the command, so that it can say what it lacks.
 
 #[cfg(feature = "demo")]
+mod observed;
+#[cfg(feature = "demo")]
 mod tour;
 
 use std::path::PathBuf;

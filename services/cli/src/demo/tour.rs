@@ -1,7 +1,7 @@
 //! The demo itself: an owner, a sender and a real server, in a temporary folder.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -10,11 +10,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, bail};
 use console::style;
 use peks::{
-    Description, Event, Facts, NewestHits, Owner, Place, PutOptions, Query, SearchOptions,
-    SecretKey, Sender, Suite,
+    BestHits, Description, Event, Facts, KeyOptions, Owner, OwnerOptions, Place, PutOptions, Query,
+    Route, SearchOptions, SecretKey, Sender, ServerOptions, Suite,
 };
+use peks_client::Client;
 
 use super::Demo;
+use super::observed::Observed;
 use crate::hits::Printer;
 use crate::paths::about;
 use crate::status::{self, Status};
@@ -47,7 +49,8 @@ impl Demo {
 
         // This thread only waits, so that it can clean up after Ctrl-C too.
         let url = server.url().to_string();
-        let tour = thread::spawn(move || self.tour(&url, backend));
+        let state = folder.path().join("owner");
+        let tour = thread::spawn(move || self.tour(&url, state, backend));
         while !tour.is_finished() {
             if stop.load(Ordering::Relaxed) {
                 bail!("interrupted");
@@ -57,13 +60,13 @@ impl Demo {
         tour.join().map_err(|_| anyhow!("the demo failed"))?
     }
 
-    fn tour(self, url: &str, backend: &str) -> Result<Status> {
+    fn tour(self, url: &str, state: PathBuf, backend: &str) -> Result<Status> {
         let place = Place::server(url);
         let suite = Suite::default();
         heading(format!("A server, which holds no key, listens at {url}."))?;
 
         let start = Instant::now();
-        let key = SecretKey::generate(suite, &mut peks::os_rng())?;
+        let key = SecretKey::generate(KeyOptions::default(), &mut peks::os_rng())?;
         heading(format!("The owner made a key pair ({suite}, {backend}) in {}.", elapsed(start)))?;
 
         heading("\nA sender encrypts to the public key, and uploads.".into())?;
@@ -82,13 +85,25 @@ impl Demo {
         } else {
             vec![self.query.join(" ")]
         };
-        let owner = Owner::new(&place, key)?;
+        let ways = Ways::new(url, key, state)?;
+        heading("\nThe owner builds a private index, sealed on their own device.".into())?;
+        let start = Instant::now();
+        ways.by_index.update_index()?;
+        writeln!(
+            Stdout,
+            "That took {}. The server saw {}.",
+            elapsed(start),
+            ways.store.take_account()
+        )?;
+
         for query in queries {
             heading(format!("\nThe owner searches for: {}", line(&query)))?;
             let query = Query::parse(&query).map_err(peks::Error::Query)?;
-            status = status.max(search(&owner, &query)?);
+            status = status.max(ways.search(&query)?);
         }
-        heading("\nThe keys and the server's data are now deleted. To keep an inbox:".into())?;
+        heading(
+            "\nThe keys, the index and the server's data are now deleted. To keep an inbox:".into(),
+        )?;
         writeln!(
             Stdout,
             "  peks keygen owner\n  peks put --to owner.pub PATH\n  peks search --key owner.key QUERY"
@@ -135,21 +150,50 @@ fn query_for(description: &Description, facts: &Facts) -> Option<String> {
     Some(format!("{field}:{}", longest.to_lowercase()))
 }
 
-fn search(owner: &Owner, query: &Query) -> Result<Status> {
-    let mut options = SearchOptions::default();
-    options.text = true;
-    options.scan = true;
-    let start = Instant::now();
-    let found = owner.search_with(query, &options)?.all()?;
-    let count = found.hits.len();
-    let took = elapsed(start);
-    let status = incomplete::report_omissions(&found.unreadable, &found.damaged);
-    let mut newest = NewestHits::new(SHOWN);
-    newest.add(found.hits);
-    Printer::new(query, false).print(&newest.into_sorted())?;
-    let shown = if count > SHOWN { "; these are the newest" } else { "" };
-    writeln!(Stdout, "{} found and decrypted in {took}{shown}.", counted(count as u64, "hit"))?;
-    Ok(status)
+/// One inbox, with an owner for each way to search it.
+struct Ways {
+    store: Arc<Observed>,
+    by_index: Owner,
+    by_trapdoors: Owner,
+}
+
+impl Ways {
+    fn new(url: &str, key: SecretKey, state: PathBuf) -> Result<Self> {
+        let client = Client::new(url, ServerOptions::default().with_owner(Some(&key)))?;
+        let store = Arc::new(Observed::new(client));
+        let mut options = OwnerOptions::default();
+        options.state = Some(state);
+        let by_index = Owner::over(store.clone(), key, options);
+        Ok(Self { store, by_trapdoors: by_index.with_route(Route::Trapdoors), by_index })
+    }
+
+    /// Prints the newest hits, and for each way how long it takes to find them all.
+    fn search(&self, query: &Query) -> Result<Status> {
+        let mut options = SearchOptions::default();
+        options.text = true;
+        options.scan = true;
+        let mut status = Status::Success;
+        let mut newest = Vec::new();
+        let mut accounts = Vec::new();
+        for (way, owner) in [("By trapdoors", &self.by_trapdoors), ("By the index", &self.by_index)]
+        {
+            let start = Instant::now();
+            let found = owner.search_with(query, &options)?.all()?;
+            accounts.push(format!(
+                "  {way}: {} in {}. The server saw {}.",
+                counted(found.hits.len() as u64, "hit"),
+                elapsed(start),
+                self.store.take_account()
+            ));
+            status = status.max(incomplete::report_omissions(&found.unreadable, &found.damaged));
+            let mut best = BestHits::new(SHOWN);
+            best.add(found.hits);
+            newest = best.into_sorted();
+        }
+        Printer::new(query, false).print(&newest)?;
+        writeln!(Stdout, "{}", accounts.join("\n"))?;
+        Ok(status)
+    }
 }
 
 fn heading(text: String) -> Result<()> {

@@ -13,9 +13,10 @@ use peks::{Bookmark, Error, Gateway, Owner, Query, SearchOptions, StoreError, Wa
 use serde_json::json;
 use zeroize::Zeroizing;
 
-use crate::args::{self, Address, Inboxes, State};
+use crate::args::{self, Address};
 use crate::hits::{Printer, hit_json, json_line};
 use crate::paths::about;
+use crate::route::Routed;
 use crate::status::Status;
 use crate::terminal::{Stdout, say, warn};
 use crate::{incomplete, time};
@@ -35,13 +36,11 @@ pub(crate) struct Watch {
     /// Print one JSON object a hit
     #[arg(long)]
     json: bool,
-    /// Download every new record, if the server cannot narrow the query
+    /// Read every new record, if there is no index and trapdoors cannot narrow the query
     #[arg(long, conflicts_with = "grant")]
     scan: bool,
     #[command(flatten)]
-    state: State,
-    #[command(flatten)]
-    inboxes: Inboxes,
+    inboxes: Routed,
 }
 
 impl Watch {
@@ -50,7 +49,7 @@ impl Watch {
             return self.as_gateway(grant);
         }
         let query = args::query(&self.query)?;
-        let store = match self.inboxes.at.address()? {
+        let store = match self.inboxes.at().address()? {
             Address::Folder(path) => path.canonicalize().unwrap_or(path).display().to_string(),
             Address::Url(url) => url,
         };
@@ -92,8 +91,8 @@ impl Watch {
 
     fn as_gateway(&self, file: &Path) -> Result<Status> {
         let gateway = Gateway::read(file)?;
-        let url = self.inboxes.at.server.as_deref().unwrap_or(gateway.url());
-        let trust = self.inboxes.at.trust();
+        let url = self.inboxes.at().server.as_deref().unwrap_or(gateway.url());
+        let trust = self.inboxes.at().trust();
         let grant = Zeroizing::new(std::fs::read(file).map_err(about(file))?);
         let bookmark = self.bookmark(&[&grant])?;
         let explain = explain_stale(&bookmark);
@@ -123,7 +122,7 @@ impl Watch {
         let program = self.exec.as_deref().unwrap_or(Path::new(""));
         let mut identity = watched.to_vec();
         identity.push(program.as_os_str().as_encoded_bytes());
-        Ok(Bookmark::open(&self.state.path("watches")?, &identity)?)
+        Ok(Bookmark::open(&self.inboxes.state.path("watches")?, &identity)?)
     }
 }
 

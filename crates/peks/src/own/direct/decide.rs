@@ -1,14 +1,12 @@
 //! Deciding whether a record that the server returned is a hit.
 
-use std::io;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use peks_record::Header;
 use peks_text::{Format, Query, Verdict};
 
-use super::{Hit, Owner, Record, SearchOptions};
-use crate::Error;
+use crate::{Error, Hit, Owner, Record, SearchOptions};
 
 /// What is known of a candidate once its header is open.
 pub(super) enum Opened {
@@ -48,7 +46,7 @@ impl Owner {
             return Ok(Opened::Hits(Vec::new()));
         }
         let record = Arc::new(record);
-        let Some(query) = query else { return Ok(Opened::Hits(vec![whole(record)])) };
+        let Some(query) = query else { return Ok(Opened::Hits(vec![Hit::whole(record)])) };
 
         let holds = |term: &peks_text::Term| header.holds(term.as_bytes());
         let verdict = query.decide(record.description(), record.facts(), holds);
@@ -58,7 +56,7 @@ impl Owner {
         let candidate = Candidate { record, header, verdict, sealed_content };
         Ok(match verdict {
             Verdict::No => Opened::Hits(Vec::new()),
-            Verdict::Yes if !wants_text => Opened::Hits(vec![whole(candidate.record)]),
+            Verdict::Yes if !wants_text => Opened::Hits(vec![Hit::whole(candidate.record)]),
             _ if format == Format::Log || candidate.needs_fetch() => {
                 Opened::Unread(Box::new(candidate))
             }
@@ -74,9 +72,10 @@ impl Owner {
             let search = |header: &Header, sealed: &[u8]| {
                 let text = header.text(sealed);
                 let hits = query.hits_in_text(record.description(), record.facts(), text);
-                hits.map_err(|error| Error::Record { id, cause: fault_in_text(&error) })
+                hits.map_err(Error::text(id))
             };
-            let fetch = |header: &Header| search(header, &self.store.text(self.key.inbox(), id)?);
+            let fetch =
+                |header: &Header| search(header, &self.store()?.text(self.key.inbox(), id)?);
             match sealed_content {
                 Some(sealed) => search(&header, &sealed)?,
                 None => self.with_current_header(id, &header, fetch)?,
@@ -87,17 +86,9 @@ impl Owner {
         };
         // What the header alone has decided, such as a date, leaves nothing to point at in the text.
         if hits.is_empty() && verdict == Verdict::Yes {
-            return Ok(vec![whole(record)]);
+            return Ok(vec![Hit::whole(record)]);
         }
-        let first_line = record.link().map_or(1, |link| link.line);
-        let hits = hits.into_iter().map(|hit| Hit {
-            record: record.clone(),
-            date: hit.date,
-            line: hit.line.map(|line| first_line + line),
-            text: hit.text,
-            highlights: hit.highlights,
-        });
-        Ok(hits.collect())
+        Ok(hits.into_iter().map(|hit| Hit::within(&record, hit)).collect())
     }
 }
 
@@ -105,18 +96,4 @@ impl Owner {
 fn is_copy_from_before(record: &Record, since: Option<Timestamp>) -> bool {
     let first_arrival = record.metadata.draft.history.first_arrival;
     first_arrival.zip(since).is_some_and(|(first, since)| first < since)
-}
-
-/// A text part is read from memory, so every failure is the record's.
-fn fault_in_text(error: &io::Error) -> peks_record::Error {
-    match error.kind() {
-        io::ErrorKind::Unsupported => peks_record::Error::Unsupported("a kind of text part".into()),
-        _ => peks_record::Error::Altered,
-    }
-}
-
-/// A hit that is all of a record, without its text.
-fn whole(record: Arc<Record>) -> Hit {
-    let date = record.facts().first;
-    Hit { record, date, line: None, text: String::new(), highlights: Vec::new() }
 }

@@ -1,21 +1,22 @@
-//! Choosing the newest hits of a search, and the order in which a person reads them.
+//! Choosing the best hits of a search, and the order in which a person reads them.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use crate::Hit;
+use crate::{Date, Hit};
 
-/// The newest of the hits that it is given. It holds about twice its limit, however many those are.
+/// The best of the hits that it is given. It holds about twice its limit, however many those are.
 ///
-/// Of two hits with one date, the one that is added later is the newer.
+/// The better of two hits has the higher [score](Hit::score), or else the later date, or else was
+/// added later.
 #[derive(Debug)]
-pub struct NewestHits {
+pub struct BestHits {
     limit: usize,
     /// In the order added.
     hits: Vec<Hit>,
 }
 
-impl NewestHits {
+impl BestHits {
     /// Keeps at most `limit` hits.
     pub fn new(limit: usize) -> Self {
         Self { limit, hits: Vec::new() }
@@ -30,14 +31,15 @@ impl NewestHits {
         }
     }
 
-    /// Mails and files, newest first, and then the lines of each log in order.
+    /// Mails and files, best first, and then the lines of each log in order. Lines that have scores
+    /// stand among the mails and files.
     pub fn into_sorted(mut self) -> Vec<Hit> {
         self.trim();
         let (mut documents, mut lines): (Vec<_>, Vec<_>) =
-            self.hits.into_iter().partition(|hit| hit.line.is_none());
-        // The sort is stable, so among equal dates this puts the later one first.
+            self.hits.into_iter().partition(|hit| hit.line.is_none() || hit.score.is_some());
+        // The sort is stable, so among equals this puts the later one first.
         documents.reverse();
-        documents.sort_by_key(|hit| Reverse(hit.date));
+        documents.sort_by_key(|hit| Reverse(merit(hit)));
 
         // Logs come in the order of their first hits.
         let mut ranks = HashMap::new();
@@ -50,19 +52,24 @@ impl NewestHits {
         documents
     }
 
-    /// Drops the oldest hits beyond the limit, and keeps the order of the rest.
+    /// Drops the worst hits beyond the limit, and keeps the order of the rest.
     fn trim(&mut self) {
         if self.hits.len() <= self.limit {
             return;
         }
         let excess = self.hits.len() - self.limit;
-        let mut ages: Vec<_> = self.hits.iter().map(|hit| hit.date).zip(0_usize..).collect();
-        let newest_dropped = *ages.select_nth_unstable(excess - 1).1;
+        let mut merits: Vec<_> = self.hits.iter().map(merit).zip(0_usize..).collect();
+        let best_dropped = *merits.select_nth_unstable(excess - 1).1;
         let mut position = 0;
         self.hits.retain(|hit| {
-            let is_kept = (hit.date, position) > newest_dropped;
+            let is_kept = (merit(hit), position) > best_dropped;
             position += 1;
             is_kept
         });
     }
+}
+
+/// A score is never negative, so its bits sort as it does.
+fn merit(hit: &Hit) -> (Option<u32>, Date) {
+    (hit.score.map(f32::to_bits), hit.date)
 }

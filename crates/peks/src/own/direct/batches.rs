@@ -1,0 +1,195 @@
+//! A search through the store's Test, a batch at a time.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::sync::LazyLock;
+
+use peks_record::{Month, RecordId};
+use peks_store::{Cursor, Page, Pages};
+use peks_text::log::MAX_CHUNK_LEN;
+use peks_text::{Format, Query};
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use super::decide::Opened;
+use crate::own::chunks::Chunks;
+use crate::own::filter::Filter;
+use crate::own::source::Search;
+use crate::{Error, Found, Hit, Owner, SearchOptions};
+
+/// A batch holds the hits of this many full chunks of logs for each thread, and of no more in all.
+const CHUNKS_A_THREAD: usize = 2;
+const MAX_CHUNKS: usize = 16;
+
+/// The threads that wait for a store. On the global pool they would keep the cores idle, and could
+/// starve a server in this process, which scans there.
+static FETCHERS: LazyLock<ThreadPool> = LazyLock::new(|| {
+    let pool = ThreadPoolBuilder::new().num_threads(rayon::current_num_threads());
+    pool.thread_name(|_| "peks-fetch".into()).build().expect("the system starts a few threads")
+});
+
+/// With no query, each record that the store returns is one hit.
+pub(super) struct Tested<'a> {
+    owner: Owner,
+    query: Option<&'a Query>,
+    filter: Option<Filter>,
+    options: SearchOptions,
+    /// The pages, and the month in which their trapdoors were made.
+    pages: Option<(Pages, Month)>,
+    /// The candidates of the latest page that no batch has had yet, and the position after that page.
+    waiting: VecDeque<(RecordId, Result<Opened, Error>)>,
+    page_end: Option<Cursor>,
+    chunks: Chunks,
+}
+
+impl<'a> Tested<'a> {
+    pub(super) fn new(
+        owner: &Owner,
+        query: Option<&'a Query>,
+        filter: Option<Filter>,
+        options: SearchOptions,
+    ) -> Self {
+        Self {
+            owner: owner.clone(),
+            query,
+            filter,
+            options,
+            pages: None,
+            waiting: VecDeque::new(),
+            page_end: None,
+            chunks: Chunks::new(owner.direct()),
+        }
+    }
+
+    fn start(&self) -> Result<Pages, Error> {
+        let mut search = match &self.filter {
+            Some(filter) => self.owner.request(filter, self.options.since)?,
+            None => peks_store::Search::everything(self.owner.key.inbox()),
+        };
+        search.after = self.options.after.clone();
+        search.since = self.options.since;
+        search.follow = self.options.follow;
+        search.bodies = self.options.text;
+        Ok(self.owner.store()?.search(search)?)
+    }
+
+    fn advance(&mut self) -> Result<Option<Found>, Error> {
+        if self.waiting.is_empty() {
+            let Some(page) = self.next_page()? else { return Ok(None) };
+            self.open_page(page);
+        }
+        let hits = self.next_hits()?;
+        // The cursor moves only past whole pages, so that a search which resumes misses nothing.
+        if self.waiting.is_empty() {
+            self.options.after = self.page_end.take();
+        }
+        let unreadable = mem::take(&mut self.chunks.omissions.unreadable);
+        let damaged = mem::take(&mut self.chunks.omissions.damaged);
+        Ok(Some(Found { hits, unreadable, damaged }))
+    }
+
+    /// When following, the first call of a new month starts again, to renew monthly trapdoors.
+    fn next_page(&mut self) -> Result<Option<Page>, Error> {
+        let renews = self.options.follow && self.owner.key.is_monthly();
+        let now = Month::now();
+        let (mut pages, month) = match self.pages.take() {
+            Some((pages, month)) if !renews || month == now => (pages, month),
+            _ => (self.start()?, now),
+        };
+        let page = pages.next().transpose()?;
+        self.pages = Some((pages, month));
+        Ok(page)
+    }
+
+    fn open_page(&mut self, page: Page) {
+        if self.options.follow {
+            // Logs have grown since the last page.
+            self.chunks = Chunks::new(self.owner.direct());
+        }
+        let Self { ref owner, query, .. } = *self;
+        let options = &self.options;
+        let open = |found: peks_store::Hit| {
+            (found.envelope.preamble.id, owner.open_candidate(found, query, options))
+        };
+        self.waiting = page.hits.into_par_iter().map(open).collect();
+        self.page_end = Some(page.cursor);
+        page.damaged.into_iter().for_each(|id| self.chunks.omissions.add_damaged(id));
+    }
+
+    /// The hits of as many waiting candidates as there is room for.
+    fn next_hits(&mut self) -> Result<Vec<Hit>, Error> {
+        let Self { ref owner, query, .. } = *self;
+        let batch: Vec<_> = self.waiting.drain(..self.batch_len()).collect();
+        let needs_fetch = batch.iter().any(|(_, opened)| match opened {
+            Ok(Opened::Unread(candidate)) => candidate.needs_fetch(),
+            _ => false,
+        });
+        let decide = |(id, opened): (RecordId, Result<Opened, Error>)| {
+            let hits = opened.and_then(|opened| match opened {
+                Opened::Hits(hits) => Ok(hits),
+                Opened::Unread(candidate) => {
+                    owner.hits_in(*candidate, query.expect("only a query reads content"))
+                }
+            });
+            (id, hits)
+        };
+        // Rayon does the work of a single candidate on this thread.
+        let is_parallel = batch.len() > 1;
+        let decide_all = || batch.into_par_iter().map(decide).collect::<Vec<_>>();
+        let decided =
+            if needs_fetch && is_parallel { FETCHERS.install(decide_all) } else { decide_all() };
+
+        let mut by_record = Vec::new();
+        for (id, hits) in decided {
+            let hits = self.chunks.omissions.tolerate(owner, id, hits)?;
+            by_record.extend(hits.filter(|hits| !hits.is_empty()));
+        }
+        if query.is_none() {
+            return Ok(by_record.into_iter().flatten().collect());
+        }
+        // This searches again, so it must not run on the pool: a store in this process needs that.
+        self.chunks.ask_siblings(by_record.iter().map(|hits| &*hits[0].record))?;
+        let mut current = Vec::new();
+        for hits in by_record {
+            // A fragment's line is a hit of the chunk that finished it, if it is one at all.
+            if self.chunks.successor(&hits[0].record)?.is_none() {
+                current.extend(hits);
+            }
+        }
+        Ok(current)
+    }
+
+    /// How many of the waiting candidates make the next batch.
+    fn batch_len(&self) -> usize {
+        // A search that finds nothing should not start the pool's threads just to count them.
+        if self.waiting.len() <= 1 {
+            return self.waiting.len();
+        }
+        let chunks = MAX_CHUNKS.min(CHUNKS_A_THREAD * rayon::current_num_threads());
+        let mut text_len = 0;
+        let fills_batch = |(_, opened): &(RecordId, Result<Opened, Error>)| {
+            let Ok(Opened::Unread(candidate)) = opened else { return false };
+            if candidate.record.description().format == Format::Log {
+                text_len += candidate.record.size();
+            }
+            text_len >= (chunks * MAX_CHUNK_LEN) as u64
+        };
+        self.waiting.iter().position(fills_batch).map_or(self.waiting.len(), |last| last + 1)
+    }
+}
+
+impl Search for Tested<'_> {
+    fn next_batch(&mut self) -> Result<Option<Found>, Error> {
+        let batch = self.advance();
+        if batch.is_err() {
+            self.pages = None;
+            self.waiting.clear();
+            self.chunks = Chunks::new(self.owner.direct());
+        }
+        batch
+    }
+
+    fn cursor(&self) -> Option<&Cursor> {
+        self.options.after.as_ref()
+    }
+}

@@ -1,0 +1,77 @@
+//! `rm`.
+
+use std::io;
+
+use anyhow::{Result, bail};
+use clap::Args;
+use peks::{File, Format, Owners};
+
+use crate::args::Scope;
+use crate::route::Routed;
+use crate::selection::{Purpose, Selection, print_table};
+use crate::status::Status;
+use crate::terminal::{counted, say};
+
+#[derive(Args)]
+#[command(mut_arg("scan", |scan| scan.conflicts_with("ids")))]
+#[command(mut_arg("since", |since| since.conflicts_with("ids")))]
+pub(crate) struct Remove {
+    /// Their ids, or unique beginnings of those; if one is wrong, nothing is deleted
+    #[arg(required_unless_present = "query", conflicts_with = "query", value_name = "ID")]
+    ids: Vec<String>,
+    /// Delete the files in which this has a hit, after listing them and asking; a log goes whole
+    #[arg(long, value_name = "QUERY", num_args = 1..)]
+    query: Vec<String>,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    inboxes: Routed,
+}
+
+impl Remove {
+    pub(crate) fn run(self) -> Result<Status> {
+        let owners = self.inboxes.open()?;
+        if !self.query.is_empty() {
+            return self.by_query(&owners);
+        }
+        report(owners.delete(&self.ids)?.len());
+        Ok(Status::Success)
+    }
+
+    fn by_query(self, owners: &Owners) -> Result<Status> {
+        let selection = Selection { query: self.query, scope: self.scope };
+        let (lists, status) = selection.files(owners, Purpose::List)?;
+        let files: Vec<_> = lists.iter().flatten().collect();
+        if files.is_empty() {
+            say("The query has no hit, so nothing is deleted.");
+            return Ok(status);
+        }
+        print_table(&files)?;
+        if !self.yes && !is_confirmed(&files)? {
+            bail!("nothing is deleted; answer yes, or give --yes");
+        }
+        let mut deleted = 0;
+        for (owner, files) in owners.iter().zip(&lists).filter(|(_, files)| !files.is_empty()) {
+            let ids: Vec<_> = files.iter().map(|file| file.id().to_string()).collect();
+            deleted += owner.delete(&ids)?.len();
+        }
+        report(deleted);
+        Ok(status)
+    }
+}
+
+fn is_confirmed(files: &[&File]) -> Result<bool> {
+    let has_log = files.iter().any(|file| file.first().description().format == Format::Log);
+    let logs = if has_log { ", each log with all its lines" } else { "" };
+    say(format_args!("Delete {} for good{logs}? [y/N]", counted(files.len() as u64, "file")));
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(matches!(&*answer.trim().to_lowercase(), "y" | "yes"))
+}
+
+fn report(deleted: usize) {
+    say(format_args!("Deleted {}.", counted(deleted as u64, "file")));
+}
