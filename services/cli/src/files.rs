@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use peks::{Device, File, Place, PutOptions, Sender, ServerOptions};
+use peks::{Device, File, Owners, Place, PutOptions, Sender, ServerOptions};
 use serde_json::{Value, json};
 
 use crate::args::{self, Token};
@@ -37,7 +37,11 @@ pub(crate) struct List {
 
 impl List {
     pub(crate) fn run(self) -> Result<Status> {
-        let (lists, status) = self.selection.files(&self.inboxes.open()?, Purpose::List)?;
+        self.inboxes.answer(|owners| self.list(owners))
+    }
+
+    fn list(&self, owners: &Owners) -> Result<Status> {
+        let (lists, status) = self.selection.files(owners, Purpose::List)?;
         let mut files: Vec<_> = lists.iter().flatten().collect();
         if let Some(limit) = self.limit {
             // The sort is stable, so among equal dates this puts the later one first.
@@ -173,9 +177,13 @@ pub(crate) struct Sources {
 
 impl Sources {
     pub(crate) fn run(self) -> Result<Status> {
+        self.inboxes.answer(|owners| self.list(owners))
+    }
+
+    fn list(&self, owners: &Owners) -> Result<Status> {
         let mut status = Status::Success;
         let mut files = Vec::new();
-        for owner in self.inboxes.open()? {
+        for owner in owners {
             let listing = owner.files()?;
             status =
                 status.max(incomplete::report_omissions(&listing.unreadable, &listing.damaged));

@@ -81,7 +81,7 @@ enum Command {
     Put(put::Put),
     /// Find mails, files and lines of logs
     Search(search::Search),
-    /// Build or update this device's private index, through which searches tell a server nothing
+    /// Build or update this device's private index, which hides queries from the server
     Index(index::Index),
     /// Report each new hit as it arrives
     Watch(watch::Watch),

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use peks::Format;
 use peks::mail::Mail;
+use peks::{Format, Owners};
 use peks_file::Access;
 
 use crate::args::Address;
@@ -58,7 +58,10 @@ pub(crate) struct Show {
 
 impl Show {
     pub(crate) fn run(self) -> Result<Status> {
-        let owners = self.inboxes.open()?;
+        self.inboxes.answer(|owners| self.show(owners))
+    }
+
+    fn show(&self, owners: &Owners) -> Result<Status> {
         let (owner, file) = owners.file(&self.id)?;
         let description = file.first().description();
         match description.format {

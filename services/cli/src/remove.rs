@@ -15,6 +15,7 @@ use crate::terminal::{counted, say};
 #[derive(Args)]
 #[command(mut_arg("scan", |scan| scan.conflicts_with("ids")))]
 #[command(mut_arg("since", |since| since.conflicts_with("ids")))]
+#[command(mut_arg("offline", |offline| offline.hide(true)))]
 pub(crate) struct Remove {
     /// Their ids, or unique beginnings of those; if one is wrong, nothing is deleted
     #[arg(required_unless_present = "query", conflicts_with = "query", value_name = "ID")]
@@ -22,7 +23,7 @@ pub(crate) struct Remove {
     /// Delete the files in which this has a hit, after listing them and asking; a log goes whole
     #[arg(long, value_name = "QUERY", num_args = 1..)]
     query: Vec<String>,
-    /// Do not ask
+    /// Delete what --query finds without asking
     #[arg(long, short)]
     yes: bool,
     #[command(flatten)]
@@ -33,6 +34,7 @@ pub(crate) struct Remove {
 
 impl Remove {
     pub(crate) fn run(self) -> Result<Status> {
+        self.inboxes.require_store()?;
         let owners = self.inboxes.open()?;
         if !self.query.is_empty() {
             return self.by_query(&owners);

@@ -27,7 +27,7 @@ Queries:
 #[derive(Args)]
 #[command(after_help = SYNTAX)]
 pub(crate) struct Search {
-    /// What to find; several arguments are joined by spaces. With -n and none, the newest
+    /// What to find; several arguments are joined by spaces. With -n it may be left out
     #[arg(required_unless_present = "limit")]
     query: Vec<String>,
     /// Print only the number of hits
@@ -63,9 +63,12 @@ impl Search {
     pub(crate) fn run(self) -> Result<Status> {
         let query =
             if self.query.is_empty() { Query::everything() } else { args::query(&self.query)? };
-        let owners = self.inboxes.open()?;
+        self.inboxes.answer(|owners| self.search(owners, &query))
+    }
+
+    fn search(&self, owners: &Owners, query: &Query) -> Result<Status> {
         let (count, status) =
-            if self.count { self.count(&owners, &query)? } else { self.print(&owners, &query)? };
+            if self.count { self.count(owners, query)? } else { self.print(owners, query)? };
         if count == 0 {
             owners.iter().try_for_each(warn_if_empty)?;
         }

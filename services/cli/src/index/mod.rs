@@ -9,13 +9,13 @@ use crate::args::{Inboxes, State};
 
 #[derive(Args)]
 pub(crate) struct Index {
-    /// Go on keeping it up to date, until stopped
+    /// Go on keeping the index up to date, until stopped
     #[arg(long, short)]
     follow: bool,
-    /// Throw it away, and build it from nothing
+    /// Throw the index away, and build it from nothing
     #[arg(long)]
     rebuild: bool,
-    /// Print its size and age, and change nothing
+    /// Print the index's folder, size and age, and change nothing
     #[arg(long, conflicts_with_all = ["follow", "rebuild"])]
     status: bool,
     #[command(flatten)]

@@ -23,6 +23,7 @@ use crate::{incomplete, time};
 
 #[derive(Args)]
 #[command(mut_arg("key", |key| key.required(false).required_unless_present("grant")))]
+#[command(mut_arg("offline", |offline| offline.hide(true)))]
 pub(crate) struct Watch {
     /// What to report, as for `peks search`
     #[arg(required_unless_present = "grant", conflicts_with = "grant")]
@@ -45,6 +46,7 @@ pub(crate) struct Watch {
 
 impl Watch {
     pub(crate) fn run(self) -> Result<Status> {
+        self.inboxes.require_store()?;
         if let Some(grant) = &self.grant {
             return self.as_gateway(grant);
         }
