@@ -36,10 +36,12 @@ impl Desk {
         static KEY: LazyLock<SecretKey> =
             LazyLock::new(|| SecretKey::generate(KeyOptions::default(), &mut os_rng()).unwrap());
         let desk = Self { folder: tempfile::tempdir().unwrap(), address: None, server: None };
+        fs::create_dir(desk.path("tmp")).unwrap();
         peks::create_key_files(&desk.path("owner"), &KEY, None).unwrap();
         desk
     }
 
+    /// With a server that is not the user's own, so that searches go through an index.
     pub(crate) fn served() -> Self {
         let mut desk = Self::local();
         desk.start_server();
@@ -90,10 +92,7 @@ impl Desk {
         let mut command = Command::new("sh");
         command.args(["-c", line]).current_dir(&self.folder).env_clear().stdin(Stdio::null());
         command.env("PATH", format!("{}:{}", programs.display(), env::var("PATH").unwrap()));
-        command
-            .env("HOME", self.path("home"))
-            .env("TMPDIR", self.folder.path())
-            .env("TERM", "xterm");
+        command.env("HOME", self.path("home")).env("TMPDIR", self.path("tmp")).env("TERM", "xterm");
         command.envs([
             ("PEKS_KEY", "owner.key"),
             ("PEKS_TO", "owner.pub"),

@@ -103,6 +103,7 @@ fn a_full_disk_is_worth_retrying_and_the_server_recovers() {
     desk.fails("peks put b", 75, "try again");
     desk.fails("peks put c", 75, "try again");
     assert_eq!(desk.count("heron"), 1);
+    assert_eq!(desk.ok("peks search --trapdoors --count heron").out, "1\n");
     leave_room(None);
     desk.ok("peks put a b c");
     assert_eq!(desk.count("heron"), 3);

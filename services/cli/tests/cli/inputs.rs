@@ -158,5 +158,7 @@ fn a_mail_and_results_of_six_mebibytes_need_no_settings() {
     assert!(
         desk.ok(&format!("peks get {}", desk.id("subject:large"))).out == mail("Large", 3, &text)
     );
-    assert_eq!(desk.ok("peks search heron").out.lines().count(), (6 << 10) + 1);
+    for line in ["peks search heron", "peks search --trapdoors heron"] {
+        assert_eq!(desk.ok(line).out.lines().count(), (6 << 10) + 1, "{line}");
+    }
 }

@@ -2,15 +2,19 @@
 
 #![cfg(unix)]
 
+mod corpus;
 mod desk;
 mod failures;
 mod frozen;
 mod habits;
+mod index;
+mod index_faults;
 mod inputs;
 mod keys;
 mod mending;
 mod months;
 mod notes;
 mod output;
+mod removing;
 mod sharing;
 mod unattended;

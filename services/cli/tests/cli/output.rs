@@ -108,9 +108,19 @@ fn the_demo_finds_its_sample_or_a_folder_and_leaves_nothing() {
     let desk = three_mails();
     let before = desk.ok("find .").out;
     let shown = desk.ok("peks demo").out;
-    assert_eq!(shown.matches("found and decrypted").count(), 4, "{shown}");
-    assert!(!shown.contains("\n0 hits"), "{shown}");
-    assert!(desk.ok("peks demo in heron").out.contains("3 hits found"));
+    let accounts = |way: &str| -> Vec<(&str, &str)> {
+        let rows = shown.lines().filter_map(|row| row.strip_prefix(way));
+        let split = rows.map(|row| row.split_once(" in ").unwrap());
+        split.map(|(hits, rest)| (hits, rest.split_once("s. The server saw ").unwrap().1)).collect()
+    };
+    let by_trapdoors = accounts("  By trapdoors: ");
+    let by_index = accounts("  By the index: ");
+    assert_eq!([by_trapdoors.len(), by_index.len()], [4, 4], "{shown}");
+    for ((hits, seen), by_index) in by_trapdoors.into_iter().zip(by_index) {
+        assert!(hits != "0 hits" && seen.contains("trapdoor"), "{shown}");
+        assert_eq!(by_index, (hits, "1 request for what is new."), "{shown}");
+    }
+    assert_eq!(desk.ok("peks demo in heron").out.matches(": 3 hits in ").count(), 2);
     assert_eq!(desk.ok("find .").out, before);
 }
 

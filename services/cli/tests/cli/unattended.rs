@@ -11,10 +11,20 @@ use crate::desk::{Desk, eventually, mail};
 
 #[test]
 fn a_watch_misses_nothing_and_its_program_gets_a_subject_as_data() {
+    watch_through_restarts("peks watch");
+}
+
+#[test]
+fn so_does_a_watch_by_trapdoors() {
+    watch_through_restarts("peks watch --trapdoors");
+}
+
+fn watch_through_restarts(command: &str) {
     let mut desk = Desk::served();
     desk.write("note", "#!/bin/sh\nprintf '%s\\n' \"$PEKS_HIT_SUBJECT\" >> seen\n");
     desk.ok("chmod +x note; echo urgent before | peks put -");
-    let watch = |desk: &Desk| desk.spawn("peks watch urgent --exec ./note > /dev/null 2> said");
+    let line = format!("{command} urgent --exec ./note > /dev/null 2> said");
+    let watch = |desk: &Desk| desk.spawn(&line);
     let deliver = |desk: &Desk, subject| {
         desk.write("mail", mail(subject, 3, "urgent"));
         desk.ok("peks put - < mail; echo routine | peks put -");
