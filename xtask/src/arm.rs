@@ -61,7 +61,8 @@ fn exchange(project: &Shell, native: &Path, target: Target) -> Result<()> {
     for (query, count) in COUNTS {
         let found = cmd!(sh, "{native} search --key owner.key --count {query}");
         ensure!(found.read()? == count, "`{query}` does not find {count} of the Arm client's mail");
-        let found = arm().args(["search", "--key", "owner.key", "--count", query]);
+        // The sender-only build has no index.
+        let found = arm().args(["search", "--trapdoors", "--key", "owner.key", "--count", query]);
         ensure!(found.read()? == count, "the Arm client does not find {count} for `{query}`");
     }
 

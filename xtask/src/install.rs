@@ -65,6 +65,6 @@ pub(crate) fn run(project: &Shell) -> Result<()> {
 
 fn demo(sh: &Shell, prefix: &Path) -> Result<()> {
     let shown = sh.cmd(prefix.join("bin/peks")).arg("demo").read()?;
-    ensure!(shown.contains("hits found and decrypted"), "the installed demo printed:\n{shown}");
+    ensure!(shown.contains("By the index: "), "the installed demo printed:\n{shown}");
     Ok(())
 }

@@ -29,7 +29,7 @@ use xshell::{Shell, cmd};
 use crate::cross::Target;
 
 const CARGO: &str = env!("CARGO");
-/// Cargo's flag for the `peks` that a Raspberry Pi ships logs with: no local store and no server.
+/// Cargo's flag for the `peks` that a Raspberry Pi ships logs with: no local store, index or server.
 const SENDER_ONLY: &str = "--no-default-features";
 /// Workspace members that are never published.
 const PRIVATE: [&str; 4] = ["peks-benches", "peks-ct", "peks-fuzz", "xtask"];
@@ -58,7 +58,7 @@ enum Task {
         /// Build for a Raspberry Pi instead of this machine
         #[arg(long)]
         target: Option<Target>,
-        /// Pack only `peks`, built without the local store and the demo
+        /// Pack only `peks`, built without the local store, the index and the demo
         #[arg(long)]
         sender_only: bool,
     },

@@ -30,6 +30,9 @@ impl Stage {
         sh.change_dir(folder.path());
         sh.set_var("PATH", format!("{}:{}:/usr/sbin", programs.display(), env::var("PATH")?));
         sh.set_var("XDG_DATA_HOME", folder.path());
+        // The caller's own settings must neither take indexes elsewhere nor change a search's way.
+        sh.set_var("PEKS_STATE", folder.path().join("peks"));
+        sh.set_var("PEKS_TRAPDOORS", "");
         let mut stage = Self { sh, port: 0, groups: Vec::new(), _folder: folder };
         let sh = &stage.sh;
 
