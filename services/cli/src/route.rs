@@ -42,9 +42,11 @@ impl Routed {
         }
         let owners = self.inboxes.open_with(&options)?;
         if self.offline {
-            // Without an index, the command itself says so.
-            for moment in owners.iter().filter_map(indexed_as_of) {
-                say(format_args!("Offline: this is the inbox as of {}.", time::local(moment)));
+            for owner in &owners {
+                // Without an index, the command itself says so.
+                let Some(moment) = indexed_as_of(owner).map(time::local) else { continue };
+                let inbox = owner.key().inbox();
+                say(format_args!("Offline: this is inbox {inbox:.12} as of {moment}."));
             }
         }
         Ok(owners)

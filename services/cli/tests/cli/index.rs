@@ -72,7 +72,8 @@ fn offline_answers_from_the_index_and_says_as_of_when() {
     ] {
         let outcome = desk.ok(&format!("PEKS_TRAPDOORS=1 peks {command} --offline"));
         assert!(outcome.out.contains(words), "{command}: {outcome:?}");
-        assert!(outcome.err.starts_with("Offline: this is the inbox as of 2"), "{outcome:?}");
+        let said = outcome.err;
+        assert!(said.starts_with("Offline: this is inbox ") && said.contains(" as of 2"), "{said}");
     }
     for command in [&format!("rm {id}"), "rm --query heron", "watch heron"] {
         desk.fails(&format!("peks {command} --offline"), 2, "--offline");
