@@ -131,7 +131,9 @@ impl Home {
         };
         let (kind, advice) = match &cause {
             IndexError::Io(error) if error.kind() == io::ErrorKind::StorageFull => {
-                (error.kind(), "make room, and the next update goes on from where this one stopped")
+                let advice = "make room, and the next update goes on from where this one stopped, \
+                              or remove that folder to do without an index";
+                (error.kind(), advice)
             }
             IndexError::Io(error) => {
                 (error.kind(), "mend that, or name another folder with --state")

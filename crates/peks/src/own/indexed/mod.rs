@@ -6,7 +6,7 @@
 //!
 //! | Task | Its modules |
 //! |---|---|
-//! | keeping the index up to date | [`update`], [`feed`], [`reconcile`], [`ingest`] |
+//! | keeping the index up to date | [`update`], [`feed`], [`reconcile`], [`ingest`], [`prepare`] |
 //! | what it keeps | [`home`], [`row`], [`pieces`] |
 //! | answering from it | [`answers`], [`search`], [`follow`], [`stash`] |
 
@@ -16,6 +16,7 @@ mod follow;
 mod home;
 mod ingest;
 mod pieces;
+mod prepare;
 mod reconcile;
 mod row;
 mod search;

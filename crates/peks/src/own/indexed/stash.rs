@@ -32,7 +32,7 @@ impl Stash {
             let start = file.stream_position().map_err(Error::file(folder))?;
             match fetch_one(owner, record, &mut file) {
                 Ok((envelope, len)) => {
-                    drop(fetched.insert(record.id(), (envelope, start..start + len)))
+                    fetched.insert(record.id(), (envelope, start..start + len));
                 }
                 // It matters only if it is wanted, and then it is reported.
                 Err(
@@ -62,7 +62,7 @@ fn fetch_one(owner: &Owner, record: &Record, file: &mut File) -> Result<(Envelop
     let id = record.id();
     let envelope = owner.locate(&id.to_string())?;
     // Padding and frames add less than this. Whatever a server sends beyond it could not open.
-    let most = record.size() + record.size() / 4 + 1024;
+    let most = record.size().saturating_add(record.size() / 4 + 1024);
     let mut sealed = owner.store()?.body(owner.key.inbox(), id)?.take(most);
     let len =
         io::copy(&mut sealed, file).map_err(|error| match error.downcast::<StoreError>() {
