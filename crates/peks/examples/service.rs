@@ -7,7 +7,7 @@ use std::error::Error;
 use std::io::Cursor;
 use std::sync::Arc;
 
-use peks::{Item, KeyOptions, Owner, Place, PutOptions, SecretKey, Sender, os_rng};
+use peks::{Item, KeyOptions, Owner, OwnerOptions, Place, PutOptions, SecretKey, Sender, os_rng};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::{JoinSet, spawn_blocking};
 
@@ -26,7 +26,7 @@ struct AuditEvent {
 async fn main() -> Result<(), Failure> {
     // A real service has only the public key, and the URL of a server that runs elsewhere.
     let folder = tempfile::tempdir()?;
-    let config = peks_server::Config::on_loopback(folder.path());
+    let config = peks_server::Config::on_loopback(folder.path().join("server"));
     let server = spawn_blocking(move || peks_server::start(&config)).await??;
     let place = Place::server(server.url());
     let key =
@@ -44,7 +44,11 @@ async fn main() -> Result<(), Failure> {
     requests.join_all().await.into_iter().collect::<Result<(), _>>()?;
     writer.await??;
 
-    let found = spawn_blocking(move || Owner::new(&place, key)?.search("refund")).await??;
+    // The auditor's first search builds an index, so the server learns nothing of the query.
+    let mut options = OwnerOptions::default();
+    options.state = Some(folder.path().join("auditor"));
+    let search = move || Owner::with_options(&place, key, options)?.search("refund");
+    let found = spawn_blocking(search).await??;
     for hit in &found.hits {
         println!("{}", hit.text);
     }

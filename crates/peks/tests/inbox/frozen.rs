@@ -7,7 +7,7 @@ use peks::*;
 use peks_record::RecordReader;
 use tempfile::TempDir;
 
-use crate::world::{copy_tree, tree};
+use crate::world::{copy_tree, owner_without_index, tree};
 
 fn frozen(name: &str) -> PathBuf {
     Path::new("tests/frozen/v1").join(name)
@@ -53,7 +53,7 @@ fn each_suites_keys_record_trapdoor_and_inbox_still_work() {
             .unwrap()
             .put_with("new", &b"New."[..], &options, |_| {})
             .unwrap();
-        let owner = Owner::new(&place, key).unwrap();
+        let owner = owner_without_index(&place, key);
         assert_eq!(owner.search("heron").unwrap().hits.len(), 2, "{suite}");
         assert_eq!(owner.search("stork").unwrap().hits.len(), 0, "{suite}");
         assert_eq!(body(&owner, &owner.files().unwrap().files[0]), text);
@@ -64,7 +64,7 @@ fn each_suites_keys_record_trapdoor_and_inbox_still_work() {
 fn a_locked_monthly_key_still_finds_its_mail_log_and_file() {
     let (folder, place) = store();
     let key = read_secret_key(&frozen("monthly.key"), || Some("heron".to_owned().into())).unwrap();
-    let owner = Owner::new(&place, key).unwrap();
+    let owner = owner_without_index(&place, key);
     for (query, hits) in [
         ("urgent", 2),
         ("from:billing invoice NOT paid", 1),

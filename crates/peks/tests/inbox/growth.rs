@@ -3,13 +3,12 @@
 use std::io::Write;
 use std::sync::{Arc, Mutex};
 
-use base64::prelude::*;
 use peks::*;
 use peks_record::Heading;
 use peks_seal::{Draft, Mark, Metadata};
 
 use crate::spy::spy;
-use crate::world::{World, key};
+use crate::world::{World, key, mail_with_attachment};
 
 /// Stores a text that reads "heron", as a sender with other rules and further fields would.
 fn put_by_rules(world: &World, rules: u8, keyword: &str, fields: &[u8]) -> RecordId {
@@ -31,7 +30,7 @@ fn a_field_is_skipped_unless_it_is_required() {
     // Field 100 with the value 1, and field 1, `required`, with the value 100.
     let unknown = [0xa0, 0x06, 1];
     let required = [0x08, 100];
-    for world in World::both() {
+    for world in World::all() {
         put_by_rules(&world, 1, "wheron", &unknown);
         assert_eq!(world.find("heron"), ["later"]);
 
@@ -50,27 +49,17 @@ fn a_field_is_skipped_unless_it_is_required() {
 
 #[test]
 fn later_word_rules_fail_a_search_whose_trapdoors_would_miss_the_record() {
-    for world in World::both() {
+    for world in World::all() {
         put_by_rules(&world, 2, "another spelling", &[]);
         assert!(world.owner.search("heron").unwrap_err().needs_upgrade());
         assert!(world.owner.files().unwrap().unreadable[0].needs_upgrade());
     }
 }
 
-/// A mail with this text, and an attachment of 300 kB that has none.
-fn mail_with_attachment(text: &str) -> String {
-    let attachment = BASE64_STANDARD.encode([0, 255, 3].repeat(100_000));
-    format!(
-        "Subject: Plans\nContent-Type: multipart/mixed; boundary=b\n\n--b\n\n{text}\n--b\n\
-         Content-Type: application/octet-stream\nContent-Transfer-Encoding: base64\n\n\
-         {attachment}\n--b--\n"
-    )
-}
-
 #[test]
 fn a_large_mail_is_searched_without_its_body() {
     let mail = mail_with_attachment("The grey heron is back.");
-    for world in World::both() {
+    for world in World::all() {
         world.sender.put("plans.eml", mail.as_bytes()).unwrap();
         assert_eq!(world.find("\"grey heron\""), ["plans.eml"]);
         assert_eq!(world.find("\"heron grey\""), [""; 0]);

@@ -26,7 +26,7 @@ pub(crate) fn upload_altered(
 
 #[test]
 fn a_record_that_matches_every_trapdoor_is_no_hit() {
-    for world in World::both() {
+    for world in World::all() {
         world.sender.put("honest", &b"heron"[..]).unwrap();
         upload_altered(&world, |parts, _| {
             parts.keywords.fill(0);
@@ -38,7 +38,7 @@ fn a_record_that_matches_every_trapdoor_is_no_hit() {
 
 #[test]
 fn a_record_that_does_not_open_is_reported_skipped_and_can_be_deleted() {
-    for world in World::both() {
+    for world in World::all() {
         let other_id = RecordId::from_bytes([1; 16]);
         let renamed = upload_altered(&world, |parts, _| parts.envelope.preamble.id = other_id);
         let garbled = upload_altered(&world, |_, body| *body.last_mut().unwrap() ^= 1);

@@ -3,33 +3,49 @@
 use std::fs;
 
 use peks::*;
-use peks_local::LocalStore;
 
-use crate::world::{World, numbered, stored, tree};
+use crate::world::{World, damage_last_record, numbered, stored};
 
 #[test]
 fn a_log_whose_last_chunk_is_damaged_never_reads_as_whole() {
-    let world = World::local();
-    for line in ["one\n", "two\n"] {
-        world.append("a.log", line);
-        world.put();
-    }
-    let id = world.files()[0].id().to_string();
-    let last = world.owner.search("two").unwrap().hits[0].record.id();
-    let mut segments = tree(&world.path("store/segments"));
-    segments.retain(|(name, _)| name.ends_with("keywords"));
-    let (name, mut bytes) = segments.pop().unwrap();
-    let at = bytes.len() - 1000;
-    bytes[at] ^= 1;
-    fs::write(world.path("store/segments").join(name), bytes).unwrap();
+    for world in World::both_ways() {
+        for line in ["one\n", "two\n"] {
+            world.append("a.log", line);
+            world.put();
+        }
+        let tested = world.owner.with_route(Route::Trapdoors);
+        let id = tested.files().unwrap().files[0].id().to_string();
+        let last = tested.search("two").unwrap().hits[0].record.id();
+        let _mend = damage_last_record(&world.store_folder());
 
-    let mut text = Vec::new();
-    let outcome = world.owner.read(&world.owner.file(&id).unwrap(), &mut text);
-    assert!(matches!(outcome, Err(Error::Incomplete(id)) if id == last), "{outcome:?}");
-    assert_eq!(text, b"one\n");
-    assert!(matches!(world.owner.delete(&[&id]), Err(Error::Incomplete(id)) if id == last));
-    world.owner.delete(&[last.to_string()]).unwrap();
-    assert!(world.owner.files().unwrap().damaged.is_empty());
+        let mut text = Vec::new();
+        let outcome = world.owner.read(&world.owner.file(&id).unwrap(), &mut text);
+        assert!(matches!(outcome, Err(Error::Incomplete(id)) if id == last), "{outcome:?}");
+        assert_eq!(text, b"one\n");
+        assert!(matches!(world.owner.delete(&[&id]), Err(Error::Incomplete(id)) if id == last));
+        world.owner.delete(&[last.to_string()]).unwrap();
+        assert!(world.owner.files().unwrap().damaged.is_empty());
+    }
+}
+
+#[test]
+fn a_damaged_record_is_reported_until_it_is_mended() {
+    for world in World::both_ways() {
+        world.sender.put("sound", &b"heron"[..]).unwrap();
+        world.sender.put("damaged", &b"heron"[..]).unwrap();
+        let mend = damage_last_record(&world.store_folder());
+        let found = world.owner.search("heron").unwrap();
+        assert_eq!(found.hits.len(), 1);
+        assert_eq!(found.damaged.len(), 1);
+        let counted = world.owner.count(&Query::parse("heron").unwrap(), &Default::default());
+        assert_eq!(counted.unwrap().damaged, found.damaged);
+        assert_eq!(world.owner.files().unwrap().damaged, found.damaged);
+
+        mend();
+        // A feed does not tell of a mend, so the index must be told to ask again.
+        world.owner.update_index().unwrap();
+        assert_eq!(world.find("heron"), ["sound", "damaged"]);
+    }
 }
 
 #[test]
@@ -53,16 +69,16 @@ fn nothing_of_a_gzip_file_is_stored_unless_all_of_it_is_sound() {
 
 #[test]
 fn an_expired_beginning_is_no_gap_and_was_not_deleted() {
-    for world in World::both() {
+    for world in World::all() {
         let mut moment = Timestamp::now();
         for line in ["one\n", "two\n", "six\n"] {
             moment = Timestamp::now();
             world.append("a.log", line);
             world.put();
         }
-        let served = world.path("store/store");
-        let store = LocalStore::open(if served.exists() { served } else { world.path("store") });
-        assert_eq!(store.unwrap().expire(Timestamp::UNIX_EPOCH..moment).unwrap(), 2);
+        // An index, if there is one, has the chunks before they expire.
+        assert_eq!(world.files()[0].expired_len(), 0);
+        assert_eq!(world.store().expire(Timestamp::UNIX_EPOCH..moment).unwrap(), 2);
 
         let log = &world.files()[0];
         assert_eq!((log.gaps(), log.expired_len()), (Vec::new(), 8));
@@ -74,5 +90,9 @@ fn an_expired_beginning_is_no_gap_and_was_not_deleted() {
         world.owner.copy(&world.files(), &new.sender, |_| {}).unwrap();
         assert_eq!(new.files()[0].gaps(), []);
         assert_eq!(new.files()[0].expired_len(), 8);
+
+        // A new index hears of no expiry from the feed.
+        world.owner.rebuild_index().unwrap();
+        assert_eq!(world.files()[0].expired_len(), 8);
     }
 }

@@ -6,7 +6,7 @@ use crate::world::{World, numbered, stored};
 
 #[test]
 fn line_ends_and_repeats_survive() {
-    for world in World::both() {
+    for world in World::all() {
         world.write("a.log", "ping\r\nping\r\npong");
         assert_eq!(world.put().lines, 3);
         assert_eq!(world.find("ping"), ["a.log:1", "a.log:2"]);
@@ -17,7 +17,7 @@ fn line_ends_and_repeats_survive() {
 
 #[test]
 fn a_grown_log_adds_only_its_new_lines() {
-    for world in World::both() {
+    for world in World::all() {
         let mut before = 0;
         for end in [10, 11, 7000, 7000, 7005] {
             world.write("a.log", numbered(0..end));
@@ -31,8 +31,8 @@ fn a_grown_log_adds_only_its_new_lines() {
 
 #[test]
 fn a_completed_line_supersedes_its_fragments() {
-    for start in ["", "one\n"] {
-        let world = World::local();
+    let with_start = |start| World::both_ways().map(|world| (world, start));
+    for (world, start) in ["", "one\n"].into_iter().flat_map(with_start) {
         for end in ["disk", "disk fa", "disk failed\nsix\n"] {
             world.write("a.log", format!("{start}{end}"));
             world.put();
@@ -47,73 +47,78 @@ fn a_completed_line_supersedes_its_fragments() {
 
 #[test]
 fn rotation_stores_each_line_once() {
-    let world = World::local();
-    world.write("a.log", "one\ntwo\n");
-    world.put();
-    world.write("a.log", "six\n");
-    world.put();
-    world.write("a.log", "six\nten\n");
-    world.rename("a.log", "a.log.1");
-    world.write("a.log", "new\n");
-    assert_eq!(world.put().lines, 2);
-    assert_eq!(world.texts(), ["one\ntwo\n", "six\nten\n", "new\n"]);
+    for world in World::both_ways() {
+        world.write("a.log", "one\ntwo\n");
+        world.put();
+        world.write("a.log", "six\n");
+        world.put();
+        world.write("a.log", "six\nten\n");
+        world.rename("a.log", "a.log.1");
+        world.write("a.log", "new\n");
+        assert_eq!(world.put().lines, 2);
+        assert_eq!(world.texts(), ["one\ntwo\n", "six\nten\n", "new\n"]);
+    }
 }
 
 #[test]
 fn a_fragment_outlives_a_truncation() {
-    let world = World::local();
-    for content in ["two", "a longer line\n"] {
-        world.write("a.log", content);
-        world.put();
+    for world in World::both_ways() {
+        for content in ["two", "a longer line\n"] {
+            world.write("a.log", content);
+            world.put();
+        }
+        assert_eq!(world.texts(), ["two", "a longer line\n"]);
     }
-    assert_eq!(world.texts(), ["two", "a longer line\n"]);
 }
 
 #[test]
 fn equal_logs_are_both_kept() {
-    let world = World::local();
-    for name in ["a.log", "a.log.1", "b.log"] {
-        world.write(name, "ping\n");
+    for world in World::both_ways() {
+        for name in ["a.log", "a.log.1", "b.log"] {
+            world.write(name, "ping\n");
+        }
+        assert_eq!([stored(&world.put()), stored(&world.put())], [3, 0]);
+        assert_eq!(world.find("ping"), ["a.log:1", "a.log.1:1", "b.log:1"]);
     }
-    assert_eq!([stored(&world.put()), stored(&world.put())], [3, 0]);
-    assert_eq!(world.find("ping"), ["a.log:1", "a.log.1:1", "b.log:1"]);
 }
 
 #[test]
 fn a_rewritten_log_keeps_both_versions() {
-    let world = World::local();
-    for content in ["start\n", "start\nold\n", "start\nnew\n"] {
-        world.write("a.log", content);
-        world.put();
+    for world in World::both_ways() {
+        for content in ["start\n", "start\nold\n", "start\nnew\n"] {
+            world.write("a.log", content);
+            world.put();
+        }
+        assert_eq!(world.texts(), ["start\nold\n", "start\nnew\n"]);
+        world.owner.delete(&[world.files()[0].id().to_string()]).unwrap();
+        assert_eq!(world.texts(), ["start\nnew\n"]);
     }
-    assert_eq!(world.texts(), ["start\nold\n", "start\nnew\n"]);
-    world.owner.delete(&[world.files()[0].id().to_string()]).unwrap();
-    assert_eq!(world.texts(), ["start\nnew\n"]);
 }
 
 #[test]
 fn a_missing_chunk_is_a_gap() {
-    let world = World::local();
-    for content in ["one\n", "one\ntwo\n", "one\ntwo\nsix\n"] {
-        world.write("a.log", content);
-        world.put();
+    for world in World::both_ways() {
+        for content in ["one\n", "one\ntwo\n", "one\ntwo\nsix\n"] {
+            world.write("a.log", content);
+            world.put();
+        }
+        let lost = world.owner.search("two").unwrap().hits[0].record.id();
+        world.store().delete(world.owner.key().inbox(), &[lost]).unwrap();
+        assert_eq!(world.files()[0].gaps().first(), Some(&(4..8)));
+        assert_eq!(world.texts(), ["one\nsix\n"]);
     }
-    let lost = world.owner.search("two").unwrap().hits[0].record.id();
-    let store = peks_local::LocalStore::open(world.path("store")).unwrap();
-    peks_store::Store::delete(&store, world.owner.key().inbox(), &[lost]).unwrap();
-    assert_eq!(world.files()[0].gaps().first(), Some(&(4..8)));
-    assert_eq!(world.texts(), ["one\nsix\n"]);
 }
 
 #[test]
 fn a_line_longer_than_a_chunk_is_stored_whole() {
-    let world = World::local();
-    let log = format!("one\n{}\nsix\n", "x ".repeat(200_000));
-    world.write("a.log", &log);
-    let report = world.put();
-    assert!(report.lines == 3 && report.unindexed.contains_key(&Unindexed::LongLine));
-    assert_eq!(world.find("six"), ["a.log:3"]);
-    assert!(world.texts() == [log] && stored(&world.put()) == 0);
+    for world in World::both_ways() {
+        let log = format!("one\n{}\nsix\n", "x ".repeat(200_000));
+        world.write("a.log", &log);
+        let report = world.put();
+        assert!(report.lines == 3 && report.unindexed.contains_key(&Unindexed::LongLine));
+        assert_eq!(world.find("six"), ["a.log:3"]);
+        assert!(world.texts() == [log] && stored(&world.put()) == 0);
+    }
 }
 
 #[test]
@@ -132,6 +137,9 @@ fn a_hole_hides_no_line() {
                 assert_eq!(world.find("is:unindexed OR NOT heron"), [""; 0]);
             }
             assert!(world.texts() == [log]);
+            if name == "a.log" && len > 4096 {
+                assert_eq!(world.find("heron OR half"), world.indexed().find("heron OR half"));
+            }
         }
     }
 }

@@ -44,7 +44,7 @@ fn a_search_spans_past_and_future_months() {
 
 #[test]
 fn a_watch_gives_what_is_new_and_resumes_from_its_cursor() {
-    for world in World::both() {
+    for world in World::all() {
         let query = Query::parse("heron").unwrap();
         world.sender.put("before", &b"heron"[..]).unwrap();
         let mut options = SearchOptions::default();

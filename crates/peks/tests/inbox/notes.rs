@@ -51,7 +51,7 @@ fn another_world(is_served: bool) -> World {
 
 #[test]
 fn the_last_version_listed_is_the_one_that_the_file_had_last() {
-    for world in World::both() {
+    for world in World::all() {
         for text in ["A", "B", "A", "A", "B", "C", "A", "D", "B", "D"] {
             put_version(&world, text);
             assert_eq!(world.texts().last().unwrap(), text);
@@ -144,20 +144,21 @@ fn a_note_counts_only_from_the_records_sender_and_for_this_inbox() {
 
 #[test]
 fn a_note_that_does_not_open_is_reported_and_can_be_deleted() {
-    let world = World::served();
-    put_versions(&world, &["A", "B"]);
-    let id = RecordId::from_bytes([9; 16]);
-    let junk = world.sender.key().seal_state(id, b"junk", &mut os_rng()).unwrap();
-    fs::write(world.path("junk"), junk).unwrap();
-    put_sealed(&world.place, &world.path("junk"), false).unwrap();
-    assert_eq!(world.owner.files().unwrap().unreadable.len(), 1);
-    world.owner.delete(&[id.to_string()]).unwrap();
-    assert_eq!(world.owner.files().unwrap().unreadable.len(), 0);
+    for world in World::both_ways() {
+        put_versions(&world, &["A", "B"]);
+        let id = RecordId::from_bytes([9; 16]);
+        let junk = world.sender.key().seal_state(id, b"junk", &mut os_rng()).unwrap();
+        fs::write(world.path("junk"), junk).unwrap();
+        put_sealed(&world.place, &world.path("junk"), false).unwrap();
+        assert_eq!(world.owner.files().unwrap().unreadable.len(), 1);
+        world.owner.delete(&[id.to_string()]).unwrap();
+        assert_eq!(world.owner.files().unwrap().unreadable.len(), 0);
+    }
 }
 
 #[test]
 fn what_was_deleted_stays_deleted_through_two_copies() {
-    for first in World::both() {
+    for first in World::all() {
         first.write("a.eml", mail("Gone", "heron"));
         first.write("b.eml", mail("Kept", "heron"));
         first.write("c.log", "heron\nheron");
@@ -180,15 +181,16 @@ fn what_was_deleted_stays_deleted_through_two_copies() {
 
 #[test]
 fn what_was_put_again_is_not_refused_by_a_copy() {
-    let old = World::local();
-    put_version(&old, "heron");
-    old.owner.delete(&[old.files()[0].id().to_string()]).unwrap();
-    let mut again = PutOptions::default();
-    again.again = true;
-    old.put_with(&again);
-    let new = another_world(false);
-    copy_all(&old, &new);
-    assert_eq!(new.texts(), ["heron"]);
+    for old in World::both_ways() {
+        put_version(&old, "heron");
+        old.owner.delete(&[old.files()[0].id().to_string()]).unwrap();
+        let mut again = PutOptions::default();
+        again.again = true;
+        old.put_with(&again);
+        let new = another_world(false);
+        copy_all(&old, &new);
+        assert_eq!(new.texts(), ["heron"]);
+    }
 }
 
 #[test]
@@ -218,26 +220,28 @@ fn a_store_that_takes_no_note_still_deletes_and_the_owner_is_told() {
 
 #[test]
 fn a_copy_keeps_arrivals_and_current_versions() {
-    let old = World::local();
-    put_version(&old, "heron A");
-    let between = Timestamp::now();
-    put_version(&old, "heron B");
-    let new = another_world(true);
-    copy_all(&old, &new);
+    for old in World::both_ways() {
+        put_version(&old, "heron A");
+        let between = Timestamp::now();
+        put_version(&old, "heron B");
+        let new = another_world(true);
+        let new = if old.owner.index_status().unwrap().is_some() { new.indexed() } else { new };
+        copy_all(&old, &new);
 
-    let mut options = SearchOptions::default();
-    options.since = Some(between);
-    let query = Query::parse("heron").unwrap();
-    assert_eq!(new.owner.search_with(&query, &options).unwrap().all().unwrap().hits.len(), 1);
-    assert_eq!(new.owner.files_since(between).unwrap().files.len(), 1);
+        let mut options = SearchOptions::default();
+        options.since = Some(between);
+        let query = Query::parse("heron").unwrap();
+        assert_eq!(new.owner.search_with(&query, &options).unwrap().all().unwrap().hits.len(), 1);
+        assert_eq!(new.owner.files_since(between).unwrap().files.len(), 1);
 
-    // Both versions are there already, so only the note can tell.
-    put_version(&old, "heron A");
-    copy_all(&old, &new);
-    assert_eq!(new.texts(), ["heron B", "heron A"]);
-    old.write("a.txt", "heron C");
-    put_to(&old, &new);
-    assert_eq!(new.texts(), ["heron B", "heron A", "heron C"]);
+        // Both versions are there already, so only the note can tell.
+        put_version(&old, "heron A");
+        copy_all(&old, &new);
+        assert_eq!(new.texts(), ["heron B", "heron A"]);
+        old.write("a.txt", "heron C");
+        put_to(&old, &new);
+        assert_eq!(new.texts(), ["heron B", "heron A", "heron C"]);
+    }
 }
 
 #[test]
@@ -260,36 +264,38 @@ fn a_return_within_one_put_is_noticed() {
 
 #[test]
 fn a_loss_stays_known_when_a_copied_log_grows() {
-    let old = World::local();
-    old.write("a.log", "1\n");
-    follow_to(&old, "1\n");
-    fs::remove_file(old.input("a.log")).unwrap();
-    old.write("a.log", "3\n");
-    follow_to(&old, "1\n3\n");
-    let new = another_world(false);
-    copy_all(&old, &new);
+    for old in World::both_ways() {
+        old.write("a.log", "1\n");
+        follow_to(&old, "1\n");
+        fs::remove_file(old.input("a.log")).unwrap();
+        old.write("a.log", "3\n");
+        follow_to(&old, "1\n3\n");
+        let new = another_world(false);
+        copy_all(&old, &new);
 
-    old.append("a.log", "4\n");
-    let grown = |_: &_| wait_for(&new, "1\n3\n4\n");
-    follow_as(&new.sender_on(&old), &old.input("a.log"), options(&old), grown).0.unwrap();
-    assert_eq!(new.files()[0].losses(), [2]);
+        old.append("a.log", "4\n");
+        let grown = |_: &_| wait_for(&new, "1\n3\n4\n");
+        follow_as(&new.sender_on(&old), &old.input("a.log"), options(&old), grown).0.unwrap();
+        assert_eq!(new.files()[0].losses(), [2]);
+    }
 }
 
 #[test]
 fn a_record_that_claims_anothers_mark_cannot_take_its_place_in_a_copy() {
-    let old = World::local();
-    old.write("a.log", "genuine\n");
-    old.put();
-    let rng = &mut os_rng();
-    let mut metadata = first_metadata(&old);
-    metadata.draft.link = None;
-    let file = fs::File::create(old.path("forged")).unwrap();
-    let sealer = old.sender.key().seal(RecordId::random(rng), rng, file).unwrap();
-    sealer.finish(&metadata.to_bytes(), ["x"], rng).unwrap();
-    put_sealed(&old.place, &old.path("forged"), false).unwrap();
+    for old in World::both_ways() {
+        old.write("a.log", "genuine\n");
+        old.put();
+        let rng = &mut os_rng();
+        let mut metadata = first_metadata(&old);
+        metadata.draft.link = None;
+        let file = fs::File::create(old.path("forged")).unwrap();
+        let sealer = old.sender.key().seal(RecordId::random(rng), rng, file).unwrap();
+        sealer.finish(&metadata.to_bytes(), ["x"], rng).unwrap();
+        put_sealed(&old.place, &old.path("forged"), false).unwrap();
 
-    assert_eq!(old.owner.files().unwrap().unreadable.len(), 1);
-    let new = another_world(false);
-    copy_all(&old, &new);
-    assert_eq!(new.texts(), ["genuine\n"]);
+        assert_eq!(old.owner.files().unwrap().unreadable.len(), 1);
+        let new = another_world(false);
+        copy_all(&old, &new);
+        assert_eq!(new.texts(), ["genuine\n"]);
+    }
 }

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use peks::{BestHits, Error, Owner, Owners, Query, SearchOptions};
+use peks::{BestHits, Error, Owners, Query, SearchOptions};
 
-use crate::world::{World, key};
+use crate::world::{World, key, owner_without_index};
 
 fn owners_of(worlds: &[World]) -> Owners {
-    worlds.iter().map(|world| Owner::new(&world.place, key()).unwrap()).collect()
+    worlds.iter().map(|world| owner_without_index(&world.place, key())).collect()
 }
 
 fn ids(world: &World) -> Vec<String> {

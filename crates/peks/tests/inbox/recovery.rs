@@ -11,7 +11,7 @@ use peks_local::LocalStore;
 use crate::follower::{
     Notices, cut_off, follow, follow_as, follow_to, options, spool_only, wait_for, wait_until,
 };
-use crate::world::{World, copy_tree, generate, stored, tree};
+use crate::world::{World, copy_tree, generate, owner_without_index, stored, tree};
 
 /// The store as a backup had it, at the same server.
 struct Backup(PathBuf);
@@ -149,7 +149,7 @@ fn a_new_key_goes_on_where_the_old_one_stopped() {
         world.compress("a.log", "a.log.1.gz");
         world.write("a.log", "4\n");
 
-        let owner = Owner::new(&world.place, key).unwrap();
+        let owner = owner_without_index(&world.place, key);
         let expected = if is_copied { "1\n2\n3\n4\n" } else { "3\n4\n" };
         let files = || owner.files().unwrap().files;
         let (outcome, _) = follow_as(&new, &world.input("a.log"), options(&world), |_| {

@@ -8,7 +8,7 @@ use std::thread;
 use peks::*;
 use peks_store::{Condition, Search, Store};
 
-use crate::world::{World, key, mail, tree};
+use crate::world::{World, key, mail, owner_without_index, tree};
 
 /// A second server on a world's data, behind a relay that keeps all that passes through it.
 struct Wiretap {
@@ -90,7 +90,7 @@ fn counting_mail_by_words_fetches_no_body() {
     world.sender.put("a.eml", mail("Birds", &body).as_bytes()).unwrap();
     let downloaded = |query: &str| {
         let tap = Wiretap::before(&world);
-        let owner = Owner::new(&tap.place, key()).unwrap();
+        let owner = owner_without_index(&tap.place, key());
         let query = Query::parse(query).unwrap();
         let found = owner.search_with(&query, &SearchOptions::default()).unwrap().all().unwrap();
         assert_eq!(found.hits.len(), 1);
@@ -114,7 +114,7 @@ fn nothing_private_reaches_the_wire_or_the_store() {
         .unwrap()
         .put_paths(&[world.input("")], &options, |_| {})
         .unwrap();
-    let found = Owner::new(&tap.place, key()).unwrap().search("kingfisher marmalade").unwrap();
+    let found = owner_without_index(&tap.place, key()).search("kingfisher marmalade").unwrap();
     assert_eq!(found.hits.len(), 1);
 
     let words = ["quarterly", "Xylophone", "xylophone", "kingfisher", "greenhouse", "marmalade"];
@@ -166,5 +166,5 @@ fn a_server_that_is_down_is_worth_retrying() {
     let place = Place::server(format!("http://{address}"));
     let put = Sender::new(&place, key().public_key().unwrap()).unwrap().put("a", &b"heron"[..]);
     assert!(put.unwrap_err().is_temporary());
-    assert!(Owner::new(&place, key()).unwrap().search("heron").unwrap_err().is_temporary());
+    assert!(owner_without_index(&place, key()).search("heron").unwrap_err().is_temporary());
 }

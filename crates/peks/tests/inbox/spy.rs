@@ -10,19 +10,43 @@ use peks_local::LocalStore;
 use peks_record::Envelope;
 use peks_store::{ChangePages, Changes, IfDeleted, Pages, Replacement, Search, Summary};
 
-type Result<T> = std::result::Result<T, StoreError>;
+pub(crate) type Result<T> = std::result::Result<T, StoreError>;
 
-/// The hook is given a call's name before the call, and the name with `done ` in front after it.
-pub(crate) struct Spy<F> {
-    store: LocalStore,
-    hook: F,
+/// What a store does beside its work, or in its place.
+pub(crate) trait Conduct: Send + Sync + 'static {
+    /// Is given a call's name before the call, and the name with `done ` in front after it.
+    fn hook(&self, name: &str) -> Result<()>;
+
+    fn summary(&self, store: &LocalStore, inbox: InboxId) -> Result<Summary> {
+        store.summary(inbox)
+    }
+
+    fn search(&self, store: &LocalStore, search: Search) -> Result<Pages> {
+        store.search(search)
+    }
+
+    fn changes(&self, store: &LocalStore, changes: Changes) -> Result<ChangePages> {
+        store.changes(changes)
+    }
 }
 
+impl<F: Fn(&str) -> Result<()> + Send + Sync + 'static> Conduct for F {
+    fn hook(&self, name: &str) -> Result<()> {
+        self(name)
+    }
+}
+
+pub(crate) struct Spy<C> {
+    store: LocalStore,
+    pub(crate) conduct: C,
+}
+
+/// An honest store with a [hook](Conduct::hook).
 pub(crate) fn spy(
     folder: &Path,
     hook: impl Fn(&str) -> Result<()> + Send + Sync + 'static,
 ) -> Arc<dyn Store> {
-    Arc::new(Spy { store: LocalStore::open(folder).unwrap(), hook })
+    Spy::new(folder, hook)
 }
 
 /// What a client sees of a server that was killed.
@@ -30,16 +54,20 @@ pub(crate) fn killed() -> StoreError {
     StoreError::Unavailable("killed".into())
 }
 
-impl<F: Fn(&str) -> Result<()>> Spy<F> {
+impl<C: Conduct> Spy<C> {
+    pub(crate) fn new(folder: &Path, conduct: C) -> Arc<Self> {
+        Arc::new(Self { store: LocalStore::open(folder).unwrap(), conduct })
+    }
+
     fn call<T>(&self, name: &str, call: impl FnOnce(&LocalStore) -> Result<T>) -> Result<T> {
-        (self.hook)(name)?;
+        self.conduct.hook(name)?;
         let answer = call(&self.store)?;
-        (self.hook)(&format!("done {name}"))?;
+        self.conduct.hook(&format!("done {name}"))?;
         Ok(answer)
     }
 }
 
-impl<F: Fn(&str) -> Result<()> + Send + Sync> Store for Spy<F> {
+impl<C: Conduct> Store for Spy<C> {
     fn presence(&self, inbox: InboxId, ids: &[RecordId]) -> Result<Vec<Presence>> {
         self.call("presence", |store| store.presence(inbox, ids))
     }
@@ -49,15 +77,15 @@ impl<F: Fn(&str) -> Result<()> + Send + Sync> Store for Spy<F> {
     }
 
     fn summary(&self, inbox: InboxId) -> Result<Summary> {
-        self.call("summary", |store| store.summary(inbox))
+        self.call("summary", |store| self.conduct.summary(store, inbox))
     }
 
     fn search(&self, search: Search) -> Result<Pages> {
-        self.call("search", |store| store.search(search))
+        self.call("search", |store| self.conduct.search(store, search))
     }
 
     fn changes(&self, changes: Changes) -> Result<ChangePages> {
-        self.call("changes", |store| store.changes(changes))
+        self.call("changes", |store| self.conduct.changes(store, changes))
     }
 
     fn locate(&self, inbox: InboxId, ids: RangeInclusive<RecordId>) -> Result<Vec<Envelope>> {

@@ -9,7 +9,7 @@ use peks_local::LocalStore;
 use peks_store::Search;
 
 use crate::spy::{killed, spy};
-use crate::world::{copy_tree, serve, tree};
+use crate::world::{copy_tree, keeping_state, owner_without_index, serve, tree};
 
 const QUERIES: [&str; 6] = [
     "urgent",
@@ -59,7 +59,8 @@ fn format_versions(folder: &Path) -> Vec<u8> {
 
 #[test]
 fn an_inbox_that_mixes_both_formats_answers_the_same_afterwards() {
-    for is_served in [false, true] {
+    let routes = [Route::Trapdoors, Route::Private];
+    for (is_served, route) in [false, true].into_iter().flat_map(|is| routes.map(|to| (is, to))) {
         let data = tempfile::tempdir().unwrap();
         let folder = data.path().join("store");
         old_store(&folder);
@@ -69,8 +70,11 @@ fn an_inbox_that_mixes_both_formats_answers_the_same_afterwards() {
         let sender = Sender::new(&place, key().public_key().unwrap()).unwrap();
         sender.put("new.txt", &b"Also urgent."[..]).unwrap();
 
-        let owner = Owner::new(&place, key()).unwrap();
+        let state = tempfile::tempdir().unwrap();
+        let owner = Owner::with_options(&place, key(), keeping_state(state.path(), route)).unwrap();
+        owner.update_index().unwrap();
         let before = answers(&owner);
+        assert_eq!(answers(&owner.with_route(Route::Trapdoors)), before);
         let end = owner.end().unwrap();
         let report = owner.upgrade(|_| {}).unwrap();
         assert_eq!(report.upgraded, old_records as u64);
@@ -94,7 +98,7 @@ fn a_failure_at_any_call_loses_nothing_and_the_next_run_finishes() {
     for fatal_call in 0.. {
         let folder = tempfile::tempdir().unwrap();
         old_store(folder.path());
-        let owner = Owner::new(&Place::folder(folder.path()), key()).unwrap();
+        let owner = owner_without_index(&Place::folder(folder.path()), key());
         let before = answers(&owner);
 
         let calls = AtomicUsize::new(0);
@@ -116,7 +120,7 @@ fn a_failure_at_any_call_loses_nothing_and_the_next_run_finishes() {
 fn what_is_deleted_between_reading_and_replacing_stays_deleted() {
     let folder = tempfile::tempdir().unwrap();
     old_store(folder.path());
-    let owner = Arc::new(Owner::new(&Place::folder(folder.path()), key()).unwrap());
+    let owner = Arc::new(owner_without_index(&Place::folder(folder.path()), key()));
     let mut kept: Vec<RecordId> = owner.files().unwrap().files.iter().map(File::id).collect();
     // A mail, the file that streams, and the log.
     let doomed = [6, 5, 0].map(|position| kept.remove(position).to_string());
@@ -152,7 +156,7 @@ fn a_reader_whose_record_is_replaced_before_it_has_the_body_goes_on() {
     for reader in [read_large_file, search_for_phrase] {
         let folder = tempfile::tempdir().unwrap();
         old_store(folder.path());
-        let upgrader = Mutex::new(Owner::new(&Place::folder(folder.path()), key()).ok());
+        let upgrader = Mutex::new(Some(owner_without_index(&Place::folder(folder.path()), key())));
         let store = spy(folder.path(), move |call| {
             let upgrader = upgrader.lock().unwrap().take_if(|_| call == "body");
             if let Some(owner) = upgrader {

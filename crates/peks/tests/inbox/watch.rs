@@ -30,7 +30,7 @@ fn next_hits(watch: &mut Watch<'_, Found>) -> Vec<String> {
 #[test]
 fn a_batch_comes_again_until_the_next_is_asked_for() {
     let query = Query::parse("urgent").unwrap();
-    for world in World::both() {
+    for world in World::all() {
         put(&world, "before");
         let mut first_run = watch(&world, &query);
         assert!(first_run.next().unwrap().unwrap().hits.is_empty());
@@ -50,28 +50,32 @@ fn a_batch_comes_again_until_the_next_is_asked_for() {
 
 #[test]
 fn an_outage_is_reported_once_and_costs_no_hit() {
-    let world = &World::served();
-    let query = Query::parse("urgent").unwrap();
-    let notices = RefCell::new(Vec::new());
-    let (report_outage, outage) = mpsc::channel();
-    let mut watch = watch(world, &query).with_notices(|notice| {
-        if let WatchNotice::Waiting(_) = notice {
-            notices.borrow_mut().push("waiting");
-            let _ = report_outage.send(());
-        } else {
-            notices.borrow_mut().push("connected");
-        }
-    });
-    watch.next().unwrap().unwrap();
-    thread::scope(|scope| {
-        scope.spawn(move || {
-            world.restart(|| outage.recv().unwrap());
-            peks::with_retries(|| world.sender.put("after", &b"urgent"[..]), Error::is_temporary)
-                .unwrap();
+    for world in &[World::served(), World::served().indexed()] {
+        let query = Query::parse("urgent").unwrap();
+        let notices = RefCell::new(Vec::new());
+        let (report_outage, outage) = mpsc::channel();
+        let mut watch = watch(world, &query).with_notices(|notice| {
+            if let WatchNotice::Waiting(_) = notice {
+                notices.borrow_mut().push("waiting");
+                let _ = report_outage.send(());
+            } else {
+                notices.borrow_mut().push("connected");
+            }
         });
-        assert_eq!(next_hits(&mut watch), ["after"]);
-    });
-    assert_eq!(*notices.borrow(), ["connected", "waiting", "connected"]);
+        watch.next().unwrap().unwrap();
+        thread::scope(|scope| {
+            scope.spawn(move || {
+                world.restart(|| outage.recv().unwrap());
+                peks::with_retries(
+                    || world.sender.put("after", &b"urgent"[..]),
+                    Error::is_temporary,
+                )
+                .unwrap();
+            });
+            assert_eq!(next_hits(&mut watch), ["after"]);
+        });
+        assert_eq!(*notices.borrow(), ["connected", "waiting", "connected"]);
+    }
 }
 
 #[test]

@@ -6,7 +6,9 @@ use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex};
 
+use base64::prelude::*;
 use peks::*;
+use peks_local::LocalStore;
 use tempfile::TempDir;
 
 /// Making a key takes a while, so the tests share one. Each has its own store.
@@ -27,11 +29,35 @@ pub(crate) fn mail(subject: &str, body: &str) -> String {
     )
 }
 
+/// A mail with this text, and an attachment of 300 kB that has none.
+pub(crate) fn mail_with_attachment(text: &str) -> String {
+    let attachment = BASE64_STANDARD.encode([0, 255, 3].repeat(100_000));
+    format!(
+        "Subject: Plans\nContent-Type: multipart/mixed; boundary=b\n\n--b\n\n{text}\n--b\n\
+         Content-Type: application/octet-stream\nContent-Transfer-Encoding: base64\n\n\
+         {attachment}\n--b--\n"
+    )
+}
+
 /// Lines of a log, all different.
 pub(crate) fn numbered(lines: std::ops::Range<u32>) -> String {
     lines.map(|n| format!("event {n} of a log with lines of some length\n")).collect()
 }
 
+/// Options that keep an index, if there is to be one, in a folder of the test's own.
+pub(crate) fn keeping_state(folder: &Path, route: Route) -> OwnerOptions {
+    let mut options = OwnerOptions::from(route);
+    options.state = Some(folder.to_owned());
+    options
+}
+
+/// An owner who has the store run Test, and whose folder for indexes does not exist.
+pub(crate) fn owner_without_index(place: &Place, key: SecretKey) -> Owner {
+    let options = keeping_state(tempfile::tempdir().unwrap().path(), Route::Trapdoors);
+    Owner::with_options(place, key, options).unwrap()
+}
+
+/// Unless it is [indexed](Self::indexed), its owner has the store run Test.
 pub(crate) struct World {
     pub(crate) place: Place,
     pub(crate) sender: Sender,
@@ -53,6 +79,23 @@ impl World {
         [Self::local(), Self::served()]
     }
 
+    /// A local store that runs Test, and one that is searched through an index.
+    pub(crate) fn both_ways() -> [Self; 2] {
+        [Self::local(), Self::local().indexed()]
+    }
+
+    /// Both places, each searched both ways.
+    pub(crate) fn all() -> [Self; 4] {
+        [Self::local(), Self::served(), Self::local().indexed(), Self::served().indexed()]
+    }
+
+    /// The same world, whose owner has an index and searches through it.
+    pub(crate) fn indexed(mut self) -> Self {
+        self.owner = self.owner.with_route(Route::Private);
+        self.owner.update_index().unwrap();
+        self
+    }
+
     /// A local world in whose folder `prepare` has put a store.
     pub(crate) fn local_with(prepare: impl FnOnce(&Path)) -> Self {
         let folder = tempfile::tempdir().unwrap();
@@ -70,7 +113,8 @@ impl World {
         let place = server.as_ref().map_or(Place::folder(&store), |s| Place::server(s.url()));
         let sender = Sender::new(&place, key.public_key().unwrap()).unwrap();
         let sender = sender.with_state(&folder.path().join("state")).unwrap();
-        let owner = Owner::new(&place, key).unwrap();
+        let options = keeping_state(&folder.path().join("owner"), Route::Trapdoors);
+        let owner = Owner::with_options(&place, key, options).unwrap();
         fs::create_dir(folder.path().join("in")).unwrap();
         Self { place, sender, owner, server: server.into(), folder }
     }
@@ -81,6 +125,16 @@ impl World {
         sender.with_state(&device.path("state")).unwrap()
     }
 
+    /// The folder of its store, which a server keeps inside its own.
+    pub(crate) fn store_folder(&self) -> PathBuf {
+        self.path(if matches!(self.place, Place::Server(..)) { "store/store" } else { "store" })
+    }
+
+    /// Its store, as another process would open it.
+    pub(crate) fn store(&self) -> LocalStore {
+        LocalStore::open(self.store_folder()).unwrap()
+    }
+
     /// Stops the server, and starts it again at its address after `meanwhile`.
     pub(crate) fn restart(&self, meanwhile: impl FnOnce()) {
         let mut server = self.server.lock().unwrap();
@@ -89,7 +143,7 @@ impl World {
         // For a moment, the port may be one end of another test's connection.
         crate::follower::wait_until("the server", || {
             *server = serve(&self.path("store"), &address).ok();
-            server.is_some() && self.owner.is_empty().is_ok()
+            server.is_some() && self.owner.end().is_ok()
         });
     }
 
@@ -191,6 +245,18 @@ impl World {
     pub(crate) fn texts(&self) -> Vec<String> {
         self.contents().into_iter().map(|bytes| String::from_utf8(bytes).unwrap()).collect()
     }
+}
+
+/// Flips a bit in the header of the last record that a local store has, and gives what mends it.
+pub(crate) fn damage_last_record(store: &Path) -> impl FnOnce() + use<> {
+    let mut segments = tree(&store.join("segments"));
+    segments.retain(|(name, _)| name.ends_with("payload"));
+    let (name, sound) = segments.pop().unwrap();
+    let path = store.join("segments").join(name);
+    let mut damaged = sound.clone();
+    damaged[sound.len() - 100] ^= 1;
+    fs::write(&path, damaged).unwrap();
+    move || fs::write(path, sound).unwrap()
 }
 
 pub(crate) fn serve(data: &Path, address: &str) -> Result<peks_server::Handle, StoreError> {
