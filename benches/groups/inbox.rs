@@ -11,9 +11,10 @@ use peks_text::{Date, Description};
 
 use crate::chart::{self, Point};
 use crate::cli::{Peks, hits, store_size};
+use crate::notmuch::Notmuch;
 
 const PUT_ROUNDS: usize = 3;
-const SEARCH_ROUNDS: usize = 31;
+pub(crate) const SEARCH_ROUNDS: usize = 31;
 
 /// A folder of mail, and the store that it was put into.
 struct Inbox {
@@ -83,7 +84,7 @@ fn put(bench: &mut Bench, peks: &Peks, inbox: &Inbox) -> Result<()> {
         Ok([
             process::time(&mut process::under(&["taskset", "--cpu-list", cpu], &put("one")))?,
             process::time(&mut put("all"))?,
-            process::time(&mut notmuch_new(folder.path(), &inbox.mail)?)?,
+            process::time(&mut Notmuch::new(folder.path(), &inbox.mail)?.index())?,
         ])
     })?;
     bench.add("`peks put`, one thread", one).against("`notmuch new`", peer).faster(2.0);
@@ -145,27 +146,14 @@ fn grep(flags: &str, word: &str, path: &Path) -> Command {
     grep
 }
 
-/// Indexes the mail where it lies, into a new database in `folder`.
-fn notmuch_new(folder: &Path, mail: &Path) -> Result<Command> {
-    let config = folder.join("config");
-    let database = folder.join("database");
-    fs::create_dir(&database)?;
-    let mail = fs::canonicalize(mail)?;
-    let text = format!("[database]\npath={}\nmail_root={}\n", database.display(), mail.display());
-    fs::write(&config, text)?;
-    let mut notmuch = Command::new("notmuch");
-    notmuch.env_remove("NOTMUCH_DATABASE").env("NOTMUCH_CONFIG", config);
-    notmuch.args(["new", "--quiet", "--no-hooks"]);
-    Ok(notmuch)
-}
-
 fn copy(peks: &Peks, mails: &[PathBuf], count: usize) -> Result<Inbox> {
     let mail = peks.path(&format!("mail-{count}"));
     let copies = copy_mail(mails, 0..count, &mail)?;
     Ok(Inbox { mail, store: peks.path(&format!("store-{count}")), pairs: pairs(&copies)? })
 }
 
-/// Copies those positions of the endlessly repeated inbox. A header makes each copy a new mail.
+/// Copies those positions of the endlessly repeated inbox. Each copy is a new mail, with a
+/// Message-ID of its own.
 pub(crate) fn copy_mail(
     mails: &[PathBuf],
     positions: std::ops::Range<usize>,
@@ -176,7 +164,13 @@ pub(crate) fn copy_mail(
         let index = position % mails.len();
         let folder = to.join(round.to_string());
         fs::create_dir_all(&folder)?;
-        let mail = fs::read(&mails[index])?;
+        let mut mail = fs::read(&mails[index])?;
+        // notmuch indexes only one of the mails that share an id.
+        let field = b"message-id: <";
+        if let Some(at) = mail.windows(field.len()).position(|at| at.eq_ignore_ascii_case(field)) {
+            let id = at + field.len();
+            mail.splice(id..id, format!("{round}.").into_bytes());
+        }
         let path = folder.join(format!("{index}.eml"));
         fs::write(&path, [format!("X-Copy: {round}\n").as_bytes(), &mail].concat())?;
         Ok(path)

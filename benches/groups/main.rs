@@ -18,11 +18,13 @@ mod dot;
 mod ese;
 mod ibe;
 mod inbox;
+mod index;
 mod limits;
 mod load;
 mod lookup;
 mod lwe;
 mod months;
+mod notmuch;
 mod ntru;
 mod reencrypt;
 mod remote;
@@ -32,8 +34,13 @@ mod suite;
 /// A name for the filter, a title for the table, its page, and the benchmarks.
 type Group = (&'static str, &'static str, Page, fn(&mut Bench) -> Result<()>);
 
+/// The group that runs only when it is named.
+const HUNDREDFOLD: &str = "hundredfold";
+
 #[rustfmt::skip]
 const GROUPS: &[Group] = &[
+    ("index", "Searches through the private index", Page::Product, index::run),
+    (HUNDREDFOLD, "The index at a hundred times the inbox", Page::Product, index::run_hundredfold),
     ("inbox", "Whole commands on an inbox", Page::Product, inbox::run),
     ("months", "An inbox of many months", Page::Product, months::run),
     ("limits", "Sizes and memory", Page::Product, limits::run),
@@ -65,7 +72,9 @@ struct Arguments {
 
 fn main() -> Result<ExitCode> {
     let Arguments { filter, options, write_docs } = Arguments::parse();
-    let chosen = |name: &str| filter.is_empty() || filter.iter().any(|part| name.contains(part));
+    let chosen = |name: &str| {
+        filter.is_empty() && name != HUNDREDFOLD || filter.iter().any(|part| name.contains(part))
+    };
     let groups: Vec<_> = GROUPS.iter().filter(|group| chosen(group.0)).collect();
     let names: Vec<_> = GROUPS.iter().map(|group| group.0).collect();
     ensure!(!groups.is_empty(), "no group matches; the groups are {}", names.join(", "));
@@ -96,7 +105,7 @@ fn main() -> Result<ExitCode> {
             // A page with no new figures keeps the hardware that its old ones were measured on.
             if !texts.is_empty() {
                 texts.push(setting.clone());
-                page.write(&docs, &texts, !filter.is_empty())?;
+                page.write(&docs, &texts, groups.len() < GROUPS.len())?;
             }
         }
         write_attachments(&sections, &docs)?;
