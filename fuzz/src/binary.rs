@@ -51,7 +51,13 @@ pub fn binary(input: &[u8]) {
     match parser % 10 {
         0 => drop(armor::decode(input)),
         1 => drop(PublicKey::from_text(block("PEKS PUBLIC KEY", &valid.public).as_bytes())),
-        2 => drop(SecretKey::from_text(block("PEKS SECRET KEY", &valid.secret).as_bytes(), None)),
+        2 => {
+            // The scheme's part of a key is decoded for its first trapdoor.
+            let key =
+                SecretKey::from_text(block("PEKS SECRET KEY", &valid.secret).as_bytes(), None);
+            let month = |key: &SecretKey| key.is_monthly().then(peks_record::Month::now);
+            drop(key.and_then(|key| key.trapdoor(b"", month(&key), &mut peks_record::os_rng())));
+        }
         3 => {
             let bytes = edited(&valid.trapdoor.to_bytes(), input);
             if let Ok(trapdoor) = Trapdoor::from_bytes(&bytes) {

@@ -4,6 +4,7 @@
 //! and the scheme's public key. A secret key is its public key, a seed and the scheme's secret key.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use peks_core::DecodeError;
 use peks_file::armor;
@@ -12,6 +13,7 @@ use x_wing::{DecapsulationKey, Decapsulator, EncapsulationKey, KeyExport};
 use zeroize::Zeroizing;
 
 use crate::error::check_version;
+use crate::kem::ExpandedKey;
 use crate::layout::take;
 use crate::suite::{MakeTrapdoor, Peks};
 use crate::{Error, Fingerprint, Identity, InboxId, Month, Suite, derive, passphrase};
@@ -92,8 +94,10 @@ pub struct SecretKey {
     facts: Facts,
     seed: derive::Key,
     scheme_key: Zeroizing<Vec<u8>>,
-    pub(crate) kem: DecapsulationKey,
-    pub(crate) make_trapdoor: MakeTrapdoor,
+    /// These two are expanded at their first use. That takes longer than a search through an index,
+    /// which needs neither.
+    kem: OnceLock<ExpandedKey>,
+    make_trapdoor: OnceLock<Result<MakeTrapdoor, DecodeError>>,
 }
 
 impl SecretKey {
@@ -161,6 +165,16 @@ impl SecretKey {
         derive::index_key(&self.seed)
     }
 
+    pub(crate) fn kem(&self) -> &ExpandedKey {
+        self.kem.get_or_init(|| ExpandedKey::new(&derive::kem_seed(&self.seed)))
+    }
+
+    /// It fails only for a key that was made malformed, since a key's file has a checksum.
+    pub(crate) fn make_trapdoor(&self) -> Result<&MakeTrapdoor, DecodeError> {
+        let expand = || self.facts.suite.scheme.trapdoor(&self.scheme_key);
+        self.make_trapdoor.get_or_init(expand).as_ref().map_err(|error| *error)
+    }
+
     fn encode(&self) -> Zeroizing<Vec<u8>> {
         Zeroizing::new([&self.facts.encoded[..], &*self.seed, &self.scheme_key].concat())
     }
@@ -168,9 +182,12 @@ impl SecretKey {
     fn decode(bytes: &[u8]) -> Result<Self, Error> {
         let (facts, mut rest) = Facts::parse(bytes)?;
         let seed = Zeroizing::new(take(&mut rest)?);
+        if rest.len() != facts.suite.sizes().secret_key {
+            return Err(DecodeError::Length.into());
+        }
         Ok(Self {
-            kem: DecapsulationKey::from(*derive::kem_seed(&seed)),
-            make_trapdoor: facts.suite.scheme.trapdoor(rest)?,
+            kem: OnceLock::new(),
+            make_trapdoor: OnceLock::new(),
             scheme_key: Zeroizing::new(rest.to_vec()),
             facts,
             seed,

@@ -35,6 +35,7 @@ mod error;
 mod hasher;
 mod id;
 mod identity;
+mod kem;
 mod key;
 mod layout;
 mod month;

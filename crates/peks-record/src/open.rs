@@ -4,7 +4,6 @@ use std::fmt;
 use std::io::{self, BufRead, Read, Write};
 
 use peks_file::stream::Opener;
-use x_wing::Decapsulate;
 use zeroize::Zeroizing;
 
 use crate::contents::{Contents, Verified};
@@ -55,8 +54,8 @@ impl SecretKey {
 
     fn record_keys(&self, preamble: &Preamble) -> Result<RecordKeys, Error> {
         preamble.check_key(self.suite(), self.inbox())?;
-        let shared_secret = self.kem.decapsulate((&*preamble.encapsulation).into());
-        Ok(RecordKeys::new(&*Zeroizing::new(<[u8; 32]>::from(shared_secret)), preamble))
+        let shared_secret = self.kem().decapsulate(&preamble.encapsulation);
+        Ok(RecordKeys::new(&*shared_secret, preamble))
     }
 }
 

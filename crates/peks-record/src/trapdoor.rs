@@ -35,7 +35,7 @@ impl SecretKey {
         rng: &mut dyn CryptoRng,
     ) -> Result<Trapdoor, Error> {
         self.check_month(month)?;
-        let value = (self.make_trapdoor)(&derive::keyword(keyword, month), rng)?;
+        let value = self.make_trapdoor()?(&derive::keyword(keyword, month), rng)?;
         Ok(Trapdoor { suite: self.suite(), month, inbox: self.inbox(), value })
     }
 }
