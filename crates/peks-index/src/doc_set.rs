@@ -9,7 +9,7 @@ use tantivy::{DocAddress, DocId, InvertedIndexReader, SegmentReader};
 
 use crate::Snapshot;
 use crate::error::Result;
-use crate::schema::{FIELDS, Key, POSITION};
+use crate::schema::{Key, POSITION};
 
 #[derive(Clone)]
 pub(crate) struct DocSet(pub(crate) Vec<FixedBitSet>);
@@ -71,7 +71,7 @@ impl Snapshot {
     pub(crate) fn docs_with(&self, key: Key<'_>) -> Result<DocSet> {
         let term = key.term();
         self.docs(|_, segment, docs| {
-            let keys = segment.inverted_index(FIELDS.keys)?;
+            let keys = segment.inverted_index(key.field())?;
             keys.get_term_info(&term)?.map_or(Ok(()), |found| mark_postings(&keys, &found, docs))
         })
     }
@@ -80,7 +80,7 @@ impl Snapshot {
     pub(crate) fn docs_with_start(&self, key: Key<'_>) -> Result<DocSet> {
         let start = key.to_bytes();
         self.docs(|_, segment, docs| {
-            let keys = segment.inverted_index(FIELDS.keys)?;
+            let keys = segment.inverted_index(key.field())?;
             for_terms_from(&keys, &start, |_, found| mark_postings(&keys, found, docs))
         })
     }

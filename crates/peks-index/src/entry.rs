@@ -12,6 +12,8 @@ use crate::snapshot::encode_row;
 
 /// The most bytes of content in one doc. Every chunk of a log fits.
 pub(crate) const PIECE_LEN: usize = 256 << 10;
+/// Content up to this length lies with its row, so that a hit is one read. A listing passes over it.
+const MAX_LEN_WITH_ROW: usize = 16 << 10;
 /// A doc takes no more words once it has this many bytes of them. No line of a log has as many.
 const MAX_WORDS_LEN: usize = 4 << 20;
 /// Roughly what a doc takes in memory beside its values.
@@ -30,7 +32,8 @@ pub struct Entry<'a> {
     pub arrival: u64,
     /// Whatever the caller wants to know of it.
     pub row: Vec<u8>,
-    /// What the row can be [found by](crate::Snapshot::rows_with).
+    /// What the row can be [found by](crate::Snapshot::rows_with). A key of one byte is a flag, which
+    /// is found sooner. No longer key may begin as a flag does.
     pub keys: Vec<Vec<u8>>,
     /// Present if queries can find it.
     pub document: Option<Document<'a>>,
@@ -108,12 +111,9 @@ pub(crate) fn split(
     if let Some(source) = description.searched_source() {
         words.doc.add_key(Key::Source(&source));
     }
-    if description.has_lines() {
-        let mut row = words.take_row();
-        row.add_key(Key::Shared);
-        output.borrow_mut().push(row, facts.first, 0);
-    }
+    let row_of_log = description.has_lines().then(|| words.take_row());
 
+    let mut small_content = None;
     if let Some(Content { form, reader }) = content {
         let mut kept = Kept { output: &output, reader, piece: Vec::new(), pieces: 0 };
         match form {
@@ -122,11 +122,20 @@ pub(crate) fn split(
         }
         // The words may have ended early, but all is kept, and only its end shows that it is whole.
         io::copy(&mut kept, &mut io::sink())?;
-        kept.push_piece();
+        if kept.pieces == 0 && kept.piece.len() <= MAX_LEN_WITH_ROW {
+            small_content = Some(kept.piece);
+        } else {
+            kept.push_piece();
+        }
     }
 
-    if !description.has_lines() {
-        let mut row = words.take_row();
+    let mut row = row_of_log.unwrap_or_else(|| words.take_row());
+    small_content.iter().for_each(|content| row.add_bytes(content));
+    if description.has_lines() {
+        row.add_key(Key::Shared);
+        output.borrow_mut().push(row, facts.first, 0);
+    } else {
+        row.add_key(Key::Whole);
         if description.keywords_only {
             row.add_key(Key::Undated);
         }
@@ -151,10 +160,10 @@ impl Default for Doc {
 
 impl Doc {
     fn add_key(&mut self, key: Key<'_>) {
-        self.values.add_bytes(FIELDS.keys, &key.to_bytes());
+        self.values.add_bytes(key.field(), &key.to_bytes());
     }
 
-    fn set_bytes(&mut self, bytes: &[u8]) {
+    fn add_bytes(&mut self, bytes: &[u8]) {
         self.values.add_bytes(FIELDS.bytes, bytes);
         self.len += bytes.len();
     }
@@ -205,7 +214,7 @@ impl Output<'_> {
     fn push_piece(&mut self, number: u64, bytes: &[u8]) {
         let mut doc = Doc::default();
         doc.add_key(Key::Piece(self.entry.position, number));
-        doc.set_bytes(bytes);
+        doc.add_bytes(bytes);
         let doc = self.complete(doc, self.date(), 0);
         self.prepared.pieces.push(doc);
         (self.drain)(&mut self.prepared);
@@ -230,7 +239,7 @@ impl Words<'_, '_> {
     fn take_row(&mut self) -> Doc {
         let entry = self.output.borrow().entry;
         let mut doc = mem::take(&mut self.doc);
-        doc.set_bytes(&encode_row(entry));
+        doc.add_bytes(&encode_row(entry));
         doc.add_key(Key::Row(entry.position));
         entry.keys.iter().for_each(|key| doc.add_key(Key::Own(key)));
         doc.values.add_u64(FIELDS.arrival, entry.arrival);

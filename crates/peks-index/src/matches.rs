@@ -2,9 +2,13 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+use std::sync::Arc;
 
+use fixedbitset::FixedBitSet;
 use peks_text::Query;
 use tantivy::DocId;
+use tantivy::columnar::ColumnValues;
+use tantivy::index::SegmentId;
 
 use crate::criteria::Units;
 use crate::doc_set::DocSet;
@@ -20,7 +24,6 @@ pub struct Matches<'s> {
 
 /// The hits in one record.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Matched {
     /// Where the record stands.
     pub position: u64,
@@ -28,6 +31,8 @@ pub struct Matched {
     pub lines: Vec<u64>,
     /// For the [most relevant](Matches::most_relevant) hits, the score of each line.
     pub scores: Vec<f32>,
+    /// Where its row is, if that is known without a lookup.
+    pub(crate) row: Option<(SegmentId, DocId)>,
 }
 
 /// A hit, with its fields in the order by which hits rank.
@@ -36,9 +41,16 @@ struct Ranked {
     /// The bits of a score, which is never negative, and so sorts as they do.
     score: u32,
     date: u64,
+    hit: Hit,
+}
+
+/// Where a hit stands. Hits sort in the order stored.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Hit {
     order: u64,
     position: u64,
     line: u64,
+    row: Option<(SegmentId, DocId)>,
 }
 
 impl Snapshot {
@@ -85,28 +97,23 @@ impl Matches<'_> {
 
     /// All of them, in the order stored.
     pub fn all(&self) -> Result<Vec<Matched>> {
-        let mut by_record = BTreeMap::<(u64, u64), Vec<u64>>::new();
+        let mut by_record = BTreeMap::<(u64, u64), Matched>::new();
         self.snapshot.checked(|| {
-            for (segment, units) in self.snapshot.segments().iter().zip(&self.units.0) {
-                if units.is_clear() {
-                    continue;
-                }
-                let column = |name| segment.fast_fields().column_first_or_default::<u64>(name);
-                let orders = column(ORDER)?;
-                let positions = column(POSITION)?;
-                let lines = column(LINE)?;
+            let whole = self.snapshot.docs_with(Key::Whole)?;
+            for (number, units) in
+                self.units.0.iter().enumerate().filter(|(_, units)| !units.is_clear())
+            {
+                let columns = Columns::open(self.snapshot, number, &whole)?;
                 for doc in units.ones().map(|doc| doc as DocId) {
-                    let record = (orders.get_val(doc), positions.get_val(doc));
-                    by_record.entry(record).or_default().push(lines.get_val(doc));
+                    let hit = columns.hit(doc);
+                    let matched = by_record.entry((hit.order, hit.position));
+                    matched.or_insert_with(|| hit.record()).lines.push(hit.line);
                 }
             }
             Ok(())
         })?;
-        let matched = by_record.into_iter().map(|((_, position), mut lines)| {
-            lines.sort_unstable();
-            Matched { position, lines, scores: Vec::new() }
-        });
-        Ok(matched.collect())
+        by_record.values_mut().for_each(|matched| matched.lines.sort_unstable());
+        Ok(by_record.into_values().collect())
     }
 
     /// The newest few, in the order stored. Of two with one date, the later stored is the newer.
@@ -131,18 +138,17 @@ impl Matches<'_> {
         scored: impl Iterator<Item = impl DoubleEndedIterator<Item = (DocId, f32)>>,
         limit: usize,
     ) -> Result<Vec<Ranked>> {
+        let whole = self.snapshot.docs_with(Key::Whole)?;
         let mut best = BinaryHeap::<Reverse<Ranked>>::new();
-        for (segment, units) in self.snapshot.segments().iter().zip(scored) {
+        for (number, units) in scored.enumerate() {
             // Later docs are mostly newer, so in this order few get into the heap.
             let mut units = units.rev().peekable();
             if units.peek().is_none() {
                 continue;
             }
-            let column = |name| segment.fast_fields().column_first_or_default::<u64>(name);
-            let dates = column(DATE)?;
-            let orders = column(ORDER)?;
-            let positions = column(POSITION)?;
-            let lines = column(LINE)?;
+            let segment = &self.snapshot.segments()[number];
+            let dates = segment.fast_fields().column_first_or_default::<u64>(DATE)?;
+            let columns = Columns::open(self.snapshot, number, &whole)?;
             for (doc, score) in units {
                 let score = score.to_bits();
                 let date = dates.get_val(doc);
@@ -150,15 +156,7 @@ impl Matches<'_> {
                 if worst.is_some_and(|Reverse(worst)| (score, date) < (worst.score, worst.date)) {
                     continue;
                 }
-                let order = orders.get_val(doc);
-                let position = positions.get_val(doc);
-                best.push(Reverse(Ranked {
-                    score,
-                    date,
-                    order,
-                    position,
-                    line: lines.get_val(doc),
-                }));
+                best.push(Reverse(Ranked { score, date, hit: columns.hit(doc) }));
                 if best.len() > limit {
                     best.pop();
                 }
@@ -168,12 +166,52 @@ impl Matches<'_> {
     }
 }
 
-fn grouped(mut hits: Vec<Ranked>) -> impl Iterator<Item = Matched> {
-    hits.sort_unstable_by_key(|hit| (hit.order, hit.position, hit.line));
-    let of_record = |hits: &[Ranked]| Matched {
-        position: hits[0].position,
-        lines: hits.iter().map(|hit| hit.line).collect(),
-        scores: hits.iter().map(|hit| f32::from_bits(hit.score)).collect(),
+fn grouped(mut ranked: Vec<Ranked>) -> impl Iterator<Item = Matched> {
+    ranked.sort_unstable_by_key(|ranked| ranked.hit);
+    let of_record = |ranked: &[Ranked]| Matched {
+        lines: ranked.iter().map(|ranked| ranked.hit.line).collect(),
+        scores: ranked.iter().map(|ranked| f32::from_bits(ranked.score)).collect(),
+        ..ranked[0].hit.record()
     };
-    Vec::from_iter(hits.chunk_by(|a, b| a.position == b.position).map(of_record)).into_iter()
+    let by_record = ranked.chunk_by(|a, b| a.hit.position == b.hit.position);
+    Vec::from_iter(by_record.map(of_record)).into_iter()
+}
+
+impl Hit {
+    fn record(self) -> Matched {
+        Matched { position: self.position, row: self.row, ..Matched::default() }
+    }
+}
+
+/// What says of a segment's units where they stand.
+struct Columns<'a> {
+    segment: SegmentId,
+    /// The units that are rows too.
+    whole: &'a FixedBitSet,
+    orders: Arc<dyn ColumnValues>,
+    positions: Arc<dyn ColumnValues>,
+    lines: Arc<dyn ColumnValues>,
+}
+
+impl<'a> Columns<'a> {
+    fn open(snapshot: &Snapshot, number: usize, whole: &'a DocSet) -> Result<Self> {
+        let segment = &snapshot.segments()[number];
+        let column = |name| segment.fast_fields().column_first_or_default(name);
+        Ok(Self {
+            segment: segment.segment_id(),
+            whole: &whole.0[number],
+            orders: column(ORDER)?,
+            positions: column(POSITION)?,
+            lines: column(LINE)?,
+        })
+    }
+
+    fn hit(&self, doc: DocId) -> Hit {
+        Hit {
+            order: self.orders.get_val(doc),
+            position: self.positions.get_val(doc),
+            line: self.lines.get_val(doc),
+            row: self.whole.contains(doc as usize).then_some((self.segment, doc)),
+        }
+    }
 }

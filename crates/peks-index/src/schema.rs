@@ -7,7 +7,7 @@
 //! | row | the row, its keys, and the description's words | one doc is both | one doc, which is shared |
 //! | unit | the words and date of what can be a hit | | a doc for each line |
 //! | shared | words that count for all of the record's units | a doc for each 4 MiB of a long text | |
-//! | piece | some of the content | a doc for each 256 KiB | the same |
+//! | piece | some of the content | a doc for each 256 KiB; up to 16 KiB lie with the row instead | the same |
 
 use std::sync::LazyLock;
 
@@ -37,9 +37,11 @@ pub(crate) static FIELDS: LazyLock<Fields> = LazyLock::new(Fields::new);
 pub(crate) struct Fields {
     pub(crate) schema: Schema,
     words: [Field; peks_text::Field::OF_WORDS.len()],
-    /// The [`Key`]s.
-    pub(crate) keys: Field,
-    /// A row, or a piece of content.
+    /// The [`Key`]s, and apart from them those that many docs share. Every search looks several of
+    /// those up, which in a small dictionary costs next to nothing.
+    keys: Field,
+    flags: Field,
+    /// A row, a piece of content, or a row and then all of a small content.
     pub(crate) bytes: Field,
     pub(crate) position: Field,
     pub(crate) order: Field,
@@ -65,6 +67,7 @@ impl Fields {
         Self {
             words,
             keys: schema.add_bytes_field("keys", BytesOptions::default().set_indexed()),
+            flags: schema.add_bytes_field("flags", BytesOptions::default().set_indexed()),
             bytes: schema.add_bytes_field("bytes", STORED),
             position: schema.add_u64_field(POSITION, NumericOptions::from(FAST).set_indexed()),
             order: schema.add_u64_field(ORDER, FAST),
@@ -87,6 +90,8 @@ impl Fields {
 pub(crate) enum Key<'a> {
     Unit,
     Shared,
+    /// A unit that is a whole document, and so is its row too.
+    Whole,
     /// A unit that `date:` does not find.
     Undated,
     Unindexed,
@@ -118,18 +123,32 @@ impl Key<'_> {
                 [&[7][..], &position.to_be_bytes(), &number.to_be_bytes()].concat()
             }
             Self::Own(key) => [&[8], key].concat(),
+            Self::Whole => vec![9],
+        }
+    }
+
+    pub(crate) fn field(self) -> Field {
+        match self {
+            Self::Unit
+            | Self::Shared
+            | Self::Whole
+            | Self::Undated
+            | Self::Unindexed
+            | Self::Provisional => FIELDS.flags,
+            Self::Own([_]) | Self::Source(_) => FIELDS.flags,
+            Self::Own(_) | Self::Row(_) | Self::Piece(..) => FIELDS.keys,
         }
     }
 
     pub(crate) fn term(self) -> Term {
-        Term::from_field_bytes(FIELDS.keys, &self.to_bytes())
+        Term::from_field_bytes(self.field(), &self.to_bytes())
     }
 }
 
 /// Writes an empty index into an empty directory.
 pub(crate) fn create_index(directory: &SealedDirectory) -> Result<()> {
     let settings = IndexSettings {
-        docstore_compression: Compressor::Zstd(ZstdCompressor { compression_level: Some(1) }),
+        docstore_compression: Compressor::Zstd(ZstdCompressor { compression_level: Some(3) }),
         // Every core is busy already while an index is built.
         docstore_compress_dedicated_thread: false,
         ..IndexSettings::default()

@@ -7,7 +7,7 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
-use chacha20poly1305::{AeadInOut, ChaCha20Poly1305, KeyInit, Nonce, Tag};
+use aws_lc_rs::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use zeroize::Zeroizing;
 
 use crate::error::{Error, Result};
@@ -32,12 +32,13 @@ pub(crate) fn derive(label: &str, parts: &[&[u8]]) -> Key {
 }
 
 /// The cipher of one file.
-pub(crate) struct Cipher(ChaCha20Poly1305);
+pub(crate) struct Cipher(LessSafeKey);
 
 impl Cipher {
     /// A salt must seal only one file.
     pub(crate) fn new(label: &str, key: &Key, salt: &Salt) -> Self {
-        Self(ChaCha20Poly1305::new((&*derive(label, &[&**key, salt])).into()))
+        let key = UnboundKey::new(&CHACHA20_POLY1305, &*derive(label, &[&**key, salt]));
+        Self(LessSafeKey::new(key.expect("the key has 32 bytes")))
     }
 
     /// Opens whole frames, of which the first begins at this offset of the plaintext.
@@ -45,10 +46,7 @@ impl Cipher {
         let mut len = 0;
         for (number, start) in (offset / FRAME_LEN as u64..).zip(frame_starts(sealed.len())) {
             let end = sealed.len().min(start + SEALED_FRAME_LEN);
-            let frame = &mut sealed[start..end];
-            let (data, tag) = frame.split_last_chunk_mut::<TAG_LEN>().ok_or(Error::Unusable)?;
-            let tag = Tag::from(*tag);
-            let opened = self.0.decrypt_inout_detached(&nonce(number), &[], data.into(), &tag);
+            let opened = self.0.open_in_place(nonce(number), Aad::empty(), &mut sealed[start..end]);
             opened.map_err(|_| Error::Unusable)?;
             // The plaintext moves down over the tags before it.
             sealed.copy_within(start..end - TAG_LEN, len);
@@ -64,9 +62,9 @@ fn frame_starts(sealed_len: usize) -> impl Iterator<Item = usize> {
 }
 
 fn nonce(number: u64) -> Nonce {
-    let mut nonce = Nonce::default();
+    let mut nonce = [0; NONCE_LEN];
     nonce[..8].copy_from_slice(&number.to_le_bytes());
-    nonce
+    Nonce::assume_unique_for_key(nonce)
 }
 
 /// The smallest range of whole frames around a range, in a plaintext of `len` bytes.
@@ -132,8 +130,8 @@ impl<W: Write> Sealer<W> {
         let nonce = nonce((self.len - 1) / FRAME_LEN as u64);
         let start = self.buffer.len() - len;
         let data = &mut self.buffer[start..];
-        let tag = self.cipher.0.encrypt_inout_detached(&nonce, &[], data.into());
-        self.buffer.extend_from_slice(&tag.expect("a frame is short"));
+        let tag = self.cipher.0.seal_in_place_separate_tag(nonce, Aad::empty(), data);
+        self.buffer.extend_from_slice(tag.expect("a frame is short").as_ref());
     }
 }
 

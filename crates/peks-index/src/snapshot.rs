@@ -9,6 +9,7 @@ use tantivy::schema::{IndexRecordOption, Value};
 use tantivy::store::StoreReader;
 use tantivy::{DocAddress, DocSet as _, SegmentReader, TERMINATED, TantivyDocument};
 
+use crate::Matched;
 use crate::directory::SealedDirectory;
 use crate::doc_set::DocSet;
 use crate::entry::{Entry, PIECE_LEN};
@@ -38,6 +39,8 @@ pub struct Row {
     pub position: u64,
     /// What was given as [`Entry::row`](crate::Entry::row).
     pub bytes: Vec<u8>,
+    /// All of the record's content, if that is small. It is also its only [piece](Snapshot::piece).
+    pub content: Option<Vec<u8>>,
 }
 
 impl Snapshot {
@@ -63,15 +66,27 @@ impl Snapshot {
 
     /// The row at a position.
     pub fn row(&self, position: u64) -> Result<Option<Row>> {
-        let bytes = self.checked(|| self.bytes_of(Key::Row(position)))?;
-        bytes.map(|bytes| decode_row(&bytes)).transpose()
+        self.checked(|| self.address_of(Key::Row(position))?.map(|at| self.row_at(at)).transpose())
+    }
+
+    /// The row of a record that has hits, in this snapshot or in an earlier one.
+    pub fn row_of(&self, matched: &Matched) -> Result<Option<Row>> {
+        let known = matched.row.and_then(|(id, doc)| {
+            let number = self.segments.iter().position(|segment| segment.segment_id() == id)?;
+            let is_alive = !self.segments[number].is_deleted(doc);
+            is_alive.then(|| DocAddress::new(number as u32, doc))
+        });
+        match known {
+            Some(address) => self.checked(|| self.row_at(address).map(Some)),
+            None => self.row(matched.position),
+        }
     }
 
     /// Visits the rows that have a key which begins with these bytes, in no particular order.
     pub fn rows_with(&self, key_start: &[u8], mut visit: impl FnMut(Row)) -> Result<()> {
         self.checked(|| {
             for address in self.docs_with_start(Key::Own(key_start))?.addresses() {
-                visit(decode_row(&self.bytes_at(address)?)?);
+                visit(self.row_at(address)?);
             }
             Ok(())
         })
@@ -112,11 +127,19 @@ impl Snapshot {
 
     /// A piece of the content at a position, by its number from 0, and whether it is the last.
     pub fn piece(&self, position: u64, number: u64) -> Result<Option<(Vec<u8>, bool)>> {
-        let bytes = self.checked(|| self.bytes_of(Key::Piece(position, number)))?;
-        Ok(bytes.map(|bytes| {
+        if number == 0
+            && let Some(content) = self.row(position)?.and_then(|row| row.content)
+        {
+            return Ok(Some((content, true)));
+        }
+        self.checked(|| {
+            let Some(address) = self.address_of(Key::Piece(position, number))? else {
+                return Ok(None);
+            };
+            let bytes = self.stored_at(address)?.pop().ok_or(Error::Unusable)?;
             let is_last = bytes.len() < PIECE_LEN;
-            (bytes, is_last)
-        }))
+            Ok(Some((bytes, is_last)))
+        })
     }
 
     pub(crate) fn segments(&self) -> &[SegmentReader] {
@@ -128,13 +151,13 @@ impl Snapshot {
         self.directory.check(read())
     }
 
-    /// What is stored with the one doc that has a key.
-    fn bytes_of(&self, key: Key<'_>) -> Result<Option<Vec<u8>>> {
+    /// The one doc that has a key.
+    fn address_of(&self, key: Key<'_>) -> Result<Option<DocAddress>> {
         let term = key.term();
         let first = self.latest_segment.load(Ordering::Relaxed);
         for number in (first..self.segments.len()).chain(0..first) {
             let segment = &self.segments[number];
-            let keys = segment.inverted_index(FIELDS.keys)?;
+            let keys = segment.inverted_index(key.field())?;
             let Some(mut docs) = keys.read_postings(&term, IndexRecordOption::Basic)? else {
                 continue;
             };
@@ -143,13 +166,13 @@ impl Snapshot {
             }
             if docs.doc() != TERMINATED {
                 self.latest_segment.store(number, Ordering::Relaxed);
-                return self.bytes_at(DocAddress::new(number as u32, docs.doc())).map(Some);
+                return Ok(Some(DocAddress::new(number as u32, docs.doc())));
             }
         }
         Ok(None)
     }
 
-    fn bytes_at(&self, address: DocAddress) -> Result<Vec<u8>> {
+    fn stored_at(&self, address: DocAddress) -> Result<Vec<Vec<u8>>> {
         let number = address.segment_ord as usize;
         let store = match self.stores[number].get() {
             Some(store) => store,
@@ -159,17 +182,20 @@ impl Snapshot {
             }
         };
         let doc: TantivyDocument = store.get(address.doc_id)?;
-        let bytes = doc.get_first(FIELDS.bytes).and_then(|value| value.as_bytes());
-        Ok(bytes.ok_or(Error::Unusable)?.to_vec())
+        Ok(doc.get_all(FIELDS.bytes).filter_map(|value| Some(value.as_bytes()?.to_vec())).collect())
+    }
+
+    fn row_at(&self, address: DocAddress) -> Result<Row> {
+        let mut stored = self.stored_at(address)?.into_iter();
+        let row = stored.next().ok_or(Error::Unusable)?;
+        let mut bytes = &row[..];
+        let (order, position) =
+            BorshDeserialize::deserialize(&mut bytes).or(Err(Error::Unusable))?;
+        Ok(Row { order, position, bytes: bytes.to_vec(), content: stored.next() })
     }
 }
 
 /// A stored row begins with its order and position, which saves opening those columns.
 pub(crate) fn encode_row(entry: &Entry<'_>) -> Vec<u8> {
     [&entry.order.to_le_bytes()[..], &entry.position.to_le_bytes(), &entry.row].concat()
-}
-
-fn decode_row(mut stored: &[u8]) -> Result<Row> {
-    let (order, position) = BorshDeserialize::deserialize(&mut stored).or(Err(Error::Unusable))?;
-    Ok(Row { order, position, bytes: stored.to_vec() })
 }
