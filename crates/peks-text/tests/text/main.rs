@@ -12,8 +12,9 @@ mod words;
 
 use std::io::{self, Read};
 
+use peks_text::mail::Mail;
 use peks_text::{Date, Description, Format, Hit, Index, MAX_TERMS, Query, Term, Verdict};
-use peks_text::{detect, index_with_text};
+use peks_text::{Unindexed, detect, index_with_text};
 
 /// The date of a file that gives none.
 fn today() -> Date {
@@ -32,6 +33,17 @@ impl Record {
     fn described(description: Description, bytes: impl AsRef<[u8]>) -> Self {
         let bytes = bytes.as_ref().to_vec();
         let (index, text_part) = index_with_text(&description, &bytes[..], MAX_TERMS).unwrap();
+        // Beyond its limits, the text part has less of a mail than a reader is shown.
+        if let Some(text) =
+            text_part.as_ref().filter(|_| !index.facts.unindexed.contains(&Unindexed::MailTooLarge))
+        {
+            let mut extract = Mail::from_text(&description, &text[..]).unwrap();
+            extract.is_extract = false;
+            assert!(
+                extract == Mail::read(&description, &bytes),
+                "the text part shows another mail"
+            );
+        }
         Self { description, bytes, index, text_part: text_part.map(|text| text.to_vec()) }
     }
 

@@ -302,3 +302,42 @@ fn a_hit_shows_its_match() {
         assert!(snippet.starts_with("far [red kite] and on") && snippet.len() < 250, "{snippet}");
     }
 }
+
+#[test]
+fn a_tilde_finds_other_endings_and_typos() {
+    for (asked, similar, different) in [
+        ("negotiate", "negotiations negotiating negociate negotiate", "negate negotiationsxy"),
+        ("negotiations", "negotiate negotiation", "nego negotiable0x"),
+        ("recieve", "receive recieved", "deceive relieves"),
+        ("Kathy", "cathy kath kathryn", "cath katie"),
+        ("Häuser", "hauser häusern", "haut"),
+        ("run", "running runs", "ran ru runabouts"),
+        ("go", "go", "going do"),
+    ] {
+        let query = format!("{asked}~");
+        for word in similar.split(' ') {
+            Record::new(Format::Text, word).check(&[&query], &[&format!("NOT {query}")]);
+        }
+        Record::new(Format::Text, different).check(&[], &[&query]);
+    }
+    let mail = Record::new(Format::Mail, "Subject: invoices\n\nreceipts\n");
+    mail.check(&["subject:invoice~", "receipt~"], &["subject:receipt~", "\"receipt~\""]);
+    let hit = &mail.hits("reciepts~")[0];
+    assert_eq!(&hit.text[hit.highlights[0].clone()], "receipts");
+    for query in ["a.b~", "\"a b\"~", "source:pi~", "a*~", &format!("{}~", "x".repeat(65))] {
+        assert!(Query::parse(query).is_err(), "{query}");
+    }
+}
+
+#[test]
+fn no_character_makes_a_phrase_longer_than_its_limit() {
+    let growth = Query::MAX_PHRASE_LEN / Query::MAX_LEN;
+    // Every character that decomposes is among these.
+    for c in '\0'..'\u{30000}' {
+        let words = peks_text::words(c.encode_utf8(&mut [0; 4]));
+        assert!(
+            words.iter().map(|word| word.len() + 1).sum::<usize>() <= growth * c.len_utf8(),
+            "{c}"
+        );
+    }
+}

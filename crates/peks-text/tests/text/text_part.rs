@@ -9,7 +9,9 @@ use crate::{Record, Trickle};
 const MAIL: &str = "Subject: Hi\n\nA heron";
 const TEXT: &[u8] = b"\x01\
     \x01\x01\0\0\0\x01\x02\x02\0\0\0Hi\
+    \x80\x0d\0\0\0\x00\x01\x01\0\0\0\x05\x02\0\0\0Hi\
     \x01\x01\0\0\0\x00\x02\x07\0\0\0A heron\
+    \x80\x1a\0\0\0\x01\x0a\0\0\0text/plain\x00\x07\0\0\0\0\0\0\0\x01\x00\
     \x00\0\0\0\0";
 
 fn hits(text: impl io::Read) -> io::Result<Vec<Hit>> {
