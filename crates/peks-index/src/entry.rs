@@ -72,8 +72,8 @@ pub enum Form {
 #[derive(Default)]
 pub struct Prepared {
     /// These are kept apart from the rest, so that reading rows decompresses little content.
-    pub(crate) pieces: Vec<TantivyDocument>,
-    pub(crate) others: Vec<TantivyDocument>,
+    pieces: Vec<TantivyDocument>,
+    others: Vec<TantivyDocument>,
     /// Roughly the memory that they take.
     pub(crate) len: usize,
 }
@@ -90,6 +90,11 @@ impl Prepared {
         self.pieces.append(&mut other.pieces);
         self.others.append(&mut other.others);
         self.len += other.len;
+    }
+
+    pub(crate) fn into_docs(mut self) -> Vec<TantivyDocument> {
+        self.pieces.append(&mut self.others);
+        self.pieces
     }
 }
 

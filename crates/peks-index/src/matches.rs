@@ -59,6 +59,13 @@ impl Snapshot {
         let units = self.checked(|| query.evaluate(&Units::new(self)?))?;
         Ok(Matches { snapshot: self, units })
     }
+
+    /// The whole documents, and no lines, whose rows have a flag.
+    pub fn documents_with(&self, flag: &[u8]) -> Result<Matches<'_>> {
+        let units =
+            self.checked(|| Ok(self.docs_with(Key::Own(flag))?.and(&self.docs_with(Key::Whole)?)))?;
+        Ok(Matches { snapshot: self, units })
+    }
 }
 
 impl Matches<'_> {

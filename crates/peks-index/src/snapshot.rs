@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use borsh::BorshDeserialize;
 use tantivy::schema::{IndexRecordOption, Value};
 use tantivy::store::StoreReader;
-use tantivy::{DocAddress, DocSet as _, SegmentReader, TERMINATED, TantivyDocument};
+use tantivy::{DocAddress, DocSet as _, Segment, SegmentReader, TERMINATED, TantivyDocument};
 
 use crate::Matched;
 use crate::directory::SealedDirectory;
@@ -22,7 +22,9 @@ const CACHED_BLOCKS: usize = 8;
 /// An index as it was when this was opened. After any error, it gives only that error.
 pub struct Snapshot {
     directory: SealedDirectory,
-    segments: Vec<SegmentReader>,
+    listed: Vec<Segment>,
+    /// They are opened at the first read. An update mostly needs only the state.
+    segments: OnceLock<Vec<SegmentReader>>,
     /// Each segment's rows and content, which a count never opens.
     stores: Vec<OnceLock<StoreReader>>,
     /// The segment that had the latest record. The next one is mostly there too.
@@ -45,13 +47,15 @@ pub struct Row {
 
 impl Snapshot {
     pub(crate) fn open(directory: SealedDirectory) -> Result<Self> {
-        let open = || {
-            let segments = tantivy::Index::open(directory.clone())?.searchable_segments()?;
-            Ok(segments.iter().map(SegmentReader::open).collect::<Result<Vec<_>, _>>()?)
-        };
-        let segments = directory.check(open())?;
-        let stores = segments.iter().map(|_| OnceLock::new()).collect();
-        Ok(Self { directory, segments, stores, latest_segment: AtomicUsize::new(0) })
+        let list = || Ok(tantivy::Index::open(directory.clone())?.searchable_segments()?);
+        let listed = directory.check(list())?;
+        Ok(Self {
+            stores: listed.iter().map(|_| OnceLock::new()).collect(),
+            directory,
+            listed,
+            segments: OnceLock::new(),
+            latest_segment: AtomicUsize::new(0),
+        })
     }
 
     /// The state that it was published with.
@@ -61,7 +65,7 @@ impl Snapshot {
 
     /// Whether its files still hold anything of a record that was removed.
     pub fn has_remains(&self) -> bool {
-        self.segments.iter().any(SegmentReader::has_deletes)
+        self.listed.iter().any(|segment| segment.meta().has_deletes())
     }
 
     /// The row at a position.
@@ -71,15 +75,15 @@ impl Snapshot {
 
     /// The row of a record that has hits, in this snapshot or in an earlier one.
     pub fn row_of(&self, matched: &Matched) -> Result<Option<Row>> {
-        let known = matched.row.and_then(|(id, doc)| {
-            let number = self.segments.iter().position(|segment| segment.segment_id() == id)?;
-            let is_alive = !self.segments[number].is_deleted(doc);
+        let address = |(id, doc)| {
+            let number = self.listed.iter().position(|segment| segment.id() == id)?;
+            let is_alive = !self.segments()[number].is_deleted(doc);
             is_alive.then(|| DocAddress::new(number as u32, doc))
-        });
-        match known {
-            Some(address) => self.checked(|| self.row_at(address).map(Some)),
+        };
+        self.checked(|| match matched.row.and_then(address) {
+            Some(address) => self.row_at(address).map(Some),
             None => self.row(matched.position),
-        }
+        })
     }
 
     /// Visits the rows that have a key which begins with these bytes, in no particular order.
@@ -142,21 +146,30 @@ impl Snapshot {
         })
     }
 
+    /// Only for a [checked](Self::checked) read.
     pub(crate) fn segments(&self) -> &[SegmentReader] {
-        &self.segments
+        self.segments.get().expect("a checked read opens them")
     }
 
     /// Runs a read, whose result counts only if no file has failed.
     pub(crate) fn checked<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.directory.check(read())
+        let open_and_read = || {
+            if self.segments.get().is_none() {
+                let opened =
+                    self.listed.iter().map(SegmentReader::open).collect::<Result<_, _>>()?;
+                self.segments.get_or_init(|| opened);
+            }
+            read()
+        };
+        self.directory.check(open_and_read())
     }
 
     /// The one doc that has a key.
     fn address_of(&self, key: Key<'_>) -> Result<Option<DocAddress>> {
         let term = key.term();
         let first = self.latest_segment.load(Ordering::Relaxed);
-        for number in (first..self.segments.len()).chain(0..first) {
-            let segment = &self.segments[number];
+        for number in (first..self.listed.len()).chain(0..first) {
+            let segment = &self.segments()[number];
             let keys = segment.inverted_index(key.field())?;
             let Some(mut docs) = keys.read_postings(&term, IndexRecordOption::Basic)? else {
                 continue;
@@ -177,7 +190,7 @@ impl Snapshot {
         let store = match self.stores[number].get() {
             Some(store) => store,
             None => {
-                let opened = self.segments[number].get_store_reader(CACHED_BLOCKS)?;
+                let opened = self.segments()[number].get_store_reader(CACHED_BLOCKS)?;
                 self.stores[number].get_or_init(|| opened)
             }
         };

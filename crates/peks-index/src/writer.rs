@@ -2,9 +2,13 @@
 
 use std::io;
 use std::mem;
+use std::path::Path;
 
-use tantivy::indexer::{IndexWriterOptions, UserOperation};
-use tantivy::{IndexWriter, Term};
+use tantivy::index::SegmentMeta;
+use tantivy::indexer::{
+    AddOperation, IndexWriterOptions, MergePolicy, NoMergePolicy, SegmentWriter, UserOperation,
+};
+use tantivy::{Directory, IndexWriter, TantivyDocument, Term};
 
 use crate::directory::SealedDirectory;
 use crate::entry::{Content, Entry, Prepared, split};
@@ -18,6 +22,8 @@ const MAX_UNCOMMITTED_LEN: usize = 96 << 20;
 const BATCH_LEN: usize = 1 << 20;
 /// The memory in which all of the threads together gather postings.
 const BULK_MEMORY: usize = 120 << 20;
+/// It only sets the first size of a table, which grows as needed.
+const SMALL_MEMORY: usize = 64 << 10;
 const MAX_THREADS: usize = 4;
 
 /// How much is about to be written.
@@ -41,26 +47,30 @@ pub enum AddError {
 /// Adds and removes records. After an [`Error`], it publishes nothing more.
 pub struct Writer {
     directory: SealedDirectory,
-    inner: IndexWriter,
+    index: tantivy::Index,
+    workload: Workload,
+    /// Starting it takes longer than a search, so a small update that only adds does without.
+    engine: Option<IndexWriter>,
+    /// What has been added while there was no engine.
+    held: Prepared,
     uncommitted_len: usize,
     unpublished_len: usize,
 }
 
 impl Writer {
     pub(crate) fn open(directory: SealedDirectory, workload: Workload) -> Result<Self> {
-        let options = IndexWriterOptions::builder().num_merge_threads(1);
-        let options = match workload {
-            Workload::Small => options.build(),
-            Workload::Bulk => {
-                let threads = rayon::current_num_threads().min(MAX_THREADS);
-                let options = options.num_worker_threads(threads);
-                options.memory_budget_per_thread(BULK_MEMORY / threads).build()
-            }
-        };
-        let open = || Ok(tantivy::Index::open(directory.clone())?.writer_with_options(options)?);
-        let inner: IndexWriter = directory.check(open())?;
-        inner.set_merge_policy(Box::new(BySize(directory.clone())));
-        Ok(Self { directory, inner, uncommitted_len: 0, unpublished_len: 0 })
+        let index =
+            directory.check(tantivy::Index::open(directory.clone()).map_err(Error::from))?;
+        let held = Prepared::default();
+        Ok(Self {
+            directory,
+            index,
+            workload,
+            engine: None,
+            held,
+            uncommitted_len: 0,
+            unpublished_len: 0,
+        })
     }
 
     /// Adds records. Whatever stands at their positions must have been [removed](Self::remove).
@@ -68,14 +78,14 @@ impl Writer {
         if self.uncommitted_len >= MAX_UNCOMMITTED_LEN {
             self.commit()?;
         }
-        let Prepared { mut pieces, mut others, len } = prepared;
-        pieces.append(&mut others);
-        // One thread takes them all, so they stay side by side.
-        let added = self.inner.run(pieces.into_iter().map(UserOperation::Add));
-        self.directory.check(added.map_err(Error::from))?;
-        self.uncommitted_len += len;
-        self.unpublished_len += len;
-        Ok(())
+        self.uncommitted_len += prepared.len;
+        self.unpublished_len += prepared.len;
+        let is_small = self.workload == Workload::Small && self.uncommitted_len < BATCH_LEN;
+        if is_small && self.engine.is_none() {
+            self.held.append(prepared);
+            return Ok(());
+        }
+        self.with_engine(|engine| run(engine, prepared))
     }
 
     /// Adds a record of any size, as its content is read.
@@ -106,12 +116,12 @@ impl Writer {
 
     /// Removes whatever has been added at a position.
     pub fn remove(&mut self, position: u64) {
-        self.inner.delete_term(Term::from_field_u64(FIELDS.position, position));
+        self.remove_docs_with(Term::from_field_u64(FIELDS.position, position));
     }
 
     /// Removes the rows that have a key. They must be of records that are no documents.
     pub fn remove_rows_with(&mut self, key: &[u8]) {
-        self.inner.delete_term(Key::Own(key).term());
+        self.remove_docs_with(Key::Own(key).term());
     }
 
     /// Whether so much has been added that publishing it now costs no more than going on.
@@ -134,38 +144,110 @@ impl Writer {
         } else {
             self.commit()?;
         }
-        let Self { directory, inner, .. } = self;
-        directory.check(inner.wait_merging_threads().map_err(Error::from))?;
-        directory.publish(state)
+        let segments = self.directory.check(self.segments())?;
+        if self.engine.is_none() && !self.policy().compute_merge_candidates(&segments).is_empty() {
+            // An engine looks for merges at each commit.
+            self.with_engine(|engine| Ok(engine.commit().map(drop)?))?;
+        }
+        // Tantivy keeps a segment's files for as long as anyone holds its description.
+        drop(segments);
+        if let Some(engine) = self.engine.take() {
+            self.directory.check(engine.wait_merging_threads().map_err(Error::from))?;
+        }
+        self.directory.publish(state)
     }
 
     /// Rewrites each segment that holds anything of a removed record, and publishes. The writer
     /// must have changed nothing, so that no other merge is under way.
     pub fn purge(mut self, state: &[u8]) -> Result<()> {
-        self.inner.set_merge_policy(Box::new(tantivy::indexer::NoMergePolicy));
-        let mut rewrite = || {
-            let mut segments = self.inner.index().searchable_segment_metas()?;
-            segments.retain(|segment| segment.has_deletes());
-            // Tantivy keeps a segment's files for as long as anyone holds its description.
-            let ids: Vec<_> = segments.into_iter().map(|segment| segment.id()).collect();
+        let directory = self.directory.clone();
+        let segments = directory.check(self.segments())?.into_iter();
+        let ids: Vec<_> = segments.filter(SegmentMeta::has_deletes).map(|of| of.id()).collect();
+        self.with_engine(|engine| {
+            engine.set_merge_policy(Box::new(NoMergePolicy));
             for id in ids {
-                self.inner.merge(&[id]).wait()?;
-                self.inner.garbage_collect_files().wait()?;
+                engine.merge(&[id]).wait()?;
+                engine.garbage_collect_files().wait()?;
                 // Each is published alone, so that the disk needs room for only one copy.
-                self.directory.publish(&self.directory.state())?;
+                directory.publish(&directory.state())?;
             }
-            self.inner.garbage_collect_files().wait()?;
+            engine.garbage_collect_files().wait()?;
             Ok(())
-        };
-        let rewritten = rewrite();
-        self.directory.check(rewritten)?;
-        self.directory.publish(state)
+        })?;
+        directory.publish(state)
+    }
+
+    fn remove_docs_with(&mut self, term: Term) {
+        // Only starting the engine can fail, and publishing then fails in its turn.
+        let _ = self.with_engine(|engine| {
+            engine.delete_term(term);
+            Ok(())
+        });
     }
 
     fn commit(&mut self) -> Result<()> {
-        let committed = self.inner.commit();
-        self.directory.check(committed.map_err(Error::from))?;
         self.uncommitted_len = 0;
-        Ok(())
+        if self.engine.is_some() {
+            return self.with_engine(|engine| Ok(engine.commit().map(drop)?));
+        }
+        let docs = mem::take(&mut self.held).into_docs();
+        if docs.is_empty() {
+            return Ok(());
+        }
+        self.directory.poison(self.add_segment(docs))
     }
+
+    /// Writes a segment on this thread.
+    fn add_segment(&self, docs: Vec<TantivyDocument>) -> Result<()> {
+        let segment = self.index.new_segment();
+        let mut writer = SegmentWriter::for_segment(SMALL_MEMORY, segment.clone())?;
+        for (opstamp, document) in (0..).zip(docs) {
+            writer.add_document(AddOperation { opstamp, document })?;
+        }
+        let written = self.index.new_segment_meta(segment.id(), writer.max_doc());
+        writer.finalize()?;
+
+        let mut contents = self.index.load_metas()?;
+        contents.segments.push(written);
+        let listed = serde_json::to_vec(&contents).expect("tantivy writes it so itself");
+        Ok(self.index.directory().atomic_write(Path::new("meta.json"), &listed)?)
+    }
+
+    fn with_engine(&mut self, work: impl FnOnce(&mut IndexWriter) -> Result<()>) -> Result<()> {
+        let outcome = self.engine().and_then(work);
+        self.directory.poison(outcome)
+    }
+
+    fn engine(&mut self) -> Result<&mut IndexWriter> {
+        if let Some(running) = self.engine.take() {
+            return Ok(self.engine.insert(running));
+        }
+        let options = IndexWriterOptions::builder().num_merge_threads(1);
+        let options = match self.workload {
+            Workload::Small => options.build(),
+            Workload::Bulk => {
+                let threads = rayon::current_num_threads().min(MAX_THREADS);
+                let options = options.num_worker_threads(threads);
+                options.memory_budget_per_thread(BULK_MEMORY / threads).build()
+            }
+        };
+        let mut engine = self.index.writer_with_options(options)?;
+        engine.set_merge_policy(Box::new(self.policy()));
+        run(&mut engine, mem::take(&mut self.held))?;
+        Ok(self.engine.insert(engine))
+    }
+
+    fn policy(&self) -> BySize {
+        BySize(self.directory.clone())
+    }
+
+    fn segments(&self) -> Result<Vec<SegmentMeta>> {
+        Ok(self.index.searchable_segment_metas()?)
+    }
+}
+
+/// Gives docs to one of the engine's threads, so that they stay side by side.
+fn run(engine: &mut IndexWriter, prepared: Prepared) -> Result<()> {
+    engine.run(prepared.into_docs().into_iter().map(UserOperation::Add))?;
+    Ok(())
 }

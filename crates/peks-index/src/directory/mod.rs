@@ -93,6 +93,14 @@ impl SealedDirectory {
         self.0.failure.get().map_or(result, |failure| Err(failure.clone()))
     }
 
+    /// Like [`check`](Self::check), for a change. If that has failed, nothing more is published.
+    pub(crate) fn poison(&self, result: Result<()>) -> Result<()> {
+        if let Err(failure) = result {
+            self.0.failure.get_or_init(|| failure);
+        }
+        self.check(Ok(()))
+    }
+
     /// Makes the table the folder's manifest, with this state, and removes the files that it lacks.
     pub(crate) fn publish(&self, state: &[u8]) -> Result<()> {
         self.check(Ok(()))?;

@@ -9,7 +9,8 @@ fn a_phrase_ends_in_any_of_hundreds_of_words_that_begin_so() {
     let log: String =
         (0..400).map(|n| format!("grey heron{n}\nheron{n} grey\ngrey x heron{n}\n")).collect();
     let records = [Record::new(1, Format::Log, log)];
-    let snapshot = Desk::with(&records).snapshot();
+    let desk = Desk::with(&records);
+    let snapshot = desk.snapshot();
     assert_eq!(check(&snapshot, &records, "\"grey heron*\""), 400);
     assert_eq!(check(&snapshot, &records, "\"grey x heron1*\""), 111);
     assert_eq!(check(&snapshot, &records, "\"x grey heron*\""), 0);
@@ -22,7 +23,8 @@ fn no_word_is_too_long() {
     let record =
         |(position, len)| Record::new(position, Format::Text, format!("a {} b", "x".repeat(len)));
     let records: Vec<_> = (1..).zip(lengths).map(record).collect();
-    let snapshot = Desk::with(&records).snapshot();
+    let desk = Desk::with(&records);
+    let snapshot = desk.snapshot();
     for len in &lengths[..4] {
         assert_eq!(check(&snapshot, &records, &"x".repeat(*len)), 1);
     }
@@ -34,7 +36,8 @@ fn no_word_is_too_long() {
 fn no_phrase_reaches_from_one_passage_into_the_next() {
     let mail = "From: ann\nTo: bob\nCc: cy\nSubject: dates\n\nfigs\n";
     let records = [Record::new(1, Format::Mail, mail), Record::new(2, Format::Log, "ann\nbob\n")];
-    let snapshot = Desk::with(&records).snapshot();
+    let desk = Desk::with(&records);
+    let snapshot = desk.snapshot();
     for phrase in ["\"ann bob\"", "to:\"bob cy\"", "\"dates figs\"", "\"dates f*\""] {
         assert_eq!(check(&snapshot, &records, phrase), 0);
     }
@@ -50,7 +53,8 @@ fn a_logs_description_counts_for_each_of_its_lines() {
         Record::described(position, description, "disk full\n\ndisk fine\n")
     };
     let records = [log(1, "a.log", "pi"), log(2, "b.log", "Pi-2"), log(3, "b.log", "")];
-    let snapshot = Desk::with(&records).snapshot();
+    let desk = Desk::with(&records);
+    let snapshot = desk.snapshot();
     for (query, hits) in [
         ("source:pi", 2),
         ("source:pi* full", 2),
@@ -69,7 +73,8 @@ fn a_long_text_is_one_hit_whichever_of_its_docs_have_the_words() {
     let words: Vec<_> = (0..9000).map(word).collect();
     let records =
         [Record::new(1, Format::Text, words.join(" ")), Record::new(2, Format::Text, word(0))];
-    let snapshot = Desk::with(&records).snapshot();
+    let desk = Desk::with(&records);
+    let snapshot = desk.snapshot();
     assert_eq!(content(&snapshot, 1).unwrap(), records[0].body);
 
     let [first, last] = [word(0), word(8999)];
@@ -94,7 +99,8 @@ fn content_of_every_length_comes_back() {
     let lengths = [0, 1, 16 << 10, (16 << 10) + 1, (256 << 10) - 1, 256 << 10, (512 << 10) + 1];
     let record = |(position, len)| Record::new(position, Format::Text, " ".repeat(len));
     let records: Vec<_> = (1..).zip(lengths).map(record).collect();
-    let snapshot = Desk::with(&records).snapshot();
+    let desk = Desk::with(&records);
+    let snapshot = desk.snapshot();
     for record in &records {
         assert!(content(&snapshot, record.position).unwrap() == record.body);
     }

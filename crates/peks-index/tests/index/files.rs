@@ -71,16 +71,17 @@ fn an_index_opens_only_with_its_key_for_its_store() {
 fn what_is_not_published_is_not_seen_and_leaves_no_file() {
     let kept = records(1..3);
     let mut desk = Desk::with(&kept);
-    let before = files(&desk);
+    let count_files = || fs::read_dir(desk.index.folder()).unwrap().count();
+    let before = count_files();
     let lock = desk.index.lock(|| {}).unwrap();
     let mut writer = lock.writer(Workload::Small, &mut desk.rng).unwrap();
     writer.remove(1);
-    records(3..99).iter().for_each(|record| record.add_to(&mut writer));
+    records(3..9).iter().for_each(|record| record.add_to(&mut writer));
     drop(writer);
-    assert!(files(&desk).len() > before.len());
+    assert!(count_files() > before);
     assert_eq!(check(&desk.snapshot(), &kept, "heron"), 2);
     lock.remove_strays().unwrap();
-    assert_eq!(files(&desk), before);
+    assert_eq!(count_files(), before);
 }
 
 #[test]
@@ -103,15 +104,18 @@ fn purging_takes_a_removed_record_out_of_the_files() {
 }
 
 #[test]
-fn many_updates_leave_few_files_and_an_open_snapshot_keeps_its_answers() {
-    let mut all = records(1..2);
+fn many_updates_leave_few_files_and_an_old_snapshot_gives_its_own_answers_or_none() {
+    let mut all = records(1..5);
     let mut desk = Desk::with(&all);
+    let unread = desk.snapshot();
     let first = desk.snapshot();
-    for position in 2..20 {
+    assert_eq!(check(&first, &all, "heron"), 4);
+    for position in 5..20 {
         all.extend(records(position..position + 1));
         desk.update(|writer| all.last().unwrap().add_to(writer));
     }
     assert!(files(&desk).len() < 19);
     assert_eq!(check(&desk.snapshot(), &all, "heron"), 19);
-    assert_eq!(check(&first, &all[..1], "heron"), 1);
+    assert_eq!(check(&first, &all[..4], "heron"), 4);
+    assert!(matches!(unread.row(1), Err(Error::Superseded)));
 }
