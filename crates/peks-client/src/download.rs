@@ -16,6 +16,10 @@ pub(crate) trait Paged: Clone {
 
     fn call(&self, client: &Client) -> Result<Streaming<Self::Response>, Error>;
 
+    fn has_trapdoors(&self) -> bool {
+        false
+    }
+
     /// Reads the next page, if there is one, and moves the request on to its cursor.
     fn read_page(
         &mut self,
@@ -32,13 +36,16 @@ pub(crate) struct Results<R: Paged> {
     rest: R,
     /// Whether this stream has given a page.
     advanced: bool,
+    /// Whether it gave trapdoors to the user's own server, which may be why they were sent at all.
+    is_for_own_server: bool,
     client: Client,
 }
 
 impl<R: Paged> Results<R> {
     pub(crate) fn start(client: Client, request: R) -> Result<Self, Error> {
-        let stream = request.call(&client)?;
-        Ok(Self { stream: Some(stream), rest: request, advanced: false, client })
+        let is_for_own_server = request.has_trapdoors() && client.is_own_server();
+        let stream = Some(request.call(&client)?);
+        Ok(Self { stream, rest: request, advanced: false, is_for_own_server, client })
     }
 
     fn page(&mut self) -> Result<Option<R::Page>, Error> {
@@ -51,6 +58,11 @@ impl<R: Paged> Results<R> {
             return Err(self.client.garbled("the answer has no page"));
         }
         Ok(page)
+    }
+
+    fn may_resume(&self) -> bool {
+        // Another program may have taken the address of a server that has stopped.
+        self.advanced && (!self.is_for_own_server || self.client.is_own_server())
     }
 
     fn resume(&mut self) -> Result<Option<R::Page>, Error> {
@@ -66,7 +78,7 @@ impl<R: Paged> Iterator for Results<R> {
     /// progress and then breaks is resumed from its cursor.
     fn next(&mut self) -> Option<Self::Item> {
         let page = match self.page() {
-            Err(Error::Unavailable(_)) if self.advanced => self.resume(),
+            Err(Error::Unavailable(_)) if self.may_resume() => self.resume(),
             page => page,
         };
         page.transpose()
@@ -76,6 +88,10 @@ impl<R: Paged> Iterator for Results<R> {
 impl Paged for Search {
     type Response = v1::SearchResponse;
     type Page = Page;
+
+    fn has_trapdoors(&self) -> bool {
+        !self.trapdoors.is_empty()
+    }
 
     fn call(&self, client: &Client) -> Result<Streaming<Self::Response>, Error> {
         let request = client.as_owner(v1::SearchRequest::from(self));

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs, io, thread};
 
-use peks_store::Store;
 use peks_store::testing::{Owner, put};
+use peks_store::{Search, Store};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::common::{self, Process, client, program};
@@ -84,6 +84,23 @@ fn the_program_is_the_users_own_while_it_listens_and_a_tunnel_to_it_is_not() {
 
         stop(server, log);
         assert!(!direct.is_own_server());
+    });
+}
+
+#[test]
+fn a_search_at_the_users_own_server_is_not_resumed_at_whatever_takes_its_address() {
+    in_a_new_home(|home| {
+        let (server, url, _) = common::serve(&mut own_program(home, "data", "127.0.0.1:0"));
+        let owner = Owner::quick();
+        let search = Search { follow: true, ..owner.word("heron") };
+        let mut pages = client(&url, Some(&owner.key), None).search(search).unwrap();
+        pages.next().unwrap().unwrap();
+
+        drop(server);
+        let successor = TcpListener::bind(address_of(&url)).unwrap();
+        assert!(pages.any(|page| page.is_err()));
+        successor.set_nonblocking(true).unwrap();
+        assert!(successor.accept().is_err());
     });
 }
 
