@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use jiff::Timestamp;
-use peks_index::{Entry, Error as IndexError, Form, Snapshot};
+use peks_index::{Entry, Error as IndexError, Form, Matched, Snapshot};
 use peks_record::{Envelope, RecordId};
 use peks_seal::Metadata;
 
@@ -26,7 +26,7 @@ const NO_VERSION: u64 = 0;
 
 /// A document or a fault, by its id or the beginning of that.
 pub(super) fn id_key(id: &[u8]) -> Vec<u8> {
-    [b"i", id].concat()
+    [b"id", id].concat()
 }
 
 /// The chunks that answer a question.
@@ -179,6 +179,16 @@ impl Held {
 
     pub(super) fn at(snapshot: &Snapshot, position: u64) -> Result<Option<Self>, IndexError> {
         Ok(Found::at(snapshot, position)?.and_then(Found::into_document))
+    }
+
+    /// A record that has hits, and its content if that came with its row.
+    pub(super) fn matched(
+        snapshot: &Snapshot,
+        matched: &Matched,
+    ) -> Result<Option<(Self, Option<Vec<u8>>)>, IndexError> {
+        let Some(row) = snapshot.row_of(matched)? else { return Ok(None) };
+        let found = Found::decode(&row).ok_or(IndexError::Unusable)?;
+        Ok(found.into_document().map(|held| (held, row.content)))
     }
 
     pub(super) fn with_id(snapshot: &Snapshot, id: RecordId) -> Result<Option<Self>, IndexError> {

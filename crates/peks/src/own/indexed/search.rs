@@ -91,10 +91,10 @@ impl<'a> Selected<'a> {
     }
 
     fn hits_of(&self, snapshot: &Snapshot, matched: &Matched) -> Result<Vec<Hit>, Failure> {
-        let Some(held) = Held::at(snapshot, matched.position)? else { return Ok(Vec::new()) };
+        let Some((held, content)) = Held::matched(snapshot, matched)? else { return Ok(Vec::new()) };
         let mut hits = if self.wants_text || held.record.description().has_lines() {
             let is_chosen = |line| matched.lines.binary_search(&line).is_ok();
-            hits_in(snapshot, &held, self.query, &is_chosen)?
+            hits_in(snapshot, &held, content, self.query, &is_chosen)?
         } else {
             vec![Hit::whole(held.record)]
         };
@@ -142,6 +142,7 @@ impl Search for Selected<'_> {
 pub(super) fn hits_in(
     snapshot: &Snapshot,
     held: &Held,
+    at_hand: Option<Vec<u8>>,
     query: &Query,
     is_chosen: &dyn Fn(u64) -> bool,
 ) -> Result<Vec<Hit>, IndexError> {
@@ -152,7 +153,10 @@ pub(super) fn hits_in(
         piece.and_then(|piece| piece.ok_or(IndexError::Unusable)).map_err(io::Error::other)
     };
     // A query reads nothing of a document whose body is not searched.
-    let content = &mut Pieces::unread(piece);
+    let content = &mut match at_hand {
+        Some(whole) => Pieces::new((whole, true), piece),
+        None => Pieces::unread(piece),
+    };
     let hits = match held.form {
         Some(Form::Text) => query.hits_in_text(description, facts, content),
         _ if description.has_lines() => query.hits_on_lines(description, facts, content, is_chosen),
