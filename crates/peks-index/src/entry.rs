@@ -79,10 +79,27 @@ pub struct Prepared {
 }
 
 impl Prepared {
-    /// Prepares a record whose content is small enough to hold several times over. It fails only
-    /// if that cannot be read, or is a malformed text part.
-    pub fn new(entry: &Entry<'_>, content: Option<Content<'_>>) -> io::Result<Self> {
-        split(entry, content, &mut |_| {})
+    /// Prepares a record that has no content.
+    pub fn new(entry: &Entry<'_>) -> Self {
+        split(entry, None, &mut |_| {}).expect("only content can fail to be read")
+    }
+
+    /// Prepares a record, unless its docs would take more than `max_len` bytes. Then it must be
+    /// [streamed](crate::Writer::add_streaming). It fails only if the content cannot be read, or is
+    /// a malformed text part.
+    pub fn within(
+        entry: &Entry<'_>,
+        content: Content<'_>,
+        max_len: usize,
+    ) -> io::Result<Option<Self>> {
+        let mut fits = true;
+        let prepared = split(entry, Some(content), &mut |prepared| {
+            if prepared.len > max_len {
+                *prepared = Self::default();
+                fits = false;
+            }
+        })?;
+        Ok(fits.then_some(prepared))
     }
 
     /// Adds the docs of other records.

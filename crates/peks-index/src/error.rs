@@ -16,9 +16,17 @@ pub enum Error {
     /// The system refused, as on a full disk.
     #[error(transparent)]
     Io(Arc<io::Error>),
-    /// Tantivy failed, although its files are sound.
+    /// Its files are sound, yet it or tantivy has failed. A rebuild may help. But only a query that
+    /// meets the fault would start one, which a server could see, so none is started unasked.
     #[error("{0}")]
-    Engine(String),
+    Internal(String),
+}
+
+impl Error {
+    /// For something that authenticates, and is not what it should be.
+    pub fn malformed(what: &str) -> Self {
+        Self::Internal(format!("{what} in it is malformed"))
+    }
 }
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -31,6 +39,6 @@ impl From<io::Error> for Error {
 
 impl From<tantivy::TantivyError> for Error {
     fn from(error: tantivy::TantivyError) -> Self {
-        Self::Engine(error.to_string())
+        Self::Internal(error.to_string())
     }
 }

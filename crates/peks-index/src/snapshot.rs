@@ -140,7 +140,8 @@ impl Snapshot {
             let Some(address) = self.address_of(Key::Piece(position, number))? else {
                 return Ok(None);
             };
-            let bytes = self.stored_at(address)?.pop().ok_or(Error::Unusable)?;
+            let bytes =
+                self.stored_at(address)?.pop().ok_or_else(|| Error::malformed("a piece"))?;
             let is_last = bytes.len() < PIECE_LEN;
             Ok(Some((bytes, is_last)))
         })
@@ -200,10 +201,10 @@ impl Snapshot {
 
     fn row_at(&self, address: DocAddress) -> Result<Row> {
         let mut stored = self.stored_at(address)?.into_iter();
-        let row = stored.next().ok_or(Error::Unusable)?;
+        let row = stored.next().unwrap_or_default();
         let mut bytes = &row[..];
         let (order, position) =
-            BorshDeserialize::deserialize(&mut bytes).or(Err(Error::Unusable))?;
+            BorshDeserialize::deserialize(&mut bytes).map_err(|_| Error::malformed("a row"))?;
         Ok(Row { order, position, bytes: bytes.to_vec(), content: stored.next() })
     }
 }

@@ -114,6 +114,9 @@ pub enum Error {
     /// Something needs the store, and the owner is [offline](crate::Route::Offline).
     #[error("this needs the store, and not only the index; leave out --offline")]
     Offline,
+    /// A record's body is wanted [offline](crate::Route::Offline), and the index lacks it.
+    #[error("the index lacks the original of record {0}; leave out --offline to fetch it")]
+    NotInIndex(RecordId),
     /// A query needs the plaintext, so one who holds no key cannot run it.
     #[error("only the owner can answer this query: {0}; use plain words with AND and OR")]
     NeedsPlaintext(Inexact),

@@ -41,7 +41,8 @@ impl List {
     }
 
     fn list(&self, owners: &Owners) -> Result<Status> {
-        let (lists, status) = self.selection.files(owners, Purpose::List)?;
+        let purpose = self.limit.map_or(Purpose::List, Purpose::Newest);
+        let (lists, status) = self.selection.files(owners, purpose)?;
         let mut files: Vec<_> = lists.iter().flatten().collect();
         if let Some(limit) = self.limit {
             // The sort is stable, so among equal dates this puts the later one first.

@@ -24,6 +24,8 @@ pub(crate) struct Selection {
 #[derive(Clone, Copy)]
 pub(crate) enum Purpose {
     List,
+    /// Listing only the newest few, so that others may be left out.
+    Newest(usize),
     Read,
 }
 
@@ -41,12 +43,15 @@ impl Selection {
         let query = (!self.query.is_empty()).then(|| args::query(&self.query)).transpose()?;
         let options = self.scope.options();
         let listings = match (&query, purpose) {
-            (Some(query), Purpose::List) => owners.files_matching(query, &options)?,
+            (Some(query), Purpose::List | Purpose::Newest(_)) => {
+                owners.files_matching(query, &options)?
+            }
             (Some(query), Purpose::Read) => owners.files_to_export(query, &options)?,
             (None, _) => {
-                let all = owners.iter().map(|owner| match options.since {
-                    Some(since) => owner.files_since(since),
-                    None => owner.files(),
+                let all = owners.iter().map(|owner| match (options.since, purpose) {
+                    (Some(since), _) => owner.files_since(since),
+                    (None, Purpose::Newest(limit)) => owner.newest_files(limit),
+                    (None, _) => owner.files(),
                 });
                 all.collect::<Result<_, _>>()?
             }

@@ -30,10 +30,15 @@ impl Owner {
     pub fn files(&self) -> Result<Files, Error> {
         let mut chunks = Chunks::new(self.source()?);
         let records = chunks.source.documents(None, &mut chunks.omissions)?;
-        let (documents, all) = sort_out(records, &chunks);
-        chunks.complete(&all);
-        let logs = chunks.assemble(all)?;
-        listing(documents, logs, chunks)
+        files_with_all_logs(records, chunks)
+    }
+
+    /// Every log, and at least the newest few of the other files. An index gives no more of those,
+    /// however many there are.
+    pub fn newest_files(&self, limit: usize) -> Result<Files, Error> {
+        let mut chunks = Chunks::new(self.source()?);
+        let records = chunks.source.newest(limit, &mut chunks.omissions)?;
+        files_with_all_logs(records, chunks)
     }
 
     /// The files of which some part arrived at or after a moment. A log comes whole.
@@ -72,6 +77,14 @@ pub(super) fn files_matching(
     let mut chunks = Chunks::new(source.clone());
     let records = source.matching(query, &options.for_whole_inbox(), &mut chunks.omissions)?;
     files_among(records, chunks)
+}
+
+/// The files of some records, among which is every chunk of the inbox.
+fn files_with_all_logs(records: Vec<Arc<Record>>, mut chunks: Chunks) -> Result<Files, Error> {
+    let (documents, all) = sort_out(records, &chunks);
+    chunks.complete(&all);
+    let logs = chunks.assemble(all)?;
+    listing(documents, logs, chunks)
 }
 
 fn files_among(records: Vec<Arc<Record>>, mut chunks: Chunks) -> Result<Files, Error> {

@@ -45,6 +45,11 @@ pub(super) trait Source: Send + Sync {
         omissions: &mut Omissions,
     ) -> Result<Vec<Arc<Record>>, Error>;
 
+    /// Every chunk of a log, and at least the newest few of the other documents.
+    fn newest(&self, _limit: usize, omissions: &mut Omissions) -> Result<Vec<Arc<Record>>, Error> {
+        self.documents(None, omissions)
+    }
+
     /// The one record whose id begins with these hexadecimal digits.
     fn record(&self, id: &str) -> Result<Record, Error>;
 

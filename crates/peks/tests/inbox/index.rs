@@ -8,7 +8,7 @@ use peks::*;
 use peks_local::LocalStore;
 use peks_store::{ChangePages, Changes};
 
-use crate::spy::{Conduct, Result, Spy, killed};
+use crate::spy::{Conduct, Result, Spy, killed, spy};
 use crate::world::{World, keeping_state, key, numbered, tree};
 
 /// A store whose feeds can break off after two pages.
@@ -58,6 +58,52 @@ fn a_first_index_that_broke_off_answers_nothing_and_is_resumed() {
     assert_eq!(count(&owner).unwrap(), FILES as u64);
     assert_eq!(store.conduct.changes_sent.load(Ordering::Relaxed), FILES);
     assert!(owner.index_status().unwrap().unwrap().as_of.is_some());
+}
+
+#[test]
+fn what_is_deleted_after_the_very_first_page_broke_off_is_no_hit() {
+    let world = World::local();
+    world.write("a.txt", "heron");
+    world.write("b.txt", "heron".to_owned() + &" ".repeat(200_000));
+    world.put();
+    // The first comes with the page, and the second must be fetched.
+    let has_broken = AtomicBool::new(false);
+    let store = spy(&world.store_folder(), move |call| {
+        if call == "body" && !has_broken.swap(true, Ordering::Relaxed) {
+            Err(killed())
+        } else {
+            Ok(())
+        }
+    });
+    let owner = Owner::over(store, key(), keeping_state(&world.path("i"), Route::Private));
+    assert!(owner.update_index().unwrap_err().is_temporary());
+
+    let small = world.files().into_iter().find(|file| file.size() == 5).unwrap();
+    world.owner.delete(&[small.id().to_string()]).unwrap();
+    assert_eq!(owner.search("heron").unwrap().hits.len(), 1);
+}
+
+#[test]
+fn a_log_of_tiny_lines_is_indexed_whole() {
+    let world = World::local().indexed();
+    world.write("a.log", "a\n".repeat(5000) + "b\n");
+    world.put();
+    assert_eq!(world.find("b"), ["a.log:5001"]);
+    assert_eq!(world.find("a").len(), 5000);
+}
+
+#[test]
+fn the_newest_files_come_with_every_log_and_no_others() {
+    let world = World::local().indexed();
+    for day in [4, 9, 2, 7] {
+        world
+            .write(&format!("{day}.eml"), format!("Date: {day} Mar 2026 12:00 +0000\nFrom: a\n\n"));
+    }
+    world.write("a.log", "2001-01-01T00:00:00 old\n");
+    world.put();
+    let files = world.owner.newest_files(2).unwrap().files;
+    let name = |file: &File| file.first().description().name.rsplit('/').next().unwrap().to_owned();
+    assert_eq!(files.iter().map(name).collect::<Vec<_>>(), ["7.eml", "9.eml", "a.log"]);
 }
 
 fn index_size(owner: &Owner) -> u64 {

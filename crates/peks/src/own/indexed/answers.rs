@@ -69,6 +69,19 @@ impl Source for Indexed {
         Ok(records(self.held_since(since)?))
     }
 
+    fn newest(&self, limit: usize, omissions: &mut Omissions) -> Result<Vec<Arc<Record>>, Error> {
+        self.add_faults(None, omissions)?;
+        let held = self.read(|snapshot| {
+            let chunks = Found::with(snapshot, row::CHUNKS)?.into_iter();
+            let mut held: Vec<_> = chunks.filter_map(Found::into_document).collect();
+            for single in snapshot.documents_with(row::SINGLES)?.newest(limit)? {
+                held.extend(Held::matched(snapshot, &single)?);
+            }
+            Ok(held)
+        })?;
+        Ok(records(held))
+    }
+
     fn record(&self, id: &str) -> Result<Record, Error> {
         let ids = ids_beginning(id)?;
         // An odd digit is half a byte, which the range then checks.
@@ -158,6 +171,7 @@ impl Source for Indexed {
         }
         match self.stash.get() {
             Some(stash) => Ok(Box::new(stash.body(&self.owner, record.id())?)),
+            None if self.owner.store.is_none() => Err(Error::NotInIndex(record.id())),
             None => Ok(Box::new(self.owner.fetch(record)?)),
         }
     }

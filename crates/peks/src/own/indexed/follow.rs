@@ -97,7 +97,7 @@ impl<'a> Following<'a> {
             }
             hits.extend(index.read(|snapshot| {
                 let Some(held) = row::Held::with_id(snapshot, *id)? else { return Ok(Vec::new()) };
-                Ok(hits_in(snapshot, &held, None, self.query, &|_| true)?)
+                Ok(hits_in(snapshot, held, self.query, &|_| true)?)
             })?);
         }
         Ok(crate::Found { hits, unreadable: omissions.unreadable, damaged: omissions.damaged })

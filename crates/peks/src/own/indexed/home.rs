@@ -102,6 +102,11 @@ impl Home {
         Ok(Some(Opened { snapshot, state }))
     }
 
+    /// What can be told even of an index that does not open.
+    pub(super) fn was_ever_current(&self) -> bool {
+        self.index.last_current().is_ok_and(|moment| moment.is_some())
+    }
+
     /// Puts an empty index in the place of whatever is there.
     pub(super) fn begin_anew(&self, lock: &Lock<'_>, is_kept: bool) -> Result<Opened, Failure> {
         let state = State {

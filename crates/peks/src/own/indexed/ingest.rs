@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::Read;
+use std::mem;
 
 use peks_index::{AddError, Content, Form, Prepared, Snapshot, Writer};
 use peks_record::{Header, RecordId};
@@ -18,6 +19,8 @@ use crate::{Error, Owner};
 
 /// What a change counts as towards the limit on downloads, beside its record.
 const CHANGE_LEN: u64 = 32;
+/// How many bytes of records are opened side by side.
+const BATCH_LEN: u64 = 2 << 20;
 
 /// One update's work on the index.
 ///
@@ -32,11 +35,21 @@ pub(super) struct Ingest<'a> {
     /// The chunks that this update has added, and no chunk after them yet.
     last_chunks: HashSet<RecordId>,
     documents: u64,
+    /// As in the state, with the page under way. One that fails is counted when it comes again.
+    downloaded: u64,
 }
 
 impl<'a> Ingest<'a> {
     pub(super) fn new(owner: &'a Owner, before: Snapshot, writer: Writer, state: State) -> Self {
-        Self { owner, before, writer, state, last_chunks: HashSet::new(), documents: 0 }
+        Self {
+            owner,
+            before,
+            writer,
+            downloaded: state.downloaded,
+            state,
+            last_chunks: HashSet::new(),
+            documents: 0,
+        }
     }
 
     /// How many documents have been added.
@@ -103,14 +116,35 @@ impl<'a> Ingest<'a> {
             self.state.note_position(position);
         }
 
+        self.writer.add(batch)?;
+
+        // A page is as long as its store likes, so its records are opened a batch at a time.
+        let mut batch = Vec::new();
+        let mut batch_len = 0;
+        for (slot, hit) in stored {
+            batch_len += hit_len(&hit);
+            batch.push((slot, *hit));
+            if batch_len >= BATCH_LEN {
+                self.add_records(mem::take(&mut batch))?;
+                batch_len = 0;
+            }
+        }
+        self.add_records(batch)?;
+        self.state.set_cursor(Some(page.cursor));
+        self.state.downloaded = self.downloaded;
+        Ok(())
+    }
+
+    fn add_records(&mut self, stored: Vec<(Slot, Hit)>) -> Result<(), Failure> {
         let owner = self.owner;
-        let prepare = |(slot, hit): (Slot, Box<Hit>)| prepare(owner, slot, *hit);
+        let prepare = |(slot, hit)| prepare(owner, slot, hit);
         // One new mail should not pay for starting the pool's threads.
-        let outcomes: Vec<_> = if stored.len() == 1 {
+        let outcomes: Vec<_> = if stored.len() <= 1 {
             stored.into_iter().map(prepare).collect()
         } else {
             stored.into_par_iter().map(prepare).collect()
         };
+        let mut batch = Prepared::default();
         let mut unread = Vec::new();
         let mut chunks = Vec::new();
         for outcome in outcomes {
@@ -121,12 +155,10 @@ impl<'a> Ingest<'a> {
         }
         self.writer.add(batch)?;
         unread.into_iter().try_for_each(|incoming| self.add_unread(&incoming))?;
-        self.explain_gaps(&chunks)?;
-        self.state.set_cursor(Some(page.cursor));
-        Ok(())
+        self.explain_gaps(&chunks)
     }
 
-    /// Fetches a document's content, and adds it as it comes.
+    /// Adds a document as its content is read, which may have to be fetched.
     fn add_unread(&mut self, incoming: &Incoming) -> Result<(), Failure> {
         let id = incoming.record.id();
         let error = match self.fetch_and_add(incoming) {
@@ -144,6 +176,9 @@ impl<'a> Ingest<'a> {
         let Incoming { record, header, .. } = incoming;
         let owner = self.owner;
         let id = record.id();
+        if let Some((form, sealed)) = incoming.form().zip(incoming.sealed.as_ref()) {
+            return self.stream(incoming, form, &mut incoming.open(form, sealed));
+        }
         let text = if incoming.form() == Some(Form::Text) {
             self.count_download(header.text_len().unwrap_or(0))?;
             Some(owner.fetch_text(id, header)?)
@@ -157,17 +192,23 @@ impl<'a> Ingest<'a> {
             None
         };
 
-        let (form, mut reader): (_, Box<dyn Read>) = match &text {
-            Some(text) => (Form::Text, Box::new(&text[..])),
-            None => {
-                self.count_download(record.size())?;
-                (Form::Body, Box::new(owner.body(id, header, None)?))
-            }
-        };
-        let content = Content { form, reader: &mut reader };
-        self.writer.add_streaming(&incoming.entry(Some(form)), content).map_err(|error| match error
-        {
-            AddError::Content(error) => blame(id, form, error).into(),
+        if let Some(text) = text {
+            return self.stream(incoming, Form::Text, &mut &text[..]);
+        }
+        self.count_download(record.size())?;
+        self.stream(incoming, Form::Body, &mut owner.body(id, header, None)?)
+    }
+
+    fn stream(
+        &mut self,
+        incoming: &Incoming,
+        form: Form,
+        reader: &mut dyn Read,
+    ) -> Result<(), Failure> {
+        let added =
+            self.writer.add_streaming(&incoming.entry(Some(form)), Content { form, reader });
+        added.map_err(|error| match error {
+            AddError::Content(error) => blame(incoming.record.id(), form, error).into(),
             AddError::Index(error) => error.into(),
         })
     }
@@ -203,11 +244,11 @@ impl<'a> Ingest<'a> {
         if self.state.is_kept {
             return Ok(());
         }
-        let len = self.state.downloaded.saturating_add(len);
+        let len = self.downloaded.saturating_add(len);
         if len > self.owner.options.download_limit {
             return Err(Error::TooLargeToIndex { len });
         }
-        self.state.downloaded = len;
+        self.downloaded = len;
         Ok(())
     }
 }
@@ -228,7 +269,7 @@ impl Owner {
 fn check(change: &Change) -> Result<(), StoreError> {
     let fault = match change {
         Change::Listed { .. } => "listed a record that it was asked to send",
-        // Its row would seem damaged to just the queries that find it, and the rebuild would tell.
+        // Its row could not be told from those of expired records.
         _ if position(change) == NO_POSITION => "gave a record no position",
         _ => return Ok(()),
     };
@@ -246,6 +287,10 @@ fn position(change: &Change) -> u64 {
 
 fn download_len(change: &Change) -> u64 {
     let Change::Stored { record, .. } = change else { return CHANGE_LEN };
+    hit_len(record)
+}
+
+fn hit_len(record: &Hit) -> u64 {
     let parts = [&record.body, &record.text].into_iter().flatten().map(Vec::len);
     (record.envelope.encoded_len() + parts.sum::<usize>()) as u64
 }

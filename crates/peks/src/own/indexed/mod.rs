@@ -98,7 +98,11 @@ impl Owner {
             Route::Private => match self.index.open() {
                 Ok(Some(opened)) if opened.state.is_kept => Some(self.catch_up(opened)?),
                 Ok(_) => None,
-                Err(Failure::Index(IndexError::Unusable)) => Some(self.update(Goal::Current)?),
+                Err(Failure::Index(IndexError::Unusable)) if self.index.was_ever_current() => {
+                    Some(self.update(Goal::Current)?)
+                }
+                // Nothing shows that anyone has asked for it.
+                Err(Failure::Index(IndexError::Unusable)) => None,
                 Err(failure) => return Err(self.index.explain(failure)),
             },
         };
@@ -133,6 +137,9 @@ impl Owner {
             Ok(None) => Ok(()),
             // Nobody has asked for this one, and finishing it may be a large download.
             Ok(Some(opened)) if !opened.state.is_kept => self.index.discard(),
+            Err(Failure::Index(IndexError::Unusable)) if !self.index.was_ever_current() => {
+                self.index.discard()
+            }
             _ => self.refresh_index(),
         }
     }

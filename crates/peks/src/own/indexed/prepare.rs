@@ -15,19 +15,25 @@ use crate::{Error, Owner, Record};
 /// Rows for expired records stand here. A store's positions begin at 1.
 pub(super) const NO_POSITION: u64 = 0;
 
+/// A record's docs may take this many times its bytes. A log of tiny lines would take hundreds of
+/// times, and is streamed instead.
+const MAX_GROWTH: usize = 16;
+
 /// A document whose header is open.
 pub(super) struct Incoming {
     slot: Slot,
     arrived: Timestamp,
     pub(super) record: Record,
     pub(super) header: Header,
+    /// Its content, if that came with it and is still to be added.
+    pub(super) sealed: Option<Vec<u8>>,
 }
 
 /// What has become of a record without a call to the store.
 #[derive(Default)]
 pub(super) struct Outcome {
     pub(super) prepared: Prepared,
-    /// A document whose content must still be fetched.
+    /// A document whose content must be streamed, and perhaps fetched first.
     pub(super) unread: Option<Box<Incoming>>,
     pub(super) is_document: bool,
     /// For a chunk of a log, its id and that of the chunk before it, if there was one.
@@ -40,10 +46,13 @@ pub(super) fn prepare(owner: &Owner, slot: Slot, hit: Hit) -> Outcome {
     let id = envelope.preamble.id;
     if envelope.preamble.kind.is_note() {
         let row = Row::Note { arrived: arrived.as_nanosecond(), envelope: envelope.to_bytes() };
-        return Outcome { prepared: bare(&row.entry(slot, arrived)), ..Outcome::default() };
+        return Outcome {
+            prepared: Prepared::new(&row.entry(slot, arrived)),
+            ..Outcome::default()
+        };
     }
     let incoming = match owner.open(&envelope, Some(arrived)) {
-        Ok((record, header)) => Incoming { slot, arrived, record, header },
+        Ok((record, header)) => Incoming { slot, arrived, record, header, sealed: None },
         Err(error) => {
             let prepared = fault(slot, Some(arrived), id, fault_of(error));
             return Outcome { prepared, ..Outcome::default() };
@@ -53,24 +62,23 @@ pub(super) fn prepare(owner: &Owner, slot: Slot, hit: Hit) -> Outcome {
         |link: &peks_seal::Link| (link.offset > 0).then(|| link.after.id(owner.key.inbox()));
     let chunk = incoming.record.link().map(|link| (id, before(link)));
 
-    let with_content = |form, reader: &mut dyn Read| {
-        let prepared = Prepared::new(&incoming.entry(Some(form)), Some(Content { form, reader }));
-        prepared.unwrap_or_else(|error| incoming.fault(blame(id, form, error)))
+    let mut outcome = Outcome { is_document: true, chunk, ..Outcome::default() };
+    let Some(form) = incoming.form() else {
+        return Outcome { prepared: Prepared::new(&incoming.entry(None)), ..outcome };
     };
-    let prepared = match (incoming.form(), body, text) {
-        (None, ..) => bare(&incoming.entry(None)),
-        (Some(Form::Body), Some(body), _) => {
-            with_content(Form::Body, &mut incoming.header.body(&body[..]))
-        }
-        (Some(Form::Text), _, Some(text)) => {
-            with_content(Form::Text, &mut incoming.header.text(&text[..]))
-        }
-        _ => {
-            let unread = Some(Box::new(incoming));
-            return Outcome { unread, is_document: true, chunk, ..Outcome::default() };
-        }
-    };
-    Outcome { prepared, unread: None, is_document: true, chunk }
+    let sealed = if form == Form::Body { body } else { text };
+    let prepared =
+        sealed.as_ref().filter(|sealed| sealed.len() <= Hit::MAX_BODY_LEN).map(|sealed| {
+            let content = Content { form, reader: &mut incoming.open(form, sealed) };
+            let max_len = MAX_GROWTH * (envelope.encoded_len() + sealed.len());
+            Prepared::within(&incoming.entry(Some(form)), content, max_len)
+        });
+    match prepared {
+        Some(Ok(Some(prepared))) => outcome.prepared = prepared,
+        Some(Err(error)) => outcome.prepared = incoming.fault(blame(id, form, error)),
+        Some(Ok(None)) | None => outcome.unread = Some(Box::new(Incoming { sealed, ..incoming })),
+    }
+    outcome
 }
 
 impl Incoming {
@@ -87,6 +95,14 @@ impl Incoming {
         }
     }
 
+    /// The plaintext of its content.
+    pub(super) fn open<'a>(&self, form: Form, sealed: &'a [u8]) -> Box<dyn Read + 'a> {
+        match form {
+            Form::Body => Box::new(self.header.body(sealed)),
+            Form::Text => Box::new(self.header.text(sealed)),
+        }
+    }
+
     pub(super) fn entry(&self, form: Option<Form>) -> Entry<'_> {
         let record = &self.record;
         let row = Row::Document {
@@ -97,9 +113,13 @@ impl Incoming {
             form,
         };
         let mut entry = row.entry(self.slot, record.arrived().unwrap_or(self.arrived));
-        entry
-            .keys
-            .extend(record.link().into_iter().flat_map(questions_answered_by).map(row::answer_key));
+        match record.link() {
+            Some(link) => {
+                entry.keys.push(row::CHUNKS.to_vec());
+                entry.keys.extend(questions_answered_by(link).map(row::answer_key));
+            }
+            None => entry.keys.push(row::SINGLES.to_vec()),
+        }
         entry.document = Some(Document {
             description: record.description(),
             facts: record.facts(),
@@ -141,13 +161,13 @@ pub(super) fn fault(
     fault: Fault,
 ) -> Prepared {
     let row = Row::Fault { id: *id.as_bytes(), fault };
-    bare(&row.entry(slot, arrived.unwrap_or(Timestamp::MAX)))
+    Prepared::new(&row.entry(slot, arrived.unwrap_or(Timestamp::MAX)))
 }
 
 pub(super) fn expired(id: RecordId) -> Prepared {
-    bare(&Entry { position: NO_POSITION, keys: vec![row::expired_key(id)], ..Entry::default() })
-}
-
-fn bare(entry: &Entry<'_>) -> Prepared {
-    Prepared::new(entry, None).expect("only content can fail to be read")
+    Prepared::new(&Entry {
+        position: NO_POSITION,
+        keys: vec![row::expired_key(id)],
+        ..Entry::default()
+    })
 }

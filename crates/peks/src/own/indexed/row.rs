@@ -12,10 +12,14 @@ use crate::own::chunks::Question;
 use crate::own::omissions::Omissions;
 use crate::{Error, Record};
 
-// A lookup finds every key that begins as its own does, so each kind has a first byte of its own.
+// Keys of one byte are flags. A lookup finds every key that begins as its own does, so each kind
+// has a first byte of its own.
 /// Every row that stands for a record of the store.
 pub(super) const RECORDS: &[u8] = b"R";
 pub(super) const DOCUMENTS: &[u8] = b"D";
+/// The documents that are chunks of logs, and those that are files by themselves.
+pub(super) const CHUNKS: &[u8] = b"C";
+pub(super) const SINGLES: &[u8] = b"S";
 pub(super) const NOTES: &[u8] = b"N";
 /// The records that could not be read, and those of them that the store could not.
 pub(super) const FAULTS: &[u8] = b"F";
@@ -86,6 +90,8 @@ pub(super) struct Held {
     pub(super) position: u64,
     pub(super) record: Arc<Record>,
     pub(super) form: Option<Form>,
+    /// All of its content, if that is at hand.
+    pub(super) content: Option<Vec<u8>>,
 }
 
 /// A row, decoded.
@@ -136,6 +142,7 @@ impl Found {
                     position: row.position,
                     record: Arc::new(record),
                     form,
+                    content: None,
                 })
             }
             Row::Note { arrived, envelope } => {
@@ -153,14 +160,13 @@ impl Found {
             rows.push(((row.order, row.position), Self::decode(&row)))
         })?;
         rows.sort_by_key(|(place, _)| *place);
-        // A later release may have kept what this one cannot read.
-        rows.into_iter().map(|(_, found)| found.ok_or(IndexError::Unusable)).collect()
+        rows.into_iter().map(|(_, found)| found.ok_or_else(malformed)).collect()
     }
 
     /// The row at a position.
     pub(super) fn at(snapshot: &Snapshot, position: u64) -> Result<Option<Self>, IndexError> {
         let row = snapshot.row(position)?;
-        row.map(|row| Self::decode(&row).ok_or(IndexError::Unusable)).transpose()
+        row.map(|row| Self::decode(&row).ok_or_else(malformed)).transpose()
     }
 
     pub(super) fn into_document(self) -> Option<Held> {
@@ -181,14 +187,14 @@ impl Held {
         Ok(Found::at(snapshot, position)?.and_then(Found::into_document))
     }
 
-    /// A record that has hits, and its content if that came with its row.
+    /// A record that has hits, with its content if that came with its row.
     pub(super) fn matched(
         snapshot: &Snapshot,
         matched: &Matched,
-    ) -> Result<Option<(Self, Option<Vec<u8>>)>, IndexError> {
+    ) -> Result<Option<Self>, IndexError> {
         let Some(row) = snapshot.row_of(matched)? else { return Ok(None) };
-        let found = Found::decode(&row).ok_or(IndexError::Unusable)?;
-        Ok(found.into_document().map(|held| (held, row.content)))
+        let found = Found::decode(&row).ok_or_else(malformed)?;
+        Ok(found.into_document().map(|held| Self { content: row.content, ..held }))
     }
 
     pub(super) fn with_id(snapshot: &Snapshot, id: RecordId) -> Result<Option<Self>, IndexError> {
@@ -223,4 +229,8 @@ impl Fault {
             unreadable => omissions.add_unreadable(unreadable.into_error(id)),
         }
     }
+}
+
+fn malformed() -> IndexError {
+    IndexError::malformed("a row")
 }

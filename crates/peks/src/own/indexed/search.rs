@@ -91,10 +91,12 @@ impl<'a> Selected<'a> {
     }
 
     fn hits_of(&self, snapshot: &Snapshot, matched: &Matched) -> Result<Vec<Hit>, Failure> {
-        let Some((held, content)) = Held::matched(snapshot, matched)? else { return Ok(Vec::new()) };
+        let Some(held) = Held::matched(snapshot, matched)? else {
+            return Ok(Vec::new());
+        };
         let mut hits = if self.wants_text || held.record.description().has_lines() {
             let is_chosen = |line| matched.lines.binary_search(&line).is_ok();
-            hits_in(snapshot, &held, content, self.query, &is_chosen)?
+            hits_in(snapshot, held, self.query, &is_chosen)?
         } else {
             vec![Hit::whole(held.record)]
         };
@@ -141,19 +143,19 @@ impl Search for Selected<'_> {
 /// Runs a query on a document's content, or for a log on the lines that are chosen.
 pub(super) fn hits_in(
     snapshot: &Snapshot,
-    held: &Held,
-    at_hand: Option<Vec<u8>>,
+    held: Held,
     query: &Query,
     is_chosen: &dyn Fn(u64) -> bool,
 ) -> Result<Vec<Hit>, IndexError> {
     let description = held.record.description();
     let facts = held.record.facts();
+    let malformed = || IndexError::malformed("a record's content");
     let piece = |number| {
         let piece = snapshot.piece(held.position, number);
-        piece.and_then(|piece| piece.ok_or(IndexError::Unusable)).map_err(io::Error::other)
+        piece.and_then(|piece| piece.ok_or_else(malformed)).map_err(io::Error::other)
     };
     // A query reads nothing of a document whose body is not searched.
-    let content = &mut match at_hand {
+    let content = &mut match held.content {
         Some(whole) => Pieces::new((whole, true), piece),
         None => Pieces::unread(piece),
     };
@@ -163,6 +165,6 @@ pub(super) fn hits_in(
         _ => query.hits(description, facts, content),
     };
     // The content was sound when it was indexed.
-    let hits = hits.map_err(|error| error.downcast().unwrap_or(IndexError::Unusable))?;
+    let hits = hits.map_err(|error| error.downcast().unwrap_or_else(|_| malformed()))?;
     Ok(hits.into_iter().map(|hit| Hit::within(&held.record, hit)).collect())
 }

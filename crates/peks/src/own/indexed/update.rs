@@ -115,11 +115,16 @@ impl Owner {
     fn advance(
         &self,
         lock: &Lock<'_>,
-        from: Opened,
+        mut from: Opened,
         goal: Goal,
         feed: Option<Feed>,
     ) -> Result<Opened, Failure> {
-        let (feed, difference) = self.changes_for(&from, goal, feed)?;
+        let (feed, mut difference) = self.changes_for(&from, goal, feed)?;
+        // A feed from the start tells of no earlier removal, so nothing from before it can be kept.
+        if feed.after.is_none() && from.snapshot.count_with(row::RECORDS)? > 0 {
+            from = self.index.begin_anew(lock, from.state.is_kept)?;
+            difference = None;
+        }
         let mut opened = if feed.is_empty() && difference.is_none() && from.state.is_settled() {
             from
         } else {
