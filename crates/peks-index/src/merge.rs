@@ -8,6 +8,8 @@ use crate::directory::SealedDirectory;
 
 /// The fewest segments that are merged for their number.
 const MIN_SEGMENTS: usize = 4;
+/// Small ones cost a search little, while any merge takes as long as several searches.
+const MIN_SMALL_SEGMENTS: usize = 7;
 /// Segments below this size count as equal, since rewriting one costs next to nothing.
 const SMALL_LEN: u64 = 64 << 10;
 /// A larger segment is merged with no other.
@@ -48,8 +50,9 @@ fn choose(sizes: &[(u64, u64)]) -> Option<std::ops::Range<usize>> {
             if !fits {
                 break;
             }
+            let fewest = if len == SMALL_LEN { MIN_SMALL_SEGMENTS } else { MIN_SEGMENTS };
             // Even the largest at least doubles, so no byte is rewritten more than a few times.
-            if at + 1 - start >= MIN_SEGMENTS && len <= total_len {
+            if at + 1 - start >= fewest && len <= total_len {
                 end = Some(at + 1);
             }
             total_len += len;
@@ -78,7 +81,7 @@ mod tests {
                 sizes.push(merged);
                 sizes.sort_unstable();
             }
-            assert!(sizes.len() <= 12, "{sizes:?}");
+            assert!(sizes.len() <= 15, "{sizes:?}");
         }
         assert!(rewritten < 30 * UPDATES * UPDATE_LEN, "{rewritten}");
     }
@@ -87,6 +90,6 @@ mod tests {
     fn no_merge_passes_the_limits() {
         assert_eq!(choose(&[(MAX_INPUT_LEN + 1, 1); 8]), None);
         assert_eq!(choose(&[(MAX_INPUT_LEN, 1); 8]), Some(0..4));
-        assert_eq!(choose(&[(1, MAX_OUTPUT_DOCS / 5); 8]), Some(0..5));
+        assert_eq!(choose(&[(2 * SMALL_LEN, MAX_OUTPUT_DOCS / 5); 8]), Some(0..5));
     }
 }
