@@ -152,7 +152,7 @@ fn offline_the_index_answers_as_it_is() {
         let mut log = Vec::new();
         offline.read(&files[1], &mut log).unwrap();
         assert_eq!(log, b"heron\n");
-        assert!(matches!(offline.read(&files[0], Vec::new()), Err(Error::Offline)));
+        assert!(matches!(offline.read(&files[0], Vec::new()), Err(Error::NotInIndex(_))));
         assert!(matches!(offline.delete(&[files[1].id().to_string()]), Err(Error::Offline)));
         // An owner who is online never passes old answers off as current.
         assert!(owner_of(&world, Route::Private, 0).search("heron").unwrap_err().is_temporary());
