@@ -6,7 +6,7 @@
 //!
 //! | Task | Its modules, in the order in which it passes through them |
 //! |---|---|
-//! | adding a record | `entry`, `writer`, `merge` |
+//! | adding a record | `entry`, `prepare`, `writer`, `merge` |
 //! | a search | `snapshot`, `criteria`, `phrase`, `matches`, `relevance` |
 //! | every read and write | `directory`, `manifest`, `sealed` |
 //!
@@ -24,15 +24,17 @@ mod manifest;
 mod matches;
 mod merge;
 mod phrase;
+mod prepare;
 mod relevance;
 mod schema;
 mod sealed;
 mod snapshot;
 mod writer;
 
-pub use entry::{Content, Document, Entry, Form, Prepared};
+pub use entry::{Content, Document, Entry, Form};
 pub use error::Error;
 pub use folder::{Index, Lock};
 pub use matches::{Matched, Matches};
+pub use prepare::Prepared;
 pub use snapshot::{Row, Snapshot};
 pub use writer::{AddError, Workload, Writer};

@@ -12,8 +12,9 @@ use tantivy::{DocAddress, DocSet as _, Segment, SegmentReader, TERMINATED, Tanti
 use crate::Matched;
 use crate::directory::SealedDirectory;
 use crate::doc_set::DocSet;
-use crate::entry::{Entry, PIECE_LEN};
+use crate::entry::Entry;
 use crate::error::{Error, Result};
+use crate::prepare::PIECE_LEN;
 use crate::schema::{ARRIVAL, FIELDS, Key, POSITION, VERSION};
 
 /// How many decompressed blocks of rows and content each segment keeps.

@@ -11,9 +11,10 @@ use tantivy::indexer::{
 use tantivy::{Directory, IndexWriter, TantivyDocument, Term};
 
 use crate::directory::SealedDirectory;
-use crate::entry::{Content, Entry, Prepared, split};
+use crate::entry::{Content, Entry};
 use crate::error::{Error, Result};
 use crate::merge::BySize;
+use crate::prepare::{Prepared, split};
 use crate::schema::{FIELDS, Key};
 
 /// How many bytes of docs may wait for tantivy's threads. Its own queue counts docs, not bytes.
