@@ -31,7 +31,7 @@ pub struct Mail {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Part {
-    /// Its number for [`part`], from 1.
+    /// Its number for [`part`](super::part), from 1.
     pub number: usize,
     /// Such as `text/plain`.
     pub media_type: String,
