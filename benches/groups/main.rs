@@ -101,7 +101,9 @@ fn main() -> Result<ExitCode> {
         let docs = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("docs");
         for page in [Page::Product, Page::Lab] {
             let on_page = groups.iter().zip(&sections).filter(|(group, _)| group.2 == page);
-            let mut texts: Vec<_> = on_page.map(|(_, section)| section.to_string()).collect();
+            // Groups may be measured again one by one, and on another machine.
+            let signed = |(_, section)| format!("{section}\n{}\n", processor());
+            let mut texts: Vec<_> = on_page.map(signed).collect();
             // A page with no new figures keeps the hardware that its old ones were measured on.
             if !texts.is_empty() {
                 texts.push(setting.clone());
@@ -128,6 +130,12 @@ fn write_attachments(sections: &[Section], folder: &Path) -> Result<()> {
     Ok(attachments.try_for_each(|(name, contents)| fs::write(folder.join(name), contents))?)
 }
 
+/// The line that names the machine of one group.
+fn processor() -> String {
+    let name = machine::field("/proc/cpuinfo", "model name").unwrap_or_default();
+    format!("Measured on: {name}, back end {}.", backend::current())
+}
+
 /// The section on the hardware and the tools.
 fn setting() -> String {
     let cpu = |name| machine::field("/proc/cpuinfo", name);
@@ -149,5 +157,5 @@ fn setting() -> String {
         ("notmuch", version("notmuch")),
     ];
     let lines = facts.into_iter().filter_map(|(name, fact)| Some(format!("- {name}: {}\n", fact?)));
-    format!("### Hardware and tools\n\n{}", lines.collect::<String>())
+    format!("### Hardware and tools\n\nThose of the latest run:\n\n{}", lines.collect::<String>())
 }
