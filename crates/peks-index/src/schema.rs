@@ -148,7 +148,7 @@ impl Key<'_> {
 /// Writes an empty index into an empty directory.
 pub(crate) fn create_index(directory: &SealedDirectory) -> Result<()> {
     let settings = IndexSettings {
-        docstore_compression: Compressor::Zstd(ZstdCompressor { compression_level: Some(3) }),
+        docstore_compression: Compressor::Zstd(ZstdCompressor { compression_level: Some(6) }),
         // Every core is busy already while an index is built.
         docstore_compress_dedicated_thread: false,
         ..IndexSettings::default()
