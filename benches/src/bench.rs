@@ -35,7 +35,8 @@ pub struct Bench {
     criterion: Criterion,
     section: Section,
     scratch: TempDir,
-    built: bool,
+    /// The binaries that have been built in this run.
+    built: Vec<String>,
     pairing_test: Option<Figure>,
 }
 
@@ -53,7 +54,7 @@ impl Bench {
             criterion,
             section: Section::default(),
             scratch: TempDir::with_prefix_in("bench-", target)?,
-            built: false,
+            built: Vec::new(),
             pairing_test: None,
         })
     }
@@ -181,14 +182,17 @@ impl Bench {
         Ok(folder)
     }
 
-    /// The path of the release build of `peks` or `peks-server`. The first call builds them.
+    /// The path of the release build of `peks` or `peks-server`. The first call for each builds it.
     pub fn binary(&mut self, name: &str) -> Result<PathBuf> {
-        if !self.built {
+        if !self.built.iter().any(|built| built == name) {
             let mut cargo = Command::new(env!("CARGO"));
-            cargo.args(["build", "--release", "-p", "peks-cli", "-p", "peks-server"]);
-            cargo.args(["--features", "peks-server/cluster"]);
-            ensure!(cargo.status()?.success(), "the binaries do not build");
-            self.built = true;
+            // Built by itself, `peks` is the very program that the README's command gives.
+            cargo.args(["build", "--release"]);
+            if name == "peks-server" {
+                cargo.args(["--package", "peks-server", "--features", "cluster"]);
+            }
+            ensure!(cargo.status()?.success(), "{name} does not build");
+            self.built.push(name.to_owned());
         }
         Ok(env::current_exe()?.with_file_name(name))
     }
