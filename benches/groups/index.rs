@@ -64,7 +64,7 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
     logs(bench, &peks)
 }
 
-/// It takes 10 GB of disk and as long as all other groups together, so it runs only when named.
+/// It takes more disk and time than any other group, so it runs only when named.
 pub(crate) fn run_hundredfold(bench: &mut Bench) -> Result<()> {
     let peks = Peks::new(bench, &[])?;
     let mails = files(&bench.mail()?)?;
