@@ -1,12 +1,12 @@
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 
 use peks_text::mail::{self, Mail};
 use peks_text::mbox::Mbox;
-use peks_text::{Date, Description, Format, Gunzip, MAX_TERMS, Query, Term, Verdict};
+use peks_text::{Date, Description, Format, MAX_TERMS, Query, Term, Verdict};
 use peks_text::{detect, index_with_text, log};
 
 /// A query, a file's name and a document, with a line feed between them: the query language,
-/// detection, encodings, gzip, mbox, MIME, HTML, logs, dates and text parts.
+/// detection, encodings, escapes, mbox, MIME, HTML, logs, dates and text parts.
 pub fn text(input: &[u8]) {
     let mut parts = input.splitn(3, |&byte| byte == b'\n');
     let [query, name, document] = [(); 3].map(|()| parts.next().unwrap_or_default());
@@ -17,11 +17,7 @@ pub fn text(input: &[u8]) {
     let mut description =
         Description::new(detected.format, name, Date::new(2026, 3, 3, 0, 0, 0).unwrap());
     description.encoding = detected.encoding;
-    let mut bytes = Vec::new();
-    match detected.format {
-        _ if detected.gzip => drop(Gunzip::new(document).take(1 << 16).read_to_end(&mut bytes)),
-        _ => bytes.extend(document),
-    }
+    let mut bytes = document.to_vec();
     match detected.format {
         Format::Mbox => {
             description.format = Format::Mail;

@@ -3,6 +3,7 @@
 //! - [`armor`]: keys as text that survives a trip through a mail.
 //! - [`stream`]: any amount of data in padded, authenticated frames.
 //! - [`Output`]: a file that appears whole or not at all, and never in place of a key.
+//! - [`Scratch`]: a temporary copy that puts no plaintext on the disk.
 //! - [`versioned`]: a version byte, then a value in Borsh.
 //!
 //! This crate is internal to lattice-peks, and its API may change in any release.
@@ -27,8 +28,10 @@
 pub mod armor;
 mod output;
 mod protected;
+mod scratch;
 pub mod stream;
 pub mod versioned;
 
 pub use output::{Access, Output};
 pub use protected::spare_input;
+pub use scratch::Scratch;

@@ -54,6 +54,7 @@ impl Sets for Units<'_> {
                 snapshot.docs_with_start(Key::Source(folded))?
             }
             Criterion::Source { folded, .. } => snapshot.docs_with(Key::Source(folded))?,
+            Criterion::FirstRules => snapshot.docs_with(Key::FirstRules)?,
             Criterion::Unindexed => snapshot.docs_with(Key::Unindexed)?,
         })
     }

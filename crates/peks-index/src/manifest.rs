@@ -64,7 +64,7 @@ pub(crate) fn file_name(salt: &Salt) -> String {
 
 /// All that decides how the files are read. Tantivy promises no lasting format.
 fn versions() -> String {
-    format!("{FORMAT_VERSION} {} {}", peks_text::RULES_VERSION, tantivy::version_string())
+    format!("{FORMAT_VERSION} {} {}", peks_text::Rules::CURRENT.code(), tantivy::version_string())
 }
 
 impl Manifest {

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::io::{self, Read};
 use std::mem;
 
-use peks_text::{Date, Field, Query, WordSink};
+use peks_text::{Date, Field, Query, Rules, WordSink};
 use tantivy::TantivyDocument;
 
 use crate::entry::{Content, Document, Entry, Form};
@@ -178,6 +178,9 @@ impl Output<'_> {
         doc.add_key(Key::Unit);
         if is_unindexed {
             doc.add_key(Key::Unindexed);
+        }
+        if self.entry.document.is_some_and(|document| document.description.rules == Rules::V1) {
+            doc.add_key(Key::FirstRules);
         }
         if self.entry.document.is_some_and(|document| document.is_provisional) {
             doc.add_key(Key::Provisional);

@@ -95,6 +95,8 @@ pub(crate) enum Key<'a> {
     /// A unit that `date:` does not find.
     Undated,
     Unindexed,
+    /// A unit whose words follow the first rules.
+    FirstRules,
     /// A unit of a [provisional](crate::Document::is_provisional) record.
     Provisional,
     Source(&'a str),
@@ -124,6 +126,7 @@ impl Key<'_> {
             }
             Self::Own(key) => [&[8], key].concat(),
             Self::Whole => vec![9],
+            Self::FirstRules => vec![10],
         }
     }
 
@@ -134,6 +137,7 @@ impl Key<'_> {
             | Self::Whole
             | Self::Undated
             | Self::Unindexed
+            | Self::FirstRules
             | Self::Provisional => FIELDS.flags,
             Self::Own([_]) | Self::Source(_) => FIELDS.flags,
             Self::Own(_) | Self::Row(_) | Self::Piece(..) => FIELDS.keys,

@@ -3,13 +3,14 @@
 use std::io::{self, Read, Write};
 
 use peks_record::{CryptoRng, Envelope, Error, Header, Heading, Month, PublicKey, SecretKey};
-use peks_text::{Description, Facts, Format, Index};
+use peks_text::extract::Extracted;
+use peks_text::{Description, Facts, Format, Index, Rules};
 use zeroize::Zeroizing;
 
 use crate::{Draft, Link, Metadata, Tap, tagged};
 
 /// The version of the word rules by which this release chooses keywords.
-pub const RULES: u8 = peks_text::RULES_VERSION as u8;
+pub const RULES: u8 = Rules::CURRENT.code();
 
 /// A shorter body is fetched and parsed so quickly that a text part would only take room.
 const MIN_LEN_FOR_TEXT: u64 = 64 << 10;
@@ -48,6 +49,22 @@ pub fn seal(
     rng: &mut dyn CryptoRng,
     out: &mut dyn Write,
 ) -> Result<Facts, SealError> {
+    seal_extracted(key, month, draft, body, None, rng, out)
+}
+
+/// Like [`seal`], but if text has been extracted from the body, that is indexed and sealed with it.
+pub fn seal_extracted(
+    key: &PublicKey,
+    month: Option<Month>,
+    draft: &Draft,
+    body: &mut dyn Read,
+    extracted: Option<Extracted>,
+    rng: &mut dyn CryptoRng,
+    out: &mut dyn Write,
+) -> Result<Facts, SealError> {
+    // It may be the draft of an old record.
+    let mut draft = draft.clone();
+    draft.description.rules = Rules::CURRENT;
     let heading = Heading { id: draft.mark.id(key.inbox()), month, rules: RULES };
     let mut sealer = key.seal_as(heading, rng, out)?;
 
@@ -59,7 +76,7 @@ pub fn seal(
         sealer.write_all(bytes).inspect_err(|_| has_write_failed = true)
     });
     let max_terms = key.suite().max_keywords() - Link::KEYWORDS;
-    let (index, text) = match index(&draft.description, body, max_terms) {
+    let (index, text) = match index(&draft.description, body, extracted, max_terms) {
         Ok(indexed) => indexed,
         Err(error) if has_write_failed => return Err(SealError::Output(error)),
         Err(error) => return Err(SealError::Body(error)),
@@ -67,22 +84,28 @@ pub fn seal(
 
     let of_link: Vec<Vec<u8>> = draft.link.iter().flat_map(Link::keywords).collect();
     let keywords = index.terms.iter().chain(of_link.iter().map(Vec::as_slice));
-    let metadata = Metadata { draft: draft.clone(), facts: index.facts };
+    let metadata = Metadata { draft, facts: index.facts };
     let encoded = Zeroizing::new(metadata.to_bytes());
-    // A text part pays only where most of the body is something else, such as attachments.
-    match text.filter(|text| text.len() as u64 <= body_len / 2) {
+    // Text that the body gives too pays only where most of that is something else, such as pictures.
+    match text.filter(|text| metadata.facts.is_extracted || text.len() as u64 <= body_len / 2) {
         Some(text) => sealer.finish_with_text(&text, &encoded, keywords, rng)?,
         None => sealer.finish(&encoded, keywords, rng)?,
     };
     Ok(metadata.facts)
 }
 
-/// Indexes a body, and keeps the text of a large mail.
+/// Reads a body to its end. Returns its index, with what was extracted or the text of a large mail.
 fn index(
     description: &Description,
     mut body: impl Read,
+    extracted: Option<Extracted>,
     max_terms: usize,
 ) -> io::Result<(Index, Option<Zeroizing<Vec<u8>>>)> {
+    if let Some(extracted) = extracted {
+        io::copy(&mut body, &mut io::sink())?;
+        let index = peks_text::index_extracted(description, &extracted, max_terms)?;
+        return Ok((index, Some(extracted.text)));
+    }
     let mut start = Vec::new();
     if description.format == Format::Mail {
         body.by_ref().take(MIN_LEN_FOR_TEXT).read_to_end(&mut start)?;

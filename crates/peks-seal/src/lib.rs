@@ -35,7 +35,7 @@ mod note;
 mod tagged;
 mod tap;
 
-pub use document::{RULES, SealError, open, seal};
+pub use document::{RULES, SealError, open, seal, seal_extracted};
 pub use draft::{Draft, History, Link};
 pub use mark::{Mark, Marker, Role, SenderSecret, Signer};
 pub use metadata::Metadata;

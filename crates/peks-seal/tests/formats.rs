@@ -83,7 +83,7 @@ fn what_a_later_release_adds_is_told_from_damage() {
     let with = |fields: &[u8]| Metadata::from_bytes(&[&bytes, fields].concat());
     // Field 1 lists the required fields, and field 3 is the format.
     assert!(with(&[1 << 3, 22]).is_ok());
-    assert!(with(&[1 << 3, 23]).unwrap_err().needs_upgrade());
+    assert!(with(&[1 << 3, 99]).unwrap_err().needs_upgrade());
     assert!(with(&[3 << 3, 99]).unwrap_err().needs_upgrade());
     assert!(Metadata::from_bytes(&[3]).unwrap_err().needs_upgrade());
     assert!(matches!(with(&[3 << 3]), Err(Error::Altered)));

@@ -1,10 +1,9 @@
 //! Tells formats apart by a file's name and first bytes.
 
-use std::io::Read;
-
+use crate::extract::Kind;
 use crate::mail::header::{Entry, Headers};
 use crate::read::file_name;
-use crate::{Date, Encoding, Format, Gunzip, html, log, mbox, stamp};
+use crate::{Date, Encoding, Format, html, log, mbox, stamp};
 
 /// How many of a file's first bytes [`detect`] looks at.
 pub const HEAD_LEN: usize = 16 << 10;
@@ -13,47 +12,34 @@ pub const HEAD_LEN: usize = 16 << 10;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Detected {
-    /// The format, after any decompression.
+    /// The format. A document whose text must be [extracted](crate::extract) is binary or text here.
     pub format: Format,
     /// The encoding, for the [`Description`](crate::Description). It holds also if
     /// the user overrides the format.
     pub encoding: Encoding,
-    /// The file is a gzipped log, to be read through [`Gunzip`]. Any other gzip file
-    /// is just [`Format::Binary`].
-    pub gzip: bool,
 }
 
 /// Recognises the file at the path `name` that begins with `head`.
 ///
 /// The encoding is the first of: a byte order mark, the user's `encoding`, an HTML
 /// page's own declaration, UTF-8. It is never guessed.
+///
+/// A file's id depends on the answer. If that changes, the file is stored a second time.
 pub fn detect(name: &str, head: &[u8], encoding: Option<Encoding>) -> Detected {
     let name = file_name(name).to_ascii_lowercase();
     let head = &head[..head.len().min(HEAD_LEN)];
-    if !head.starts_with(b"\x1f\x8b") {
-        return uncompressed(&name, head, encoding);
-    }
-    let mut inner = Vec::new();
-    // The head ends in mid-stream, so an error is expected. What came before it is kept.
-    let _ = Gunzip::new(head).take(HEAD_LEN as u64).read_to_end(&mut inner);
-    match uncompressed(name.trim_end_matches(".gz"), &inner, encoding) {
-        log @ Detected { format: Format::Log, .. } => Detected { gzip: true, ..log },
-        other => Detected { format: Format::Binary, ..other },
-    }
-}
-
-fn uncompressed(name: &str, head: &[u8], chosen: Option<Encoding>) -> Detected {
-    let known = Encoding::from_bom(head).or(chosen);
+    let known = Encoding::from_bom(head).or(encoding);
     let (text, ..) = known.unwrap_or_default().0.decode(head);
     // Old Mac files end their lines with a carriage return alone.
     let text = if text.contains('\n') { text } else { text.replace('\r', "\n").into() };
-    let format = match format_of(name, text.trim_start().as_bytes()) {
+    let format = match format_of(&name, text.trim_start().as_bytes()) {
+        _ if Kind::of(head) == Some(Kind::Gzip) => Format::Binary,
         // The splitter works on bytes. As text, every word is still found.
         Format::Mbox if known.is_some_and(Encoding::is_utf16) => Format::Text,
         format => format,
     };
     let declared = || html::declared_encoding(head).filter(|_| format == Format::Html);
-    Detected { format, encoding: known.or_else(declared).unwrap_or_default(), gzip: false }
+    Detected { format, encoding: known.or_else(declared).unwrap_or_default() }
 }
 
 fn format_of(name: &str, text: &[u8]) -> Format {
@@ -108,7 +94,7 @@ fn has_telling_nuls(text: &[u8]) -> bool {
 
 /// Most headers of a mail are not searched, so other text that looks like headers
 /// (YAML, a memo, an HTTP response) must not pass for one.
-fn is_mail(extension: &str, text: &[u8]) -> bool {
+pub(crate) fn is_mail(extension: &str, text: &[u8]) -> bool {
     const TRANSPORT: [&str; 6] =
         ["received", "return-path", "delivered-to", "message-id", "mime-version", "dkim-signature"];
     const VISIBLE: [&str; 7] = ["From", "Subject", "To", "Cc", "Bcc", "Date", "Reply-To"];

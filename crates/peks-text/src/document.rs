@@ -8,7 +8,7 @@ use std::fmt;
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::words::fold;
-use crate::{Date, Encoding};
+use crate::{Date, Encoding, Rules, Unindexed};
 
 /// How a document's bytes are read.
 #[derive(
@@ -28,6 +28,10 @@ pub enum Format {
     Log,
     /// Not text.
     Binary,
+    /// A PDF, an office file, an archive or their like, whose text its sender has extracted.
+    Document,
+    /// A mail in some program's own format, such as Outlook's, which its sender has extracted.
+    SavedMail,
 }
 
 impl Format {
@@ -51,6 +55,8 @@ impl fmt::Display for Format {
             Self::Mbox => "mbox",
             Self::Log => "log",
             Self::Binary => "binary",
+            Self::Document => "document",
+            Self::SavedMail => "saved-mail",
         })
     }
 }
@@ -78,6 +84,15 @@ pub struct Description {
     pub keywords_only: bool,
     /// This chunk of a log follows one that was [cut](crate::log::Chunk::cut).
     pub continues_line: bool,
+    /// The rules by which its words are found.
+    #[borsh(skip)]
+    pub rules: Rules,
+    /// Its sender has chosen the format, so nothing is extracted from it, whatever it looks like.
+    #[borsh(skip)]
+    pub is_verbatim: bool,
+    /// It is an archive whose mails are records of their own, and so no part of its text.
+    #[borsh(skip)]
+    pub has_mails_apart: bool,
 }
 
 impl Description {
@@ -93,12 +108,15 @@ impl Description {
             date,
             keywords_only: false,
             continues_line: false,
+            rules: Rules::CURRENT,
+            is_verbatim: false,
+            has_mails_apart: false,
         }
     }
 
     /// Whether the document is read as one mail.
     pub(crate) fn is_mail(&self) -> bool {
-        matches!(self.format, Format::Mail | Format::Mbox)
+        matches!(self.format, Format::Mail | Format::Mbox | Format::SavedMail)
     }
 
     /// Whether each line is a hit of its own.
@@ -133,10 +151,13 @@ pub struct Facts {
     pub from: Option<String>,
     /// A mail's decoded subject, cut likewise.
     pub subject: Option<String>,
-    /// How many of a mail's parts have a file name.
+    /// How many of a mail's parts have a file name, with the files in archives.
     pub attachments: u32,
     /// Each reason why some of the document cannot be found by its words.
     pub unindexed: Vec<Unindexed>,
+    /// Some of its text was [extracted](crate::extract), and so is only in its text part.
+    #[borsh(skip)]
+    pub is_extracted: bool,
 }
 
 impl Facts {
@@ -153,6 +174,7 @@ impl Facts {
             subject: None,
             attachments: 0,
             unindexed: Vec::new(),
+            is_extracted: false,
         }
     }
 
@@ -162,60 +184,5 @@ impl Facts {
                 self.unindexed.push(reason);
             }
         }
-    }
-}
-
-/// Why some of a document cannot be found by its words. It prints as a phrase for the user.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, BorshSerialize, BorshDeserialize,
-)]
-#[non_exhaustive]
-pub enum Unindexed {
-    /// The document, or a part of the mail, is not text.
-    NotText,
-    /// Some bytes mean nothing in the text's encoding. The words around them are indexed.
-    InvalidEncoding,
-    /// A mail names a charset or transfer encoding that is not known, or breaks its rules.
-    Undecodable,
-    /// There are more distinct terms than the limit, by default [`MAX_TERMS`](crate::MAX_TERMS).
-    TooManyWords,
-    /// A mail is longer than [`MAX_LEN`](crate::mail::MAX_LEN), has a header over 1 MiB,
-    /// or has more than 100,000 headers.
-    MailTooLarge,
-    /// A mail has more than [`MAX_PARTS`](crate::mail::MAX_PARTS) parts.
-    TooManyParts,
-    /// A mail's parts nest deeper than [`MAX_DEPTH`](crate::mail::MAX_DEPTH).
-    TooDeep,
-    /// A line of a log is longer than [`MAX_CHUNK_LEN`](crate::log::MAX_CHUNK_LEN).
-    LongLine,
-    /// A log has carriage returns but no line feed, so it is searched as one line.
-    NoLineFeeds,
-}
-
-impl Unindexed {
-    /// The number that stands for this reason in a record. It never changes.
-    pub fn code(self) -> u8 {
-        self as u8
-    }
-
-    /// The reason with this [code](Self::code), if this version knows one.
-    pub fn from_code(code: u8) -> Option<Self> {
-        borsh::from_slice(&[code]).ok()
-    }
-}
-
-impl fmt::Display for Unindexed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::NotText => "content that is not text",
-            Self::InvalidEncoding => "bytes that are not valid in the text's encoding",
-            Self::Undecodable => "an unknown charset or a damaged transfer encoding",
-            Self::TooManyWords => "more distinct words than one record holds",
-            Self::MailTooLarge => "a mail over 64 MiB, or headers too long or too many",
-            Self::TooManyParts => "more than 10,000 MIME parts",
-            Self::TooDeep => "MIME parts nested too deeply",
-            Self::LongLine => "a line over 128 KiB",
-            Self::NoLineFeeds => "lines that end in a carriage return alone, searched as one line",
-        })
     }
 }

@@ -1,5 +1,6 @@
 //! Bytes to text, through `encoding_rs`.
 
+use std::borrow::Cow;
 use std::io::{self, BufRead, Read};
 use std::{fmt, str::FromStr};
 
@@ -21,6 +22,12 @@ impl Encoding {
     /// The encoding that a byte order mark at the start of `bytes` names.
     pub fn from_bom(bytes: &[u8]) -> Option<Self> {
         encoding_rs::Encoding::for_bom(bytes).map(|(encoding, _)| Self(encoding))
+    }
+
+    /// Some bytes as text, and whether any of them were not valid. A byte order mark overrides it.
+    pub fn decode(self, bytes: &[u8]) -> (Cow<'_, str>, bool) {
+        let (text, _, invalid) = self.0.decode(bytes);
+        (text, invalid)
     }
 
     pub(crate) fn from_label(label: &[u8]) -> Option<Self> {

@@ -5,6 +5,8 @@ use std::io::{self, Read};
 use zeroize::Zeroizing;
 
 use crate::date::Period;
+use crate::escapes::Unescaping;
+use crate::extract::Extracted;
 use crate::read::{self, Section, Sink};
 use crate::term::Field;
 use crate::words::{Splitter, fold};
@@ -64,7 +66,23 @@ pub fn index_with_text(
     let has_text_part = description.is_mail() && !description.keywords_only;
     let mut writer = has_text_part.then(text_part::Writer::new);
     let index = collect(description, &mut body, max_terms, writer.as_mut())?;
-    Ok((index, writer.and_then(text_part::Writer::finish)))
+    Ok((index, writer.filter(|writer| !writer.is_full()).map(text_part::Writer::finish)))
+}
+
+/// Like [`index_within`], for a document whose text has been extracted.
+///
+/// # Errors
+///
+/// If the text is malformed, as that of a stranger's record may be.
+pub fn index_extracted(
+    description: &Description,
+    extracted: &Extracted,
+    max_terms: usize,
+) -> io::Result<Index> {
+    let mut collector = Collector::new(description, max_terms);
+    let mut sink = Unescaping::new(description.rules, &mut collector);
+    text_part::read(description, &extracted.text[..], &mut sink)?;
+    Ok(collector.finish(description, extracted.facts.clone()))
 }
 
 /// The text part that [`index_with_text`] gives, without the terms.
@@ -78,44 +96,23 @@ pub fn text_part_of(
 /// It is not generic, so that the parsers are compiled once, here, and not for each caller's reader.
 fn collect(
     description: &Description,
-    mut body: &mut dyn Read,
+    body: &mut dyn Read,
     max_terms: usize,
     writer: Option<&mut text_part::Writer>,
 ) -> io::Result<Index> {
-    let mut collector = Collector {
-        splitter: Splitter::default(),
-        kept: Kept {
-            terms: Terms::new(),
-            limit: max_terms.min(MAX_TERMS).saturating_sub(RESERVED_TERMS),
-            overflowed: false,
-        },
-    };
-    read::description(description, &mut collector);
-    let mut facts = if description.has_lines() {
-        collector.log(description, &mut body)?
-    } else if let Some(writer) = writer {
-        read::body(description, &mut body, &mut (&mut collector, writer))?
+    let mut collector = Collector::new(description, max_terms);
+    let facts = if description.has_lines() {
+        collector.log(description, &mut *body)?
     } else {
-        read::body(description, &mut body, &mut collector)?
+        let mut sink = Unescaping::new(description.rules, &mut collector);
+        match writer {
+            Some(writer) => read::body(description, body, &mut (&mut sink, writer))?,
+            None => read::body(description, body, &mut sink)?,
+        }
     };
     // Indexing may have stopped early, but the reader may be storing what passes through it.
-    io::copy(&mut body, &mut io::sink())?;
-
-    let Kept { mut terms, overflowed, .. } = collector.kept;
-    facts.note(overflowed.then_some(Unindexed::TooManyWords));
-    // These bypass the limit, which left room for them, so even a full record has them.
-    if !description.keywords_only {
-        for period in Period::ALL {
-            terms.insert(Field::Date, &period.name(facts.first));
-        }
-        if !description.source.is_empty() {
-            terms.insert(Field::Source, &fold(&description.source));
-        }
-        if !facts.unindexed.is_empty() {
-            terms.insert(Field::Is, UNINDEXED);
-        }
-    }
-    Ok(Index { terms, facts })
+    io::copy(body, &mut io::sink())?;
+    Ok(collector.finish(description, facts))
 }
 
 struct Collector {
@@ -124,6 +121,33 @@ struct Collector {
 }
 
 impl Collector {
+    /// One that has read the description.
+    fn new(description: &Description, max_terms: usize) -> Self {
+        let limit = max_terms.min(MAX_TERMS).saturating_sub(RESERVED_TERMS);
+        let kept = Kept { terms: Terms::new(), limit, overflowed: false };
+        let mut collector = Self { splitter: Splitter::with_variants(description.rules), kept };
+        read::description(description, &mut collector);
+        collector
+    }
+
+    fn finish(self, description: &Description, mut facts: Facts) -> Index {
+        let Kept { mut terms, overflowed, .. } = self.kept;
+        facts.note(overflowed.then_some(Unindexed::TooManyWords));
+        // These bypass the limit, which left room for them, so even a full record has them.
+        if !description.keywords_only {
+            for period in Period::ALL {
+                terms.insert(Field::Date, &period.name(facts.first));
+            }
+            if !description.source.is_empty() {
+                terms.insert(Field::Source, &fold(&description.source));
+            }
+            if !facts.unindexed.is_empty() {
+                terms.insert(Field::Is, UNINDEXED);
+            }
+        }
+        Index { terms, facts }
+    }
+
     fn log(&mut self, description: &Description, body: impl Read) -> io::Result<Facts> {
         let mut facts = Facts::new(description.date);
         facts.note(description.continues_line.then_some(Unindexed::LongLine));
@@ -144,7 +168,7 @@ impl Collector {
             facts.first = facts.first.min(line.date);
             facts.last = facts.last.max(line.date);
             facts.note(line.fault);
-            self.passage(Section::Body, line.text);
+            self.passage(Section::Body, &line.meant.text);
         })?;
         Ok(facts)
     }

@@ -7,8 +7,8 @@
 //! the sender can [keep the text](index_with_text) that it indexed, which gives
 //! [the same hits](Query::hits_in_text) without the body. An owner who keeps an
 //! inverted index fills it through a [`WordSink`], and [evaluates](Query::evaluate)
-//! queries on its sets. This crate holds no
-//! cryptography, and reads no file or clock.
+//! queries on its sets. The text of PDFs, archives and their like is [`extract`]ed first. This crate
+//! holds no cryptography, and reads no file or clock.
 //!
 //! This crate is internal to lattice-peks. Apart from the types that `peks` re-exports, its API may
 //! change in any release.
@@ -39,7 +39,8 @@ mod date;
 mod detect;
 mod document;
 mod encoding;
-mod gzip;
+mod escapes;
+pub mod extract;
 mod html;
 mod index;
 pub mod log;
@@ -47,26 +48,25 @@ pub mod mail;
 pub mod mbox;
 mod query;
 mod read;
+mod rules;
 mod stamp;
 mod term;
 mod text_part;
+mod unindexed;
 mod word_sink;
 mod words;
 
 pub use date::Date;
 pub use detect::{Detected, HEAD_LEN, detect};
-pub use document::{Description, Facts, Format, Unindexed};
+pub use document::{Description, Facts, Format};
 pub use encoding::{Encoding, UnknownEncoding};
-pub use gzip::Gunzip;
-pub use index::{Index, MAX_TERMS, index, index_with_text, index_within, text_part_of};
+pub use index::{
+    Index, MAX_TERMS, index, index_extracted, index_with_text, index_within, text_part_of,
+};
 pub use query::{Criterion, Hit, Inexact, Node, ParseError, Plan, Query, Sets, Verdict, Words};
+pub use rules::Rules;
 pub use term::{Field, Term, Terms};
 pub use text_part::MAX_TEXT_LEN;
+pub use unindexed::Unindexed;
 pub use word_sink::{WordSink, words_of_body, words_of_description, words_of_text};
 pub use words::words;
-
-/// The version of the rules that turn a document into terms.
-///
-/// Terms are stored only as ciphertexts and cannot be recomputed in place, so any
-/// change to the words, the fields or the bytes of a term needs a new version.
-pub const RULES_VERSION: u16 = 1;

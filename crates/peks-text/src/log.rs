@@ -17,7 +17,8 @@
 use std::io::{self, Read};
 
 use crate::encoding::fault_in;
-use crate::{Date, Description, Encoding, Unindexed, stamp};
+use crate::escapes::Unescaped;
+use crate::{Date, Description, Encoding, Rules, Unindexed, stamp};
 
 /// The most bytes in a chunk, and so in a line that is searched whole.
 pub const MAX_CHUNK_LEN: usize = 128 << 10;
@@ -114,6 +115,8 @@ pub(crate) struct Line<'a> {
     pub(crate) number: u64,
     /// Without the line end.
     pub(crate) text: &'a str,
+    /// What its writer meant, which has its words.
+    pub(crate) meant: Unescaped<'a>,
     pub(crate) date: Date,
     pub(crate) fault: Option<Unindexed>,
 }
@@ -162,8 +165,9 @@ pub(crate) fn for_chosen_lines(
                 let (text, fault) = searched_part(&whole, invalid, chunk);
                 // A cut line counts even if it is blank, so that the fault is reported.
                 if chunk.cut || !text.trim().is_empty() {
-                    let date = stamp::find(text.as_bytes(), description.date);
-                    each(Line { number, text, date: date.unwrap_or(description.date), fault });
+                    let meant = Unescaped::of_log(text, description.rules);
+                    let date = date_of(text, description);
+                    each(Line { number, text, meant, date, fault });
                 }
             }
             continues_line = chunk.cut;
@@ -173,6 +177,11 @@ pub(crate) fn for_chosen_lines(
         }
         buffer.drain(..chunk.len);
     }
+}
+
+fn date_of(line: &str, description: &Description) -> Date {
+    let line = if description.rules >= Rules::V2 { stamp::plain_spaces(line) } else { line.into() };
+    stamp::find(line.as_bytes(), description.date).unwrap_or(description.date)
 }
 
 /// What is searched of a line in `chunk`, and what is wrong with it.

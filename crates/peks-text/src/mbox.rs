@@ -93,15 +93,24 @@ impl<R: Read> Mbox<R> {
         let envelope_len = envelope.len();
         self.input.consume(envelope_len);
 
-        let labels = mail::gmail_labels(self.input.peek(HEADERS_LEN)?);
+        let labels = mail::gmail_labels(self.head()?);
         self.known_end = self.content_end()?;
         self.state = State::LineStart;
         Ok(Some(Message { mbox: self, offset, date, labels }))
     }
 
+    /// The beginning of the mail ahead, in which its headers are looked for. It stops at the next
+    /// envelope, or mails without a blank line would each be read to the limit.
+    fn head(&mut self) -> io::Result<&[u8]> {
+        let ahead = self.input.peek(HEADERS_LEN)?;
+        let mut lines = memchr::memmem::find_iter(ahead, b"\nFrom ").map(|at| at + 1);
+        let next = lines.find(|&at| starts_message(&ahead[at..], false));
+        Ok(&ahead[..next.unwrap_or(ahead.len())])
+    }
+
     /// Where Content-Length says that the mail ahead ends, if a mail does end there.
     fn content_end(&mut self) -> io::Result<Option<u64>> {
-        let head = self.input.peek(HEADERS_LEN)?;
+        let head = self.head()?;
         let mut headers = Headers::new(head);
         // `last` also reads every header, so that `headers.rest()` is the body.
         let declared = headers.by_ref().filter(|entry| entry.is("content-length")).last();

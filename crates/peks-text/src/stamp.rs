@@ -1,5 +1,7 @@
 //! Finds the time stamp in a line of a log.
 
+use std::borrow::Cow;
+
 use crate::Date;
 
 /// A stamp starts within this many bytes; a later one is part of the message.
@@ -25,6 +27,12 @@ pub(crate) fn find(line: &[u8], now: Date) -> Option<Date> {
             _ => None,
         }
     })
+}
+
+/// Text with a plain space for each no-break or thin one, as locales put into dates.
+pub(crate) fn plain_spaces(text: &str) -> Cow<'_, str> {
+    let is_unusual_space = |c: char| c.is_whitespace() && !c.is_ascii();
+    if text.is_ascii() { text.into() } else { text.replace(is_unusual_space, " ").into() }
 }
 
 /// `2026-03-03T12:00:00`, also with a space for the `T` or slashes for the hyphens.

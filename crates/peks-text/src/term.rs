@@ -64,7 +64,7 @@ impl Term {
         Self([&[field as u8], &*stored(value)].concat())
     }
 
-    /// The bytes to hash into a keyword, fixed by [`RULES_VERSION`](crate::RULES_VERSION).
+    /// The bytes to hash into a keyword, fixed by the [`Rules`](crate::Rules).
     ///
     /// The first is always a lower-case ASCII letter, so no query can spell a keyword
     /// that starts with any other byte.

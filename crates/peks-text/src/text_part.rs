@@ -28,9 +28,11 @@ const PIECE: u8 = 2;
 const FIRST_OPTIONAL: u8 = 0x80;
 /// Holds an item of a mail's [`Outline`].
 const OUTLINE: u8 = FIRST_OPTIONAL;
+/// Holds the [place](Sink::place) of the passages after it, in UTF-8.
+const PLACE: u8 = FIRST_OPTIONAL + 1;
 
 const ENTRY_HEADER_LEN: usize = 5;
-/// Bounds a reader's memory. The longest piece of a mail is a header of 1 MiB, decoded.
+/// Bounds a reader's memory.
 const MAX_CONTENT_LEN: usize = 4 << 20;
 /// Bounds a reader's time, as even an empty entry costs some. A mail has under a third as many.
 const MAX_ENTRIES: usize = 1 << 20;
@@ -45,22 +47,21 @@ const SECTIONS: [Section; 6] = [
     Section::Other,
 ];
 
-/// Encodes the passages that it is given.
+/// Encodes the passages that it is given, until it [is full](Sink::is_full).
 pub(crate) struct Writer {
-    /// `None` once the text has passed a limit.
-    bytes: Option<Zeroizing<Vec<u8>>>,
+    bytes: Zeroizing<Vec<u8>>,
     entries: usize,
     in_passage: bool,
+    is_full: bool,
 }
 
 impl Writer {
     pub(crate) fn new() -> Self {
-        Self { bytes: Some(Zeroizing::new(vec![VERSION])), entries: 0, in_passage: false }
+        Self { bytes: Zeroizing::new(vec![VERSION]), entries: 0, in_passage: false, is_full: false }
     }
 
-    /// The text part, unless it is more than a reader accepts.
-    pub(crate) fn finish(mut self) -> Option<Zeroizing<Vec<u8>>> {
-        self.entry(END, &[]);
+    pub(crate) fn finish(mut self) -> Zeroizing<Vec<u8>> {
+        self.push(END, &[]);
         self.bytes
     }
 
@@ -74,28 +75,45 @@ impl Writer {
     }
 
     fn entry(&mut self, kind: u8, content: &[u8]) {
-        let Some(bytes) = &mut self.bytes else { return };
-        self.entries += 1;
-        if !is_within_limits(self.entries, bytes.len(), content.len()) {
-            self.bytes = None;
-            return;
+        // The last entry needs its room too.
+        let offset = self.bytes.len() + ENTRY_HEADER_LEN;
+        self.is_full |= !is_within_limits(self.entries + 2, offset, content.len());
+        if !self.is_full {
+            self.push(kind, content);
         }
-        bytes.push(kind);
-        bytes.extend_from_slice(&(content.len() as u32).to_le_bytes());
-        bytes.extend_from_slice(content);
+    }
+
+    fn push(&mut self, kind: u8, content: &[u8]) {
+        self.entries += 1;
+        self.bytes.push(kind);
+        self.bytes.extend_from_slice(&(content.len() as u32).to_le_bytes());
+        self.bytes.extend_from_slice(content);
     }
 }
 
 impl Sink for Writer {
     fn piece(&mut self, section: Section, text: &str) {
         self.begin_passage(section);
-        self.entry(PIECE, text.as_bytes());
+        let mut rest = text;
+        while !rest.is_empty() {
+            let (piece, more) = rest.split_at(rest.floor_char_boundary(MAX_CONTENT_LEN));
+            self.entry(PIECE, piece.as_bytes());
+            rest = more;
+        }
     }
 
     fn end(&mut self, section: Section) {
         // A passage may have had no piece.
         self.begin_passage(section);
         self.in_passage = false;
+    }
+
+    fn place(&mut self, place: &str) {
+        self.entry(PLACE, place.as_bytes());
+    }
+
+    fn is_full(&self) -> bool {
+        self.is_full
     }
 
     fn wants_outline(&self) -> bool {
@@ -134,7 +152,7 @@ pub(crate) fn read(
         offset += ENTRY_HEADER_LEN + len;
         let content = take(&mut text, len, &mut buffer)?;
 
-        if matches!(kind, PASSAGE | END)
+        if matches!(kind, PASSAGE | PLACE | END)
             && let Some(section) = open_passage.take()
         {
             sink.end(section);
@@ -149,9 +167,9 @@ pub(crate) fn read(
             (END | PASSAGE, _) => return Err(malformed("an entry has the wrong length")),
             (PIECE, _) => {
                 let section = open_passage.ok_or_else(|| malformed("text precedes its passage"))?;
-                let piece = str::from_utf8(content).map_err(|_| malformed("it is not UTF-8"))?;
-                sink.piece(section, piece);
+                sink.piece(section, utf8(content)?);
             }
+            (PLACE, _) => sink.place(utf8(content)?),
             (OUTLINE, _) if sink.wants_outline() => {
                 sink.outline(
                     borsh::from_slice(content)
@@ -182,6 +200,10 @@ fn take<'a>(text: &mut impl Read, len: usize, buffer: &'a mut Vec<u8>) -> io::Re
         return Err(malformed("it ends early"));
     }
     Ok(buffer)
+}
+
+fn utf8(content: &[u8]) -> io::Result<&str> {
+    str::from_utf8(content).map_err(|_| malformed("it is not UTF-8"))
 }
 
 fn malformed(why: &str) -> io::Error {

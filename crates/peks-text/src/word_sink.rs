@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 
+use crate::escapes::Unescaping;
 use crate::read::{self, Section, Sink};
 use crate::words::Splitter;
 use crate::{Date, Description, Facts, Field, Unindexed, log, text_part};
@@ -21,7 +22,7 @@ pub trait WordSink {
 
 /// Gives the words of the description itself. In a log they count for every line.
 pub fn words_of_description(description: &Description, sink: &mut dyn WordSink) {
-    read::description(description, &mut Splitting::new(sink));
+    read::description(description, &mut Splitting::new(description, sink));
 }
 
 /// Gives the words that [`Query::hits`](crate::Query::hits) reads in a body, which may be left
@@ -32,13 +33,14 @@ pub fn words_of_body(
     body: &mut dyn Read,
     sink: &mut dyn WordSink,
 ) -> io::Result<()> {
-    let mut splitting = Splitting::new(sink);
+    let mut splitting = Splitting::new(description, sink);
     if !description.has_lines() {
-        return read::body(description, body, &mut splitting).map(drop);
+        let mut sink = Unescaping::new(description.rules, &mut splitting);
+        return read::body(description, body, &mut sink).map(drop);
     }
     let overflowed = facts.unindexed.contains(&Unindexed::TooManyWords);
     log::for_each_line(description, body, |line| {
-        splitting.passage(Section::Body, line.text);
+        splitting.passage(Section::Body, &line.meant.text);
         splitting.sink.end_line(line.number, line.date, overflowed || line.fault.is_some());
     })
 }
@@ -50,7 +52,8 @@ pub fn words_of_text(
     text: &mut dyn Read,
     sink: &mut dyn WordSink,
 ) -> io::Result<()> {
-    text_part::read(description, text, &mut Splitting::new(sink))
+    let mut splitting = Splitting::new(description, sink);
+    text_part::read(description, text, &mut Unescaping::new(description.rules, &mut splitting))
 }
 
 struct Splitting<'a> {
@@ -59,8 +62,8 @@ struct Splitting<'a> {
 }
 
 impl<'a> Splitting<'a> {
-    fn new(sink: &'a mut dyn WordSink) -> Self {
-        Self { splitter: Splitter::default(), sink }
+    fn new(description: &Description, sink: &'a mut dyn WordSink) -> Self {
+        Self { splitter: Splitter::new(description.rules), sink }
     }
 }
 

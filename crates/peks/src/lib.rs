@@ -18,8 +18,10 @@
 //!
 //! # Features
 //!
-//! Both are on by default. A program that only sends to a server builds much faster without them.
+//! All are on by default. A program that only sends to a server builds much faster without them.
 //!
+//! - `extract` finds the words in documents and archives. For PDFs, office files and Outlook's mail,
+//!   a program must also call `enable_parsers`.
 //! - `local` gives `Place::folder`, and links SQLite.
 //! - `index` gives the private index, and links tantivy.
 
@@ -66,11 +68,13 @@ pub use peks_record::{
 pub use peks_seal::SenderSecret;
 pub use peks_store::{Cursor, Error as StoreError, Presence, Store};
 pub use peks_text::{
-    Date, Description, Encoding, Facts, Format, Inexact, ParseError, Query, Unindexed, mail,
+    Date, Description, Encoding, Facts, Format, Inexact, ParseError, Query, Rules, Unindexed, mail,
 };
 pub use place::Place;
 pub use retry::with_retries;
 pub use secret::read_or_create_secret;
+#[cfg(feature = "extract")]
+pub use send::extract::enable_parsers;
 pub use send::{Event, Item, PutOptions, Report, Sender, encrypt, put_sealed};
 pub use tee::tee;
 pub use watch::{Bookmark, Watch, WatchNotice};

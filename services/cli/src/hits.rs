@@ -78,7 +78,10 @@ impl<'a> Printer<'a> {
         let subject = self.cell(&subject, self.subject_width);
         let columns = format!("{id}{GAP}{date}{GAP}{sender}{GAP}{subject}");
 
-        let text = highlighted(&hit.text, &hit.highlights);
+        let mut text = highlighted(&hit.text, &hit.highlights);
+        if let Some(attachment) = &hit.attachment {
+            text = format!("{} {text}", style(format!("[{}]", line(attachment))).magenta());
+        }
         let used = FIXED_WIDTH + self.sender_width + self.subject_width + 2 * GAP.len();
         let row = match self.screen {
             None => format!("{columns}{GAP}{text}"),
@@ -159,6 +162,9 @@ pub(crate) fn hit_json(hit: &Hit) -> Value {
     if let Some(number) = hit.line {
         object["line"] = json!(number);
         object["text"] = json!(hit.text);
+    }
+    if let Some(attachment) = &hit.attachment {
+        object["attachment"] = json!(attachment);
     }
     if let Some(score) = hit.score {
         object["score"] = json!(score);

@@ -10,6 +10,7 @@
 //!
 //! All are on by default. Without them it is the sender-only build, which works with a server.
 //!
+//! - `extract` finds the words in documents and archives, and links their parsers.
 //! - `local` gives stores in a local folder, and links SQLite.
 //! - `index` gives the private index, and links tantivy.
 //! - `demo` gives `peks demo`, and links the server.
@@ -97,7 +98,7 @@ enum Command {
     Export(files::Export),
     /// Seal an inbox again for another key, suite or server
     Copy(files::CopyTo),
-    /// Seal again, in place, the records that an earlier release wrote
+    /// Seal older records again, in place, with all the words that this release finds
     Upgrade(upgrade::Upgrade),
     /// List the sending devices, when each last wrote, and the gaps in their logs
     Sources(files::Sources),
@@ -128,6 +129,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    #[cfg(feature = "extract")]
+    peks::enable_parsers();
     let mut is_mail = false;
     let mut status = run(&mut is_mail).unwrap_or_else(status::report);
     // A mail server keeps a mail only on this status: see `delivery`.

@@ -65,13 +65,24 @@ impl Show {
         let (owner, file) = owners.file(&self.id)?;
         let description = file.first().description();
         match description.format {
-            Format::Mail => show_mail(&owner.mail(&file)?)?,
+            Format::Mail | Format::SavedMail => show_mail(&owner.mail(&file)?)?,
+            Format::Document => {
+                write!(Stdout, "{}", lines(&owner.mail(&file)?.text))?;
+                say(
+                    "This is the text that was extracted from it; `peks get -o FILE` saves the original.",
+                );
+            }
             Format::Binary => {
                 let name = line(&description.name);
                 let size = bytes(file.size());
                 writeln!(Stdout, "{name} is not text ({size}); `peks get -o FILE` saves it")?;
             }
             _ => output::as_text(description.encoding, |out| Ok(owner.read(&file, out)?))?,
+        }
+        if file.first().facts().is_extracted {
+            for reason in &file.first().facts().unindexed {
+                say(format_args!("Not all of it is shown: {reason}."));
+            }
         }
         Ok(report_gaps(&file))
     }

@@ -87,6 +87,7 @@ impl Search {
         let limit = self.limit.unwrap_or(usize::MAX);
         let mut options = self.scope.options();
         options.text = !self.json;
+        options.attachments = true;
         options.best = match self.sort {
             Sort::Date => Some(Best::Newest(limit)),
             Sort::Relevance => Some(Best::Relevant(limit)),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Display;
 
 use indicatif::ProgressBar;
-use peks::{Error, Event, Format, PutOptions, Report, Sender, Suite};
+use peks::{Error, Event, Format, PutOptions, Report, Sender, Suite, Unindexed};
 
 use crate::status::{self, Status};
 use crate::terminal::{self, bytes, counted, line, say, warn};
@@ -41,7 +41,8 @@ impl<'a> Tally<'a> {
                 ));
             }),
             Event::Stored(_, description, facts) => {
-                if let Some(reason) = facts.unindexed.first() {
+                if let Some(&reason) = facts.unindexed.first() {
+                    let reason = explained(reason);
                     self.remark(NOT_INDEXED, format_args!("{}: {reason}", description.name));
                 }
             }
@@ -96,8 +97,8 @@ impl<'a> Tally<'a> {
                     say(format_args!("{}{}", line(self.label), self.summary(&report).join("\n  ")));
                 } else if !self.remarks.contains_key(NOT_INDEXED) {
                     // What went through a spool has not been named record by record.
-                    for reason in report.unindexed.keys() {
-                        say(format_args!("{NOT_INDEXED}: {reason}"));
+                    for &reason in report.unindexed.keys() {
+                        say(format_args!("{NOT_INDEXED}: {}", explained(reason)));
                     }
                 }
                 report.failures.iter().map(Status::of).fold(Status::Success, Status::max)
@@ -108,6 +109,8 @@ impl<'a> Tally<'a> {
     fn summary(&self, report: &Report) -> Vec<String> {
         let kinds = report.stored.iter().map(|(format, &count)| match format {
             Format::Mail => counted(count, "mail"),
+            Format::SavedMail => counted(count, "saved mail"),
+            Format::Document => counted(count, "document"),
             Format::Log => format!("{} ({})", counted(count, "log"), counted(report.lines, "line")),
             other => counted(count, &format!("{other} file")),
         });
@@ -132,5 +135,14 @@ impl<'a> Tally<'a> {
         add(report.expired, "record", "left out, as expired in the store; put --again overrides");
         add(report.failures.len() as u64, "input", "not stored, or not whole: see above");
         lines
+    }
+}
+
+/// A reason for unindexed text, with the next step where there is one.
+fn explained(reason: Unindexed) -> String {
+    match reason {
+        Unindexed::InvalidEncoding => format!("{reason}; name the encoding with --encoding"),
+        Unindexed::NotExtracted => format!("{reason}; its owner's `peks upgrade` finds its words"),
+        _ => reason.to_string(),
     }
 }

@@ -2,12 +2,12 @@
 
 use jiff::{SignedDuration, civil};
 use peks_record::{Error, InboxId};
-use peks_text::{Date, Description, Encoding, Facts, Format, Unindexed};
+use peks_text::{Date, Description, Encoding, Facts, Format, Rules, Unindexed};
 use prost::Message;
 
 use crate::{Draft, History, Link, Mark, Metadata, Signer, tagged};
 
-const LAST_TAG: u32 = 22;
+const LAST_TAG: u32 = 26;
 const EPOCH: civil::DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
 
 #[derive(Message)]
@@ -59,6 +59,15 @@ struct Fields {
     earlier_inboxes: Vec<Vec<u8>>,
     #[prost(bool, tag = "22")]
     after_expiry: bool,
+    /// Absent for the first.
+    #[prost(uint32, optional, tag = "23")]
+    rules: Option<u32>,
+    #[prost(bool, tag = "24")]
+    is_verbatim: bool,
+    #[prost(bool, tag = "25")]
+    has_mails_apart: bool,
+    #[prost(bool, tag = "26")]
+    is_extracted: bool,
 }
 
 /// An instant, with the offset that it was written in. A date without one is read as if in UTC.
@@ -113,6 +122,10 @@ pub(super) fn encode(metadata: &Metadata) -> Vec<u8> {
         first_arrival: history.first_arrival.map(|arrival| arrival.as_microsecond()),
         earlier_inboxes: history.inboxes.iter().map(|inbox| inbox.as_bytes().to_vec()).collect(),
         after_expiry: history.after_expiry,
+        rules: (description.rules != Rules::V1).then(|| description.rules.code().into()),
+        is_verbatim: description.is_verbatim,
+        has_mails_apart: description.has_mails_apart,
+        is_extracted: facts.is_extracted,
     })
 }
 
@@ -130,6 +143,9 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Metadata, Error> {
     description.keywords = fields.keywords;
     description.keywords_only = fields.keywords_only;
     description.continues_line = fields.continues_line;
+    description.rules = known(fields.rules.unwrap_or(1), Rules::from_code, "the word rules")?;
+    description.is_verbatim = fields.is_verbatim;
+    description.has_mails_apart = fields.has_mails_apart;
 
     let mut facts = Facts::new(fields.first_date.read()?);
     if let Some(last) = fields.last_date {
@@ -139,6 +155,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Metadata, Error> {
     facts.from = fields.from;
     facts.subject = fields.subject;
     facts.attachments = fields.attachments;
+    facts.is_extracted = fields.is_extracted;
     for code in fields.unindexed {
         facts.unindexed.push(known(code, Unindexed::from_code, "the reason for unindexed text")?);
     }

@@ -1,7 +1,7 @@
 //! Transfer encodings, charsets and encoded words.
 //!
-//! The decoders are those of `mail-parser` and `encoding_rs`. They are called piece
-//! by piece, because a whole-part call gives up at the first bad byte, or hides it.
+//! The decoders are those of `mail-parser`, `encoding_rs` and `charset`. They are called
+//! piece by piece, because a whole-part call gives up at the first bad byte, or hides it.
 
 use std::borrow::Cow;
 
@@ -9,10 +9,18 @@ use mail_parser::decoders::base64::base64_decode_stream;
 use mail_parser::decoders::charsets::map::charset_decoder;
 use mail_parser::decoders::quoted_printable::quoted_printable_decode_char;
 
-use crate::{Encoding, Unindexed};
+use crate::{Encoding, Rules, Unindexed};
 
 /// Something decoded as far as it can be, and what was wrong with it.
 pub(super) type Lenient<T> = (T, Option<Unindexed>);
+
+/// What a mail is read with, beside its own bytes.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Reading {
+    /// The encoding of text that declares none.
+    pub(super) default: Encoding,
+    pub(super) rules: Rules,
+}
 
 /// The most bytes given to a decoder that cannot stream.
 const MAX_RARE_CHARSET_LEN: usize = 8 << 20;
@@ -62,21 +70,21 @@ fn quoted_printable(mut text: &[u8]) -> Vec<u8> {
 
 /// Bytes that are labelled `charset`, and the encoding to read them in.
 ///
-/// ASCII is what mailers write when they do not know, so it counts as no label.
 /// Text without a label that is not UTF-8 is read as mail readers show it, in
 /// Windows-1252, and reported, since that is a guess.
 pub(super) fn charset<'a>(
     bytes: &'a [u8],
     charset: Option<&str>,
-    default: Encoding,
+    reading: Reading,
 ) -> Lenient<(Cow<'a, [u8]>, Encoding)> {
-    let is_ascii = |label: &str| label.to_ascii_lowercase().ends_with("ascii");
     let label = charset.filter(|label| !label.is_empty() && !is_ascii(label)).map(str::as_bytes);
     if let Some(encoding) = label.and_then(Encoding::from_label) {
-        return ((bytes.into(), encoding), None);
+        // RFC 2781 and the web's standard, which is followed here, assume opposite byte orders.
+        let lacks_order = charset.is_some_and(|label| label.eq_ignore_ascii_case("utf-16"))
+            && Encoding::from_bom(bytes).is_none();
+        return ((bytes.into(), encoding), lacks_order.then_some(Unindexed::Undecodable));
     }
-    // UTF-7, DOS code pages and misspelt labels, which the web's standard leaves out.
-    if let Some(decode) = label.and_then(charset_decoder).filter(|_| !is_stateful_legacy(label)) {
+    if let Some(decode) = label.and_then(|label| rare_decoder(label, reading.rules)) {
         let text = decode(&bytes[..bytes.len().min(MAX_RARE_CHARSET_LEN)]);
         let lost = bytes.len() > MAX_RARE_CHARSET_LEN || text.contains('\u{FFFD}');
         let fault = lost.then_some(Unindexed::Undecodable);
@@ -84,11 +92,25 @@ pub(super) fn charset<'a>(
     }
     let unknown = label.is_some() && (!bytes.is_ascii() || is_stateful_legacy(label));
     let fault = unknown.then_some(Unindexed::Undecodable);
-    if default == Encoding::default() && str::from_utf8(bytes).is_err() {
+    if reading.default == Encoding::default() && str::from_utf8(bytes).is_err() {
         let guess = Encoding(encoding_rs::WINDOWS_1252);
         return ((bytes.into(), guess), fault.or(Some(Unindexed::InvalidEncoding)));
     }
-    ((bytes.into(), default), fault)
+    ((bytes.into(), reading.default), fault)
+}
+
+/// ASCII is what mailers write when they do not know, so it counts as no label.
+pub(super) fn is_ascii(label: &str) -> bool {
+    label.to_ascii_lowercase().ends_with("ascii")
+}
+
+/// The decoder for UTF-7, a DOS code page or a misspelt label, which the web's standard leaves out.
+fn rare_decoder(label: &[u8], rules: Rules) -> Option<fn(&[u8]) -> String> {
+    // Exchange writes `unicode-1-1-utf-7`. The other decoder drops the space after an escape.
+    if rules >= Rules::V2 && label.to_ascii_lowercase().ends_with(b"utf-7") {
+        return Some(|bytes| charset::UTF_7.decode_without_bom_handling(bytes).0.into_owned());
+    }
+    charset_decoder(label).filter(|_| !is_stateful_legacy(Some(label)))
 }
 
 /// ISO-2022-KR and its kin, which look like ASCII and which no decoder here reads.
@@ -100,21 +122,21 @@ fn is_stateful_legacy(label: Option<&[u8]>) -> bool {
 pub(super) fn string<'a>(
     bytes: &'a [u8],
     label: Option<&str>,
-    default: Encoding,
+    reading: Reading,
 ) -> Lenient<Cow<'a, str>> {
     if let (None, Ok(text)) = (label, str::from_utf8(bytes)) {
         return (text.into(), None);
     }
-    let ((bytes, encoding), fault) = charset(bytes, label, default);
+    let ((bytes, encoding), fault) = charset(bytes, label, reading);
     let (text, _, invalid) = encoding.0.decode(&bytes);
     (text.into_owned().into(), fault.or(invalid.then_some(Unindexed::InvalidEncoding)))
 }
 
 /// Decodes an unfolded header. Neighbouring encoded words are joined as bytes,
 /// because mailers cut them in the middle of a character.
-pub(super) fn header(value: &[u8], default: Encoding) -> Lenient<String> {
+pub(super) fn header(value: &[u8], reading: Reading) -> Lenient<String> {
     if memchr::memchr(b'?', value).is_none() {
-        let (text, fault) = string(value, None, default);
+        let (text, fault) = string(value, None, reading);
         return (text.into_owned(), fault);
     }
     let mut runs: Vec<(Option<&str>, Vec<u8>)> = Vec::new();
@@ -142,7 +164,7 @@ pub(super) fn header(value: &[u8], default: Encoding) -> Lenient<String> {
     let mut text = String::new();
     let mut first_fault = None;
     for (label, bytes) in &runs {
-        let (piece, fault) = string(bytes, *label, default);
+        let (piece, fault) = string(bytes, *label, reading);
         text.push_str(&piece);
         first_fault = first_fault.or(fault);
     }

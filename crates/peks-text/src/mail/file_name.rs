@@ -5,11 +5,10 @@
 
 use percent_encoding::percent_decode;
 
-use super::decode::{self, Lenient};
-use crate::Encoding;
+use super::decode::{self, Lenient, Reading};
 
 /// The parameter `key` of an unfolded header value.
-pub(super) fn find(header: &[u8], key: &str, default: Encoding) -> Option<Lenient<String>> {
+pub(super) fn find(header: &[u8], key: &str, reading: Reading) -> Option<Lenient<String>> {
     let mut plain = None;
     let mut segments = Vec::new();
     for (name, value) in parameters(header) {
@@ -24,7 +23,7 @@ pub(super) fn find(header: &[u8], key: &str, default: Encoding) -> Option<Lenien
         }
     }
     if segments.is_empty() {
-        return plain.map(|value| decode::header(&value, default));
+        return plain.map(|value| decode::header(&value, reading));
     }
     segments.sort_by_key(|(number, ..)| *number);
     let mut charset = None;
@@ -45,9 +44,9 @@ pub(super) fn find(header: &[u8], key: &str, default: Encoding) -> Option<Lenien
         }
     }
     if charset.is_none() {
-        return Some(decode::header(&bytes, default));
+        return Some(decode::header(&bytes, reading));
     }
-    let (name, fault) = decode::string(&bytes, charset, default);
+    let (name, fault) = decode::string(&bytes, charset, reading);
     Some((name.into_owned(), fault))
 }
 

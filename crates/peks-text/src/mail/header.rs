@@ -3,9 +3,9 @@
 use mail_parser::parsers::MessageStream;
 use mail_parser::{ContentType, DateTime, HeaderValue};
 
-use super::decode::{self, Lenient};
+use super::decode::{self, Lenient, Reading};
 use super::{file_name, zone};
-use crate::{Date, Encoding, Unindexed, stamp};
+use crate::{Date, Unindexed, stamp};
 
 /// How much of one header is read: room for some 30,000 recipients.
 const MAX_VALUE_LEN: usize = 1 << 20;
@@ -76,20 +76,23 @@ impl Entry<'_> {
     }
 
     /// The value on one line, with its encoded words decoded, and what was wrong with it.
-    pub(super) fn text(&self, default: Encoding) -> Lenient<String> {
-        let (text, fault) = decode::header(&self.unfolded(MAX_VALUE_LEN), default);
+    pub(super) fn text(&self, reading: Reading) -> Lenient<String> {
+        let (text, fault) = decode::header(&self.unfolded(MAX_VALUE_LEN), reading);
         (text, (self.value.len() > MAX_VALUE_LEN).then_some(Unindexed::MailTooLarge).or(fault))
     }
 
     /// The value as a date, in the sender's time zone, and that zone's offset if it is given.
     pub(super) fn date(&self) -> Option<(Date, Option<i32>)> {
         let value = String::from_utf8_lossy(&self.value[..self.value.len().min(256)]);
+        let value = stamp::plain_spaces(&value);
         // A stamp without a year comes back near `Date::MAX`.
         let other_form = stamp::find(value.as_bytes(), Date::MAX).filter(|d| d.day().0 < 9000);
         let date = other_form.or_else(|| {
             // The parser insists on a time zone, which some mailers leave out.
             let date = DateTime::parse_rfc822(&format!("{} +0000\n", value.trim()))?;
-            Date::new(date.year, date.month, date.day, date.hour, date.minute, date.second)
+            // Mailers that counted the years from 1900 wrote 101 for 2001 (RFC 5322, 4.3).
+            let year = if date.year < 1000 { date.year + 1900 } else { date.year };
+            Date::new(year, date.month, date.day, date.hour, date.minute, date.second)
         })?;
         Some((date, zone::offset(&value)))
     }
@@ -106,8 +109,8 @@ impl Entry<'_> {
     }
 
     /// The file name in the parameter `key`.
-    pub(super) fn file_name(&self, key: &str, default: Encoding) -> Option<Lenient<String>> {
-        file_name::find(&self.unfolded(MAX_PARAMETERS_LEN), key, default)
+    pub(super) fn file_name(&self, key: &str, reading: Reading) -> Option<Lenient<String>> {
+        file_name::find(&self.unfolded(MAX_PARAMETERS_LEN), key, reading)
     }
 
     fn unfolded(&self, max_len: usize) -> Vec<u8> {

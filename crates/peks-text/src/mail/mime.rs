@@ -5,13 +5,13 @@
 
 use std::borrow::Cow;
 
-use mail_parser::ContentType;
 use memchr::memmem;
 
-use super::decode::{self, Lenient};
+use super::decode::Reading;
+use super::entity::Entity;
 use super::header::Headers;
 use super::{MAX_DEPTH, MAX_PARTS};
-use crate::{Encoding, Unindexed, html, read};
+use crate::Unindexed;
 
 /// How many bytes of attached mails may need decoding, each of which takes a copy.
 const MAX_ENCODED_MAILS_LEN: usize = 32 << 20;
@@ -26,13 +26,13 @@ pub(super) enum Event<'a> {
     Skipped(Unindexed),
 }
 
-pub(super) fn walk(mail: &[u8], default: Encoding, visit: &mut dyn FnMut(Event<'_>)) {
-    let mut walk = Walk { default, visit, parts: 0, encoded_mails_len: 0 };
+pub(super) fn walk(mail: &[u8], reading: Reading, visit: &mut dyn FnMut(Event<'_>)) {
+    let mut walk = Walk { reading, visit, parts: 0, encoded_mails_len: 0 };
     walk.mail(mail, 0);
 }
 
 struct Walk<'a> {
-    default: Encoding,
+    reading: Reading,
     visit: &'a mut dyn FnMut(Event<'_>),
     parts: usize,
     encoded_mails_len: usize,
@@ -47,7 +47,7 @@ impl Walk<'_> {
         if first.is_some_and(|line| matches!(line.value.get(..5), Some(b"From " | b">From"))) {
             mail = headers.rest();
         }
-        let entity = Entity::new(mail, "text/plain", self.default);
+        let entity = Entity::new(mail, "text/plain", self.reading);
         (self.visit)(Event::Headers { headers: entity.headers.clone(), depth });
         self.entity(entity, depth);
     }
@@ -95,9 +95,10 @@ impl Walk<'_> {
                 (self.visit)(Event::Skipped(Unindexed::TooManyParts));
                 return true;
             }
-            let mut part = Entity::new(part, implied_type, self.default);
+            let mut part = Entity::new(part, implied_type, self.reading);
             // A first part stands for its parent, so it repeats whatever the parent repeats.
             part.is_alternative = if any { is_choice } else { entity.is_alternative };
+            part.is_inline |= entity.media_type == "multipart/related";
             self.entity(part, depth + 1);
             any = true;
         }
@@ -129,112 +130,4 @@ fn split<'a>(body: &'a [u8], boundary: &str) -> impl Iterator<Item = &'a [u8]> +
         let part = body[start..end].strip_suffix(b"\n").unwrap_or_default();
         Some(part.strip_suffix(b"\r").unwrap_or(part))
     })
-}
-
-/// A mail or a part: its headers, and its body still encoded.
-pub(super) struct Entity<'a> {
-    /// Such as `text/plain`, in lower case.
-    pub(super) media_type: String,
-    /// Its file names: the one to save it under, then any other.
-    pub(super) names: Vec<Lenient<String>>,
-    /// It is another form of the part before it.
-    pub(super) is_alternative: bool,
-    headers: Headers<'a>,
-    content_type: Option<ContentType<'static>>,
-    transfer_encoding: String,
-    default: Encoding,
-    body: &'a [u8],
-}
-
-impl<'a> Entity<'a> {
-    fn new(bytes: &'a [u8], implied_type: &str, default: Encoding) -> Self {
-        let mut headers = Headers::new(bytes);
-        let mut content_type = None;
-        let mut transfer_encoding = None;
-        let mut file_name = None;
-        let mut other_name = None;
-        let mut has_fields = false;
-        for entry in headers.by_ref() {
-            has_fields |= entry.is_field();
-            if entry.is("content-type") && content_type.is_none() {
-                content_type = entry.content_type();
-                other_name = entry.file_name("name", default);
-            } else if entry.is("content-disposition") && file_name.is_none() {
-                file_name = entry.file_name("filename", default);
-            } else if entry.is("content-transfer-encoding") && transfer_encoding.is_none() {
-                transfer_encoding = Some(entry.text(default).0.to_ascii_lowercase());
-            }
-        }
-        // Text that starts without even the blank line is all body.
-        let is_bare = !has_fields && Headers::new(bytes).next().is_some();
-        let media_type = content_type
-            .as_ref()
-            .and_then(|t| Some(format!("{}/{}", t.ctype(), t.subtype()?).to_ascii_lowercase()));
-        Self {
-            media_type: media_type.unwrap_or_else(|| implied_type.into()),
-            names: file_name.into_iter().chain(other_name).collect(),
-            is_alternative: false,
-            headers: Headers::new(if is_bare { b"" } else { bytes }),
-            content_type,
-            transfer_encoding: transfer_encoding.unwrap_or_default(),
-            default,
-            body: if is_bare { bytes } else { headers.rest() },
-        }
-    }
-
-    fn parameter(&self, name: &str) -> Option<&str> {
-        self.content_type.as_ref()?.attribute(name)
-    }
-
-    pub(super) fn is_mail(&self) -> bool {
-        matches!(&*self.media_type, "message/rfc822" | "message/global" | "message/news")
-    }
-
-    /// The other `message` types, such as delivery reports, are lines of text.
-    pub(super) fn is_text(&self) -> bool {
-        self.media_type.starts_with("text/")
-            || (self.media_type.starts_with("message/") && !self.is_mail())
-    }
-
-    /// The body with its transfer encoding undone.
-    pub(super) fn bytes(&self) -> Lenient<Cow<'a, [u8]>> {
-        decode::transfer(&self.transfer_encoding, self.body)
-    }
-
-    /// Passes the body's text to `out` in pieces, and returns what was wrong with it.
-    pub(super) fn text(&self, out: &mut dyn FnMut(&str)) -> Option<Unindexed> {
-        let (mut bytes, transfer_fault) = self.bytes();
-        let says =
-            |name, value| self.parameter(name).is_some_and(|v| v.eq_ignore_ascii_case(value));
-        if says("format", "flowed") && says("delsp", "yes") {
-            join_flowed_lines(bytes.to_mut());
-        }
-        let is_html = self.media_type == "text/html";
-        let declared = || html::declared_encoding(&bytes).filter(|_| is_html).map(|e| e.0.name());
-        let label = self.parameter("charset").or_else(declared);
-        let ((bytes, encoding), charset_fault) = decode::charset(&bytes, label, self.default);
-        let text_fault = read::text(&bytes[..], encoding, is_html, out);
-        transfer_fault.or(charset_fault).or(text_fault.unwrap_or(Some(Unindexed::Undecodable)))
-    }
-}
-
-/// With `delsp=yes` (RFC 3676), a space before a line end was put there to wrap the
-/// line, perhaps inside a word.
-fn join_flowed_lines(text: &mut Vec<u8>) {
-    let mut from = 0;
-    let mut to = 0;
-    while from < text.len() {
-        // The space in the signature's mark `-- ` wraps nothing.
-        let is_signature_mark = matches!(text[..to], [.., b'\n', b'-', b'-']);
-        match text[from..] {
-            [b' ', b'\n', ..] if !is_signature_mark => from += 2,
-            [b' ', b'\r', b'\n', ..] if !is_signature_mark => from += 3,
-            _ => {
-                text[to] = text[from];
-                from += 1;
-                to += 1;
-            }
-        }
-    }
-    text.truncate(to);
 }

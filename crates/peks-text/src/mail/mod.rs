@@ -12,22 +12,26 @@
 //! ```
 
 mod decode;
+mod entity;
 mod file_name;
+mod flowed;
 pub(crate) mod header;
 mod mime;
+mod passages;
 mod view;
 mod zone;
 
 use std::borrow::Cow;
-use std::io::{self, BufReader, Read};
+use std::io::{BufReader, Read};
 
-use self::header::{Entry, Headers};
+use self::decode::Reading;
+use self::header::Headers;
 use self::mime::Event;
 pub(crate) use self::view::Outline;
 pub use self::view::{Mail, Part};
 use crate::encoding::Decoded;
-use crate::read::{Section, Sink};
-use crate::{Description, Encoding, Facts, Unindexed};
+use crate::read::Section;
+use crate::{Description, Encoding};
 
 /// How many bytes of a mail are searched.
 pub const MAX_LEN: usize = 64 << 20;
@@ -35,9 +39,6 @@ pub const MAX_LEN: usize = 64 << 20;
 pub const MAX_PARTS: usize = 10_000;
 /// How deep multiparts and attached mails are read.
 pub const MAX_DEPTH: usize = 32;
-
-/// How many headers are searched, those of attached mails included.
-const MAX_HEADERS: usize = 100_000;
 
 /// The headers that are shown, and where their words go.
 const SHOWN: [(&str, Option<Section>); 6] = [
@@ -51,10 +52,10 @@ const SHOWN: [(&str, Option<Section>); 6] = [
 
 /// The bytes of the [`Part`] with this number, as its sender attached them.
 pub fn part(description: &Description, bytes: &[u8], number: usize) -> Option<Vec<u8>> {
-    let (bytes, default) = prepare(description, bytes);
+    let (bytes, reading) = prepare(description, bytes);
     let mut count = 0;
     let mut found = None;
-    mime::walk(&bytes, default, &mut |event| {
+    mime::walk(&bytes, reading, &mut |event| {
         if let Event::Part(entity) = event {
             count += 1;
             if count == number {
@@ -71,7 +72,7 @@ pub fn gmail_labels(head: &[u8]) -> Vec<String> {
         return Vec::new();
     };
     let mut quoted = false;
-    let (list, _) = entry.text(Encoding::default());
+    let (list, _) = entry.text(Reading::default());
     // A comma within quotes belongs to its label.
     let labels = list.split(|c| {
         quoted ^= c == '"';
@@ -81,110 +82,20 @@ pub fn gmail_labels(head: &[u8]) -> Vec<String> {
     labels.filter(|label| !label.is_empty()).collect()
 }
 
-/// Gives `sink` every passage that is searched, and fills in `facts`.
-pub(crate) fn passages(
-    description: &Description,
-    mut body: impl Read,
-    sink: &mut impl Sink,
-    facts: &mut Facts,
-) -> io::Result<()> {
-    let bytes = read_limited(&mut body)?;
-    // One more byte tells a mail that was cut from one of exactly that length.
-    let is_cut = bytes.len() == MAX_LEN && io::copy(&mut body.take(1), &mut io::sink())? > 0;
-    facts.note(is_cut.then_some(Unindexed::MailTooLarge));
-    let (prepared, default) = prepare(description, bytes);
-    // Text can grow on its way from UTF-16 to UTF-8.
-    facts.note((prepared.len() > MAX_LEN).then_some(Unindexed::MailTooLarge));
-
-    let mut header_count = 0;
-    mime::walk(&prepared, default, &mut |event| match event {
-        Event::Headers { headers, depth } => {
-            if depth == 0 {
-                let entry = headers.clone().take(MAX_HEADERS).find(|entry| entry.is("date"));
-                if let Some((date, offset)) = entry.and_then(|entry| entry.date()) {
-                    facts.first = date;
-                    facts.last = date;
-                    facts.offset = offset;
-                }
-            }
-            for entry in headers.clone() {
-                header_count += 1;
-                if header_count > MAX_HEADERS {
-                    return facts.note([Unindexed::MailTooLarge]);
-                }
-                header_passage(&entry, depth == 0, default, sink, facts);
-            }
-            if sink.wants_outline() {
-                sink.outline(Outline::of_headers(&headers, depth, default));
-            }
-        }
-        Event::Part(entity) => {
-            for (name, fault) in &entity.names {
-                sink.passage(Section::Attachment, name);
-                facts.note(*fault);
-            }
-            facts.attachments += u32::from(!entity.names.is_empty());
-            if entity.is_text() {
-                facts.note(entity.text(&mut |piece| sink.piece(Section::Body, piece)));
-                sink.end(Section::Body);
-            } else if !entity.is_mail() {
-                facts.note([Unindexed::NotText]);
-            }
-            if sink.wants_outline() {
-                sink.outline(Outline::of_part(entity));
-            }
-        }
-        Event::Skipped(reason) => facts.note([reason]),
+/// Whether any part of a mail has words that must be [extracted](crate::extract).
+pub(crate) fn needs_extracting(description: &Description, bytes: &[u8]) -> bool {
+    let (bytes, reading) = prepare(description, bytes);
+    let mut any = false;
+    mime::walk(&bytes, reading, &mut |event| {
+        any = any || matches!(event, Event::Part(entity) if entity.needs_extracting());
     });
-    Ok(())
-}
-
-/// The fields belong to the outermost mail. The same headers of an attached mail,
-/// and stray lines that may be a body without its blank line, are plain text.
-fn header_passage(
-    entry: &Entry<'_>,
-    is_outermost: bool,
-    default: Encoding,
-    sink: &mut impl Sink,
-    facts: &mut Facts,
-) {
-    let section = match SHOWN.iter().find(|(name, _)| entry.is(name)) {
-        Some((_, Some(section))) if is_outermost => *section,
-        Some((_, Some(_))) => Section::Other,
-        None if !entry.is_field() => Section::Other,
-        _ => return,
-    };
-    let (mut text, fault) = entry.text(default);
-    sink.passage(section, &text);
-    facts.note(fault);
-    text.truncate(text.ceil_char_boundary(Facts::HEADER_LEN));
-    match section {
-        Section::From if facts.from.is_none() => facts.from = Some(text),
-        Section::Subject if facts.subject.is_none() => facts.subject = Some(text),
-        _ => {}
-    }
-}
-
-/// Up to [`MAX_LEN`] bytes, without reserving more.
-fn read_limited(body: &mut impl Read) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    loop {
-        // Doubling by hand, since a `Vec` that grew by itself could pass the limit.
-        let room = bytes.len().max(16 << 10).min(MAX_LEN - bytes.len());
-        bytes.reserve_exact(room);
-        if room == 0 || body.take(room as u64).read_to_end(&mut bytes)? < room {
-            return Ok(bytes);
-        }
-    }
+    any
 }
 
 /// Undoes what an editor may have done on saving a mail: UTF-16, or bare carriage
-/// returns. Also gives the encoding of text that declares none.
-fn prepare<'a>(
-    description: &Description,
-    bytes: impl Into<Cow<'a, [u8]>>,
-) -> (Cow<'a, [u8]>, Encoding) {
-    let mut bytes = bytes.into();
+/// returns. Also gives what to read the result with.
+fn prepare<'a>(description: &Description, bytes: &'a [u8]) -> (Cow<'a, [u8]>, Reading) {
+    let mut bytes = Cow::from(bytes);
     let mut encoding = Encoding::from_bom(&bytes).unwrap_or(description.encoding);
     if encoding.is_utf16() {
         let mut narrow = Vec::with_capacity(bytes.len().min(MAX_LEN) + 1);
@@ -197,5 +108,5 @@ fn prepare<'a>(
     if memchr::memchr(b'\n', &bytes).is_none() {
         bytes.to_mut().iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
     }
-    (bytes, encoding)
+    (bytes, Reading { default: encoding, rules: description.rules })
 }

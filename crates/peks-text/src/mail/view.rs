@@ -5,21 +5,22 @@ use std::mem;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
+use super::SHOWN;
+use super::decode::Reading;
+use super::entity::Entity;
 use super::header::Headers;
-use super::mime::{self, Entity, Event};
-use super::{SHOWN, prepare};
-use crate::read::{Section, Sink};
-use crate::{Description, Encoding, text_part};
+use crate::read::{Reader, Section, Sink};
+use crate::{Description, text_part};
 
-/// A mail, decoded for a person to read. Every string is the sender's, and may hold
-/// control characters.
+/// A mail, decoded for a person to read; or a document, which has only text. Every string is the
+/// sender's, and may hold control characters.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Mail {
     /// From, To, Cc, Bcc, Date and Subject, where present, in that order.
     pub headers: Vec<(&'static str, String)>,
-    /// The text parts one after another, with the headers of attached mails. HTML
-    /// that only repeats the plain text before it is left out.
+    /// The text parts one after another, with the headers of attached mails and the name of each
+    /// attachment. HTML that only repeats the plain text before it is left out.
     pub text: String,
     /// Every part, those of attached mails too.
     pub parts: Vec<Part>,
@@ -39,7 +40,7 @@ pub struct Part {
     pub name: Option<String>,
     /// Its length in bytes, decoded.
     pub len: usize,
-    /// Its text, if it is text or HTML.
+    /// Its text, if it is text or HTML, or if its sender has extracted any.
     pub text: Option<String>,
 }
 
@@ -48,24 +49,24 @@ pub struct Part {
 pub(crate) enum Outline {
     /// The shown headers of the mail or of one that is attached, each by its place in [`SHOWN`].
     Headers { is_outermost: bool, values: Vec<(u8, String)> },
-    /// A part. If it is text, that is the passage before it.
+    /// A part. Its text is that of the passages since the part before it.
     Part { media_type: String, name: Option<String>, len: u64, is_text: bool, is_alternative: bool },
 }
 
 impl Outline {
-    pub(super) fn of_headers(headers: &Headers<'_>, depth: usize, default: Encoding) -> Self {
+    pub(super) fn of_headers(headers: &Headers<'_>, is_outermost: bool, reading: Reading) -> Self {
         let mut values = Vec::new();
         for (place, (name, _)) in (0..).zip(SHOWN) {
             let entries = headers.clone().filter(|entry| entry.is(name));
-            values.extend(entries.map(|entry| (place, entry.text(default).0)));
+            values.extend(entries.map(|entry| (place, entry.text(reading).0)));
         }
-        Self::Headers { is_outermost: depth == 0, values }
+        Self::Headers { is_outermost, values }
     }
 
     pub(super) fn of_part(entity: &Entity<'_>) -> Self {
         Self::Part {
             media_type: entity.media_type.clone(),
-            name: entity.names.first().map(|(name, _)| name.clone()),
+            name: entity.name().map(str::to_owned),
             len: entity.bytes().0.len() as u64,
             is_text: entity.is_text(),
             is_alternative: entity.is_alternative,
@@ -76,31 +77,17 @@ impl Outline {
 impl Mail {
     /// Decodes as much of `bytes` as makes sense.
     pub fn read(description: &Description, bytes: &[u8]) -> Self {
-        let (bytes, default) = prepare(description, bytes);
         let mut view = View::default();
-        mime::walk(&bytes, default, &mut |event| match event {
-            Event::Headers { headers, depth } => {
-                view.outline(Outline::of_headers(&headers, depth, default));
-            }
-            Event::Part(entity) => {
-                if entity.is_text() {
-                    entity.text(&mut |piece| view.piece(Section::Body, piece));
-                }
-                view.outline(Outline::of_part(entity));
-            }
-            Event::Skipped(_) => {}
-        });
-        view.mail
+        Reader::new(description, &mut view).mail(bytes, true);
+        view.finish()
     }
 
-    /// What [`read`](Self::read) gives, from the mail's text part. It fails as
+    /// What [`read`](Self::read) gives, and all that was extracted, from a text part. It fails as
     /// [`Query::hits_in_text`](crate::Query::hits_in_text) does.
     pub fn from_text(description: &Description, text: impl Read) -> io::Result<Self> {
         let mut view = View::default();
         text_part::read(description, text, &mut view)?;
-        // Text that no outline has claimed is searched, so it must be shown.
-        view.mail.add_text(&view.text);
-        Ok(Self { is_extract: true, ..view.mail })
+        Ok(Self { is_extract: true, ..view.finish() })
     }
 
     fn add_text(&mut self, text: &str) {
@@ -115,48 +102,87 @@ impl Mail {
 #[derive(Default)]
 struct View {
     mail: Mail,
-    /// The text of the part whose outline comes next.
+    /// The text of the part whose outline comes next, and the heading above it.
     text: String,
+    heading: String,
+    /// The place of the passages that come next, until it has had its heading.
+    place: String,
+    is_after_passage: bool,
+}
+
+impl View {
+    fn finish(mut self) -> Mail {
+        // Text that no outline has claimed is searched, so it must be shown.
+        self.take_text(true);
+        self.mail
+    }
+
+    fn take_text(&mut self, is_shown: bool) -> String {
+        let text = mem::take(&mut self.text).replace("\r\n", "\n");
+        let heading = mem::take(&mut self.heading);
+        if is_shown && !text.trim().is_empty() {
+            self.mail.add_text(&(heading + &text));
+        }
+        text
+    }
+
+    fn add_headers(&mut self, is_outermost: bool, values: Vec<(u8, String)>) {
+        let named = |(place, value): (u8, _)| Some((SHOWN.get(usize::from(place))?.0, value));
+        let headers = values.into_iter().filter_map(named);
+        if is_outermost {
+            self.mail.headers = headers.collect();
+            return;
+        }
+        let lines: String = headers.map(|(name, value)| format!("{name}: {value}\n")).collect();
+        if self.text.is_empty() && self.place.is_empty() {
+            self.mail.add_text(&lines);
+        } else if !lines.is_empty() {
+            // This mail lies in an archive, so it is a part of that attachment's text.
+            self.passage(Section::Body, &lines);
+        }
+    }
 }
 
 impl Sink for View {
     fn piece(&mut self, section: Section, text: &str) {
-        if section == Section::Body {
-            self.text.push_str(text);
+        if section != Section::Body || text.is_empty() {
+            return;
         }
+        if mem::take(&mut self.is_after_passage) && !self.text.is_empty() {
+            self.text.truncate(self.text.trim_end().len());
+            self.text.push_str("\n\n");
+        }
+        if !self.place.is_empty() {
+            let above = if self.text.is_empty() { &mut self.heading } else { &mut self.text };
+            above.extend(["[", &mem::take(&mut self.place), "]\n"]);
+        }
+        self.text.push_str(text);
     }
 
-    fn end(&mut self, _: Section) {}
+    fn end(&mut self, _: Section) {
+        self.is_after_passage = true;
+    }
+
+    fn place(&mut self, place: &str) {
+        place.clone_into(&mut self.place);
+    }
 
     fn wants_outline(&self) -> bool {
         true
     }
 
     fn outline(&mut self, item: Outline) {
-        let mail = &mut self.mail;
         match item {
-            Outline::Headers { is_outermost, values } => {
-                let named = |(place, value)| Some((SHOWN.get(usize::from(place))?.0, value));
-                let headers = values.into_iter().filter_map(|value: (u8, String)| named(value));
-                if is_outermost {
-                    mail.headers = headers.collect();
-                } else {
-                    let lines = headers.map(|(name, value)| format!("{name}: {value}\n"));
-                    mail.add_text(&lines.collect::<String>());
-                }
-            }
+            Outline::Headers { is_outermost, values } => self.add_headers(is_outermost, values),
             Outline::Part { media_type, name, len, is_text, is_alternative } => {
-                let text = is_text.then(|| mem::take(&mut self.text).replace("\r\n", "\n"));
-                let is_after_plain_text = mail.parts.last().is_some_and(|last| {
+                let is_after_plain_text = self.mail.parts.last().is_some_and(|last| {
                     last.media_type == "text/plain"
                         && last.text.iter().any(|t| !t.trim().is_empty())
                 });
-                let repeats = is_alternative && is_after_plain_text;
-                if let Some(text) = text.as_ref().filter(|_| !repeats) {
-                    mail.add_text(text);
-                }
-                let number = mail.parts.len() + 1;
-                mail.parts.push(Part { number, media_type, name, len: len as usize, text });
+                let text = self.take_text(!(is_alternative && is_after_plain_text));
+                let text = Some(text).filter(|text| is_text || !text.is_empty());
+                let number = self.mail.parts.len() + 1;
+                self.mail.parts.push(Part { number, media_type, name, len: len as usize, text });
             }
         }
     }

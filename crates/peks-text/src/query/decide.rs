@@ -1,11 +1,11 @@
 //! Answers a query from a record's header, where that is enough.
 
 use super::matcher::Matcher;
-use super::{Ending, Expr, Phrase, Query, Test};
+use super::{Expr, Phrase, Query, Test};
 use crate::read::{self, Section, Sink};
 use crate::term::{Field, WHOLE_LEN};
 use crate::words::fold;
-use crate::{Date, Description, Facts, Format, Term, Unindexed};
+use crate::{Date, Description, Facts, Format, Rules, Term, Unindexed};
 
 /// Whether a record is a hit, as far as its header tells.
 ///
@@ -37,7 +37,7 @@ impl Query {
         facts: &Facts,
         mut has: impl FnMut(&Term) -> bool,
     ) -> Verdict {
-        let mut matcher = Matcher::new(&self.phrases);
+        let mut matcher = Matcher::new(&self.phrases, description.rules);
         read::description(description, &mut matcher);
         for (section, header) in [(Section::From, &facts.from), (Section::Subject, &facts.subject)]
         {
@@ -85,7 +85,7 @@ fn in_body(
     }
     // Terms tell neither the order of words, nor their beginnings, nor a long word's end.
     match &phrase.words[..] {
-        [word] if phrase.ending == Ending::Exact && word.len() <= WHOLE_LEN => Verdict::Yes,
+        [word] if !phrase.whole_words().is_empty() && word.len() <= WHOLE_LEN => Verdict::Yes,
         _ => Verdict::NeedsBody,
     }
 }
@@ -111,7 +111,8 @@ impl Known<'_> {
                 Verdict::NeedsBody => Verdict::NeedsBody,
                 verdict => Verdict::of(verdict == Verdict::No),
             },
-            Expr::Test(Test::Phrase(index)) => phrase(*index),
+            Expr::Test(Test::Noun(_)) if self.description.rules == Rules::V1 => Verdict::No,
+            Expr::Test(Test::Phrase(index) | Test::Noun(index)) => phrase(*index),
             // Such a record has no terms for its date or source, and the plan must agree.
             Expr::Test(_) if self.description.keywords_only => Verdict::No,
             Expr::Test(Test::Unindexed) => self.unindexed,

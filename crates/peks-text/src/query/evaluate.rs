@@ -19,6 +19,8 @@ pub enum Criterion<'q> {
     },
     /// Something in it is not found by its words.
     Unindexed,
+    /// Its words follow the [first rules](crate::Rules::V1).
+    FirstRules,
 }
 
 /// Words in a row, of which the last may stand for many.
@@ -84,6 +86,10 @@ impl Query {
 
     fn set_of<S: Sets>(&self, expr: &Expr, sets: &S) -> Result<S::Set, S::Error> {
         match expr {
+            Expr::Test(test @ Test::Noun(_)) => {
+                let with_noun = sets.meeting(self.criterion(test))?;
+                Ok(S::difference(with_noun, &sets.meeting(Criterion::FirstRules)?))
+            }
             Expr::Test(test) => sets.meeting(self.criterion(test)),
             Expr::Not(inner) => Ok(S::difference(sets.all(), &self.set_of(inner, sets)?)),
             Expr::All(parts) => {
@@ -106,7 +112,9 @@ impl Query {
 
     fn criterion<'q>(&'q self, test: &'q Test) -> Criterion<'q> {
         match *test {
-            Test::Phrase(index) => Criterion::Words(Words(&self.phrases[index])),
+            Test::Phrase(index) | Test::Noun(index) => {
+                Criterion::Words(Words(&self.phrases[index]))
+            }
             Test::Dates(first, last) => Criterion::Dates(first, last),
             Test::Source { ref folded, is_prefix } => Criterion::Source { folded, is_prefix },
             Test::Unindexed => Criterion::Unindexed,

@@ -5,17 +5,13 @@ use std::ops::Range;
 
 use super::decide::Known;
 use super::matcher::Matcher;
+use super::snippet::SnippetReader;
 use super::{Query, Verdict};
+use crate::escapes::Unescaping;
 use crate::read::{self, Section, Sink};
 use crate::term::Field;
 use crate::words::Span;
-use crate::{Date, Description, Facts, Unindexed, log, text_part};
-
-/// How many bytes a snippet shows before its match, and from there on.
-const BEFORE: usize = 40;
-const AFTER: usize = 200;
-/// How much text is kept from earlier pieces, for a match that began there.
-const LOOK_BACK: usize = 1024;
+use crate::{Date, Description, Facts, Rules, Unindexed, log, text_part};
 
 /// A document, or a line of a log, that satisfies a query.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +27,9 @@ pub struct Hit {
     pub text: String,
     /// The bytes of `text` that match, in order and apart.
     pub highlights: Vec<Range<usize>>,
+    /// The attachment or the member of an archive that `text` is from, such as
+    /// `deeds.zip/lease.pdf`. It may hold control characters.
+    pub attachment: Option<String>,
 }
 
 impl Query {
@@ -61,7 +60,9 @@ impl Query {
             return self.hits_on_lines(description, facts, body, &|_| true);
         }
         let mut reader = SnippetReader::new(self.matcher_for(description));
-        read::body(description, body, &mut reader)?;
+        if description.has_searched_body() {
+            read::body(description, body, &mut Unescaping::new(description.rules, &mut reader))?;
+        }
         Ok(self.document_hit(description, facts, reader).into_iter().collect())
     }
 
@@ -82,7 +83,7 @@ impl Query {
         text: impl Read,
     ) -> io::Result<Vec<Hit>> {
         let mut reader = SnippetReader::new(self.matcher_for(description));
-        text_part::read(description, text, &mut reader)?;
+        text_part::read(description, text, &mut Unescaping::new(description.rules, &mut reader))?;
         Ok(self.document_hit(description, facts, reader).into_iter().collect())
     }
 
@@ -94,14 +95,14 @@ impl Query {
         for phrase in &mut phrases {
             phrase.field = Field::Text;
         }
-        let mut matcher = Matcher::new(&phrases);
+        let mut matcher = Matcher::new(&phrases, Rules::CURRENT);
         matcher.passage(Section::Body, text);
         merged(&mut matcher.seen.spans)
     }
 
     /// A matcher that has read the description.
     fn matcher_for(&self, description: &Description) -> Matcher<'_> {
-        let mut matcher = Matcher::new(&self.phrases);
+        let mut matcher = Matcher::new(&self.phrases, description.rules);
         read::description(description, &mut matcher);
         // A match in a name or a label counts, but is no part of the text that a hit shows.
         matcher.seen.spans.clear();
@@ -120,7 +121,8 @@ impl Query {
             return None;
         }
         let highlights = self.highlights(&reader.snippet);
-        Some(Hit { line: None, date, text: reader.snippet, highlights })
+        let attachment = Some(reader.place_of_snippet).filter(|place| !place.is_empty());
+        Some(Hit { line: None, date, text: reader.snippet, highlights, attachment })
     }
 
     /// The [`hits`](Self::hits) of a log, among the lines whose numbers are chosen.
@@ -139,11 +141,21 @@ impl Query {
             // Each line starts afresh, but for the file's name and labels, which hold for all.
             matcher.seen.found.copy_from_slice(&found_in_description);
             matcher.seen.spans.clear();
-            matcher.passage(Section::Body, line.text);
+            matcher.passage(Section::Body, &line.meant.text);
             if self.holds(description, line.date, overflowed || line.fault.is_some(), &matcher) {
                 let text = line.text.to_owned();
-                let highlights = merged(&mut matcher.seen.spans);
-                hits.push(Hit { line: Some(line.number), date: line.date, text, highlights });
+                // A line is shown as it was written, escapes and all.
+                let origin = |at| line.meant.origin(at);
+                let highlights = merged(&mut matcher.seen.spans).into_iter();
+                let highlights = highlights.map(|r| origin(r.start)..origin(r.end)).collect();
+                let date = line.date;
+                hits.push(Hit {
+                    line: Some(line.number),
+                    date,
+                    text,
+                    highlights,
+                    attachment: None,
+                });
             }
         })?;
         Ok(hits)
@@ -172,91 +184,4 @@ fn merged(spans: &mut [Span]) -> Vec<Range<usize>> {
         }
     }
     ranges
-}
-
-/// How good a snippet is. The sender and the subject are shown beside it anyway.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Rank {
-    Nothing,
-    StartOfBody,
-    MatchInHeader,
-    MatchInBody,
-}
-
-/// A matcher that also keeps the best snippet.
-struct SnippetReader<'q> {
-    matcher: Matcher<'q>,
-    /// The latest text of the passage, and how much went before it.
-    window: String,
-    window_start: u64,
-    /// Where the snippet's match starts, while the text after it is awaited.
-    pending: Option<u64>,
-    rank: Rank,
-    snippet: String,
-}
-
-impl<'q> SnippetReader<'q> {
-    fn new(matcher: Matcher<'q>) -> Self {
-        let window = String::new();
-        let snippet = String::new();
-        Self { matcher, window, window_start: 0, pending: None, rank: Rank::Nothing, snippet }
-    }
-
-    fn update(&mut self, section: Section, at_end: bool) {
-        let blank = || self.window.len() - self.window.trim_start().len();
-        let (rank, at) = match (self.matcher.seen.spans.first(), section) {
-            (Some(span), Section::Body) => (Rank::MatchInBody, span.start),
-            (None, Section::Body) if self.rank == Rank::Nothing && blank() < self.window.len() => {
-                (Rank::StartOfBody, self.window_start + blank() as u64)
-            }
-            (None, _) | (_, Section::Subject | Section::From) => (Rank::Nothing, 0),
-            (Some(span), _) => (Rank::MatchInHeader, span.start),
-        };
-        self.matcher.seen.spans.clear();
-        // Of matches that rank equally, the first stays.
-        if rank > self.rank {
-            self.rank = rank;
-            self.pending = Some(at);
-        }
-        // The snippet is cut once enough text has come after its match, or no more will.
-        if let Some(at) = self.pending.map(|at| at.saturating_sub(self.window_start) as usize)
-            && (at_end || at + AFTER < self.window.len())
-        {
-            self.snippet = snippet(&self.window, at);
-            self.pending = None;
-        }
-    }
-}
-
-impl Sink for SnippetReader<'_> {
-    fn piece(&mut self, section: Section, text: &str) {
-        let old = self.window.floor_char_boundary(self.window.len().saturating_sub(LOOK_BACK));
-        self.window.drain(..old);
-        self.window_start += old as u64;
-        self.window.push_str(text);
-        self.matcher.piece(section, text);
-        self.update(section, false);
-    }
-
-    fn end(&mut self, section: Section) {
-        self.matcher.end(section);
-        self.update(section, true);
-        self.window.clear();
-        self.window_start = 0;
-    }
-}
-
-/// The text around `at` on one line, cut at spaces where there are any.
-fn snippet(text: &str, at: usize) -> String {
-    let start = text.floor_char_boundary(at.saturating_sub(BEFORE));
-    let end = text.floor_char_boundary(at + AFTER);
-    let mut before = &text[start..at];
-    let mut after = &text[at..end];
-    if start > 0 {
-        before = before.split_once(char::is_whitespace).map_or(before, |(_, rest)| rest);
-    }
-    if end < text.len() {
-        after = after.rsplit_once(char::is_whitespace).map_or(after, |(rest, _)| rest);
-    }
-    [before, after].concat().split_whitespace().collect::<Vec<_>>().join(" ")
 }

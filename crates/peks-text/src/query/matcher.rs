@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use super::Phrase;
+use crate::Rules;
 use crate::read::{Section, Sink};
 use crate::words::{Span, Splitter};
 
@@ -27,7 +28,7 @@ pub(super) struct Seen<'q> {
 }
 
 impl<'q> Matcher<'q> {
-    pub(super) fn new(phrases: &'q [Phrase]) -> Self {
+    pub(super) fn new(phrases: &'q [Phrase], rules: Rules) -> Self {
         let leading = |phrase: &'q Phrase| phrase.words.iter().rev().skip(1).map(String::as_str);
         let mut leading_words: Vec<_> = phrases.iter().flat_map(leading).collect();
         leading_words.sort_unstable();
@@ -39,7 +40,7 @@ impl<'q> Matcher<'q> {
             leading_words,
             longest_phrase: phrases.iter().map(|phrase| phrase.words.len()).max().unwrap_or(0),
         };
-        Self { splitter: Splitter::default(), seen }
+        Self { splitter: Splitter::new(rules), seen }
     }
 }
 

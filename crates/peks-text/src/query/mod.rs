@@ -12,6 +12,7 @@ mod notes;
 mod parse;
 mod plan;
 mod similar;
+mod snippet;
 mod token;
 mod value;
 
@@ -24,6 +25,7 @@ pub use self::hits::Hit;
 pub use self::plan::{Inexact, Node, Plan};
 use crate::Date;
 use crate::term::Field;
+use crate::words::korean::nouns_in;
 
 /// A parsed query: words, `"phrases"`, `prefix*`es, `similar~` words and `field:`s, joined by `AND`,
 /// `OR`, `NOT` or `-`, and parentheses.
@@ -84,6 +86,9 @@ enum Expr {
 enum Test {
     /// An index into [`Query::phrases`].
     Phrase(usize),
+    /// The same, for a phrase that [ends in a noun](Ending::Noun). It is false of every record by
+    /// the first rules, which has no term for the noun.
+    Noun(usize),
     /// Both ends are included.
     Dates(Date, Date),
     Source {
@@ -111,6 +116,8 @@ enum Ending {
     Prefix,
     /// Those that are [similar] to it.
     Similar,
+    /// Itself, with or without a Korean particle.
+    Noun,
 }
 
 impl Phrase {
@@ -124,12 +131,14 @@ impl Phrase {
         match self.ending {
             Ending::Exact => word == self.last(),
             Ending::Prefix => word.starts_with(self.last()),
+            Ending::Noun => word == self.last() || nouns_in(word).any(|noun| noun == self.last()),
             Ending::Similar => similar::is_similar(self.last(), word),
         }
     }
 
-    /// The words that a match holds exactly.
+    /// The words for which a match has terms.
     fn whole_words(&self) -> &[String] {
-        &self.words[..self.words.len() - usize::from(self.ending != Ending::Exact)]
+        let is_open = matches!(self.ending, Ending::Prefix | Ending::Similar);
+        &self.words[..self.words.len() - usize::from(is_open)]
     }
 }

@@ -150,8 +150,8 @@ impl<'a> Parser<'a> {
             return Err(self.refusal(value, &advice));
         }
         self.note(notes::value(scope.field, value));
-        let test = value::parse(scope.field, value, scope.is_positive, &mut self.phrases);
-        test.map(Expr::Test).map_err(|message| self.error(span, message))
+        let expr = value::parse(scope.field, value, scope.is_positive, &mut self.phrases);
+        expr.map_err(|message| self.error(span, message))
     }
 
     fn negated(

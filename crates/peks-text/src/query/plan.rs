@@ -231,7 +231,7 @@ impl Planner<'_> {
 
     fn test(&mut self, test: &Test) -> Result<Node, Inexact> {
         match test {
-            Test::Phrase(index) => self.phrase(&self.query.phrases[*index]),
+            Test::Phrase(index) | Test::Noun(index) => self.phrase(&self.query.phrases[*index]),
             Test::Source { is_prefix: true, .. } => Err(Inexact::Prefix),
             Test::Source { folded, .. } => Ok(self.word(Field::Source, folded)),
             Test::Unindexed => Ok(self.word(Field::Is, UNINDEXED)),

@@ -1,15 +1,7 @@
-use std::io::{Read, Write};
-
-use flate2::{Compression, write::GzEncoder};
-use peks_text::{Date, Description, Encoding, Facts, Format, Gunzip, Unindexed, detect};
+use peks_text::extract::Kind;
+use peks_text::{Date, Description, Encoding, Facts, Format, Unindexed, detect};
 
 use crate::{Record, today, utf16};
-
-pub(crate) fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
-}
 
 #[test]
 fn formats_are_told_apart() {
@@ -42,18 +34,20 @@ fn formats_are_told_apart() {
 }
 
 #[test]
-fn a_gzipped_log_is_recognised_and_other_archives_are_binary() {
-    let lines: String = (0..20_000).map(|n| format!("line {}\n", n * 7919)).collect();
-    let packed = [gzip(lines.as_bytes()), gzip(b"end\n")].concat();
-    let log = detect("app.log.2.gz", &packed, None);
-    assert_eq!((log.format, log.gzip), (Format::Log, true));
-    let other = detect("notes.txt.gz", &packed, None);
-    assert_eq!((other.format, other.gzip), (Format::Binary, false));
-
-    let mut unpacked = String::new();
-    Gunzip::new(&packed[..]).read_to_string(&mut unpacked).unwrap();
-    assert_eq!(unpacked, lines + "end\n");
-    assert!(Gunzip::new(&packed[..1000]).read_to_end(&mut Vec::new()).is_err());
+fn text_that_only_resembles_a_document_is_text() {
+    for text in [
+        "A file begins with %PDF-1.7\nand goes on.",
+        "42\nSubject\n",
+        "BZh9",
+        "0\x06 ustar",
+        "{rtf}",
+    ] {
+        assert_eq!(Kind::of(text.as_bytes()), None, "{text}");
+    }
+    assert_eq!(
+        Kind::of(b"HTTP/1.1 200 OK\n\n%PDF-1.7\n%\xE2\xE3\xCF\xD3\n1 0 obj"),
+        Some(Kind::Pdf)
+    );
 }
 
 #[test]
@@ -122,7 +116,9 @@ fn keywords_alone_can_be_indexed() {
 #[test]
 fn headers_survive_storage_and_reject_nonsense() {
     let record = Record::detected("a.eml", utf16("Subject: a\n\n\0", u16::to_le_bytes));
-    let stored = (record.description, record.index.facts);
+    let mut stored = (record.description, record.index.facts);
+    // Record format 1 knows no others.
+    stored.0.rules = peks_text::Rules::V1;
     let bytes = borsh::to_vec(&stored).unwrap();
     assert_eq!(borsh::from_slice::<(Description, Facts)>(&bytes).unwrap(), stored);
     assert_eq!(borsh::to_vec(&today()).unwrap(), [0xEA, 7, 3, 10, 9, 0, 0]);
@@ -139,4 +135,11 @@ fn a_power_cuts_nuls_leave_a_log_searchable() {
     assert_eq!(detect("disk.img", &[0; 3000], None).format, Format::Binary);
     let binary = [line.as_bytes(), b"\0\xff\xfe and so on"].concat();
     assert_eq!(detect("app.log", &binary, None).format, Format::Binary);
+}
+
+#[test]
+fn a_mail_with_a_pdf_at_its_very_start_is_a_mail() {
+    let mail =
+        b"Subject: Scan\nContent-Type: application/pdf\n\n%PDF-1.7\n%\xE2\xE3\xCF\xD3\n1 0 obj";
+    assert_eq!(Kind::of(mail), None);
 }

@@ -1,9 +1,8 @@
 use std::io::{self, Read};
 
-use peks_text::{Description, Format, Gunzip, Query, Unindexed, Verdict};
+use peks_text::{Description, Format, Query, Unindexed, Verdict};
 use peks_text::{MAX_TERMS, index, index_within, mail};
 
-use crate::formats::gzip;
 use crate::{Record, today};
 
 #[test]
@@ -82,14 +81,6 @@ fn words_stop_at_the_limit_without_making_not_wrong() {
     assert!(record.index.terms.len() <= 170);
     record.check(&["5 name:sample source:pi date:2026 is:unindexed"], &["5 NOT 999"]);
     assert_eq!(record.verdict("5 NOT 999"), Verdict::NeedsBody);
-}
-
-#[test]
-fn a_gzip_bomb_is_refused() {
-    let bomb = gzip(&[b'\n'; 1 << 20]).repeat(1000);
-    let mut reader = Gunzip::new(&bomb[..]).take(64 << 20);
-    let error = io::copy(&mut reader, &mut io::sink()).unwrap_err();
-    assert!(error.to_string().contains("expands more than 250 times"));
 }
 
 #[test]

@@ -248,3 +248,63 @@ fn the_borsh_form_of_facts_has_no_offset() {
     let date = [0xEA, 0x07, 3, 3, 23, 30, 9];
     assert_eq!(borsh::to_vec(&facts).unwrap(), [&date[..], &date, &[0; 10]].concat());
 }
+
+#[test]
+fn a_wrapped_word_is_whole_within_a_quote() {
+    let body = ">> The thresh \r\n>> ing floor \r\n> swept\r\nto \r\n day";
+    let mail = format!("Content-Type: text/plain; format=flowed; delsp=yes\n\n{body}");
+    Record::new(Format::Mail, &mail).check(&["\"threshing floor swept today\""], &["ing"]);
+    Record::by_first_rules(Format::Mail, &mail).check(&["thresh", "ing"], &["threshing"]);
+}
+
+#[test]
+fn utf7_is_read_under_each_of_its_names() {
+    for charset in ["utf-7", "UNICODE-1-1-UTF-7"] {
+        let mail =
+            format!("Content-Type: text/plain; charset={charset}\n\nCaf+AOk au lait, th+AOk");
+        Record::new(Format::Mail, mail).check(&["\"café au lait thé\""], &["is:unindexed"]);
+    }
+}
+
+#[test]
+fn utf16_that_names_no_byte_order_is_marked() {
+    let mail = |charset, body: &[u8]| {
+        let header = format!("Content-Type: text/plain; charset={charset}\n\n");
+        Record::new(Format::Mail, [header.as_bytes(), body].concat())
+    };
+    mail("utf-16", b"\0o\0a\0k").check(&["is:unindexed"], &[]);
+    mail("utf-16", b"o\0a\0k\0").check(&["oak", "is:unindexed"], &[]);
+    mail("utf-16", b"\xFE\xFF\0o\0a\0k").check(&["oak"], &["is:unindexed"]);
+    mail("utf-16be", b"\0o\0a\0k").check(&["oak"], &["is:unindexed"]);
+}
+
+#[test]
+fn odd_dates_are_read() {
+    for date in ["Mon, 5 Feb 101 10:00:00 +0100", "Mon,\u{A0}5\u{A0}Feb 2001\u{202F}10:00:00 +0100"]
+    {
+        Record::new(Format::Mail, format!("Date: {date}\n\n"))
+            .check(&["date:2001-02-05T10:00"], &[]);
+    }
+    let line = "2001-02-05\u{A0}10:00:00 up";
+    Record::new(Format::Log, line).check(&["date:2001-02-05"], &[]);
+    Record::by_first_rules(Format::Log, line).check(&["date:2026"], &[]);
+}
+
+#[test]
+fn a_signature_or_a_logo_is_not_missed() {
+    let mail = |part: &str, len: usize| {
+        let header = "Content-Type: multipart/mixed; boundary=b\n\n--b\n\nHello\n--b\n";
+        Record::new(Format::Mail, format!("{header}{part}\n\n{}\n--b--\n", "\0".repeat(len)))
+    };
+    let logo = "Content-Type: image/png\nContent-ID: <logo>";
+    for part in [
+        logo,
+        "Content-Type: image/gif\nContent-Disposition: inline; filename=a.gif",
+        "Content-Type: application/pgp-signature",
+        "Content-Type: application/x-pkcs7-signature; name=smime.p7s",
+    ] {
+        mail(part, 9).check(&["hello"], &["is:unindexed"]);
+    }
+    mail(logo, 200_000).check(&["is:unindexed"], &[]);
+    mail(&format!("{logo}\nContent-Disposition: attachment"), 9).check(&["is:unindexed"], &[]);
+}

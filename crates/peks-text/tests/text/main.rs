@@ -1,5 +1,6 @@
 //! The crate as the library uses it: detect, index, plan, decide, read.
 
+mod escapes;
 mod formats;
 mod limits;
 mod logs;
@@ -7,13 +8,14 @@ mod mail;
 mod mbox;
 mod property;
 mod queries;
+mod spellings;
 mod text_part;
 mod words;
 
 use std::io::{self, Read};
 
 use peks_text::mail::Mail;
-use peks_text::{Date, Description, Format, Hit, Index, MAX_TERMS, Query, Term, Verdict};
+use peks_text::{Date, Description, Format, Hit, Index, MAX_TERMS, Query, Rules, Term, Verdict};
 use peks_text::{Unindexed, detect, index_with_text};
 
 /// The date of a file that gives none.
@@ -49,6 +51,13 @@ impl Record {
 
     fn new(format: Format, bytes: impl AsRef<[u8]>) -> Self {
         Self::described(Description::new(format, "sample", today()), bytes)
+    }
+
+    /// As the first release sealed it.
+    fn by_first_rules(format: Format, bytes: impl AsRef<[u8]>) -> Self {
+        let mut description = Description::new(format, "sample", today());
+        description.rules = Rules::V1;
+        Self::described(description, bytes)
     }
 
     fn detected(name: &str, bytes: impl AsRef<[u8]>) -> Self {

@@ -107,15 +107,16 @@ impl Sender {
     ) -> Result<Report, Error> {
         let mut pipe = Pipe::new(name, content);
         let whole_head = pipe.await_head(follow, options.format == Some(Format::Log))?;
-        let (mut description, zipped, _) =
-            Input::event(name).describe(pipe.head(), options, true)?;
+        let (described, _) = Input::event(name).describe(pipe.head(), options)?;
+        let is_packed = described.packed.is_some();
+        let mut description = described.packed.unwrap_or(described.description);
         if !whole_head && options.format.is_none() && description.format == Format::Text {
             description.format = Format::Log;
         }
         if description.format != Format::Log {
             return self.put_with(name, pipe, options, progress);
         }
-        if zipped || pipe.has_ended() {
+        if is_packed || pipe.has_ended() {
             let report = self.put_with(name, pipe, options, progress)?;
             strays::drain_pipes(self, &follow.spool, &notify);
             return Ok(report);
@@ -166,7 +167,7 @@ fn watch(path: &Path, follow: &FollowOptions) -> io::Result<Watched> {
 /// What all chunks of a followed log have in common.
 fn describe(name: &str, options: &PutOptions) -> Result<Description, Error> {
     let options = PutOptions { format: Some(Format::Log), ..options.clone() };
-    Ok(Input::event(name).describe(&b""[..], &options, false)?.0)
+    Ok(Input::event(name).describe(&b""[..], &options)?.0.description)
 }
 
 /// Whether a failure to start may mend itself, as it often does soon after a device boots.

@@ -18,7 +18,7 @@ pub(super) const QUIET: Duration = Duration::from_secs(5);
 pub(super) struct Reader {
     pub(super) generation: Generation,
     pub(super) file: LogFile,
-    /// How much there is to read. For a gzip file that is unknown until its end is reached.
+    /// How much there is to read. For a compressed file that is unknown until its end is reached.
     len: u64,
     /// Since when it has not grown. The file's own time would mislead once the clock is set.
     quiet_since: Instant,

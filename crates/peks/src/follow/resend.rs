@@ -40,7 +40,7 @@ pub(super) fn missing(shipment: &Shipment<'_>) -> Result<Resent, Error> {
     let mut last_lost: Option<Gap> = None;
     let mut latest = None;
     for serial in journal.serials()? {
-        // Finding a generation may take a pass through a gzip file, so it waits until it is needed.
+        // Finding a generation may take a pass through a compressed file, so it waits until it is needed.
         let mut file = None;
         let mut pieces = journal.pieces(serial)?.peekable();
         while pieces.peek().is_some() {

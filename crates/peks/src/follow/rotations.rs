@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::log::elsewhere::Elsewhere;
 use crate::log::file::{Found, Identity, LogFile, folder_of, if_readable, is_unset, name_of};
-use crate::log::name::{Rotation, Tag};
+use crate::log::name::{Rotation, Tag, is_compressed};
 use crate::log::sighting::{ROUNDING, Sighting, WITNESS_LEN};
 
 /// A followed path, and the folders that its user has named for its rotations.
@@ -179,7 +179,7 @@ impl Rotations<'_> {
                     found.modified >= last.modified - ROUNDING
                 }
                 // Some loggers count upwards. But an old file that was compressed looks new too.
-                Some(_) => is_newer && !name.ends_with(".gz"),
+                Some(_) => is_newer && !is_compressed(&name),
             }
         };
         // Where `last` has gone, the later ones have gone too. If it was empty, nothing shows where.
@@ -193,7 +193,7 @@ impl Rotations<'_> {
         let all = unseen.clone();
         let is_twin = |found: &Found| {
             let plain = found.path.with_extension("");
-            found.name().ends_with(".gz") && all.iter().copied().chain(now).any(|f| f.path == plain)
+            is_compressed(&found.name()) && all.iter().copied().chain(now).any(|f| f.path == plain)
         };
         unseen.retain(|found| !self.is_taken(found) && !self.is_earlier(found) && !is_twin(found));
 
@@ -211,7 +211,7 @@ impl Rotations<'_> {
         }
         if found.path != self.live {
             // The earlier look may have caught a generation while it was being compressed.
-            let is_neighbour = self.is_earlier(found) && !found.name().ends_with(".gz");
+            let is_neighbour = self.is_earlier(found) && !is_compressed(&found.name());
             return self.is_rotation(found) && !is_neighbour;
         }
         // A tool may have replaced the file by a copy. But a few equal bytes, and no more, are

@@ -18,6 +18,7 @@ use super::rotations::Watched;
 use super::source::{Chunk, Flow, Source};
 use super::spool::Spool;
 use crate::log::chain::lines_in;
+use crate::send::extract::Body;
 use crate::send::seal::seal;
 use crate::{Error, Report, Sender, retry};
 
@@ -189,7 +190,7 @@ impl Packer<'_> {
             chain.extend(&sender.secret, &description, &chunk.bytes)
         };
         let mut record = Vec::new();
-        let facts = seal(&sender.key, &draft, &chunk.bytes[..], &mut record)?;
+        let facts = seal(&sender.key, &draft, Body::plain(&chunk.bytes[..]), &mut record)?;
         chunk.extent.inspect(|extent| source.sync(extent.serial));
         let piece = chunk.extent.map(|extent| Piece::new(extent, before, &draft, &chunk.bytes));
         self.push(piece, &record)?;

@@ -107,9 +107,10 @@ impl Start<'_> {
         let failed = Error::file(path);
         let found = Found::at(path).map_err(&failed)?;
         let file = File::open(path).map_err(&failed)?;
-        let (description, _, content) = self.input.describe(&file, self.options, false)?;
+        let (described, content) = self.input.describe(&file, self.options)?;
+        let description = described.description;
         if description.format != Format::Log {
-            let cause = io::Error::other("a gzip file cannot be followed; put it instead");
+            let cause = io::Error::other("a compressed file cannot be followed; put it instead");
             return Err(failed(cause));
         }
         let chain = self.journal_puts(&found, &description, content)?.unwrap_or_else(Chain::random);

@@ -8,7 +8,8 @@ use std::time::SystemTime;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use file_id::FileId;
-use peks_text::Gunzip;
+use peks_extract::Decompressed;
+use peks_text::extract::Kind;
 
 /// Nanoseconds since 1970.
 pub(crate) type Moment = i64;
@@ -72,15 +73,16 @@ impl Found {
     }
 }
 
-/// An open file of a log. Offsets count its text, also if it is gzipped.
+/// An open file of a log. Offsets count its text, also if it is compressed.
 pub(crate) struct LogFile {
     pub(crate) file: File,
     unzipped: Option<Unzipped>,
 }
 
-/// A gzip stream, with the text that was last asked for, since readers step back a little.
+/// A compressed stream, with the text that was last asked for, since readers step back a little.
 struct Unzipped {
-    stream: Gunzip<File>,
+    kind: Kind,
+    stream: Decompressed<File>,
     window: Vec<u8>,
     window_start: u64,
 }
@@ -92,8 +94,8 @@ impl LogFile {
 
     pub(crate) fn new(file: File) -> io::Result<Self> {
         let mut log = Self { file, unzipped: None };
-        if log.read(0, 2)? == b"\x1f\x8b" {
-            log.unzipped = Some(Unzipped::start(&log.file)?);
+        if let Some(kind) = Kind::of(&log.read(0, 8)?).filter(|kind| kind.is_compression()) {
+            log.unzipped = Some(Unzipped::start(kind, &log.file)?);
         }
         Ok(log)
     }
@@ -115,7 +117,7 @@ impl LogFile {
             return Ok(bytes);
         };
         if start < unzipped.window_start {
-            *unzipped = Unzipped::start(&self.file)?;
+            *unzipped = Unzipped::start(unzipped.kind, &self.file)?;
         }
         unzipped.read(start, end)
     }
@@ -138,10 +140,15 @@ impl LogFile {
 }
 
 impl Unzipped {
-    fn start(file: &File) -> io::Result<Self> {
+    fn start(kind: Kind, file: &File) -> io::Result<Self> {
         let mut file = file.try_clone()?;
         file.rewind()?;
-        Ok(Self { stream: Gunzip::new(file), window: Vec::new(), window_start: 0 })
+        Ok(Self {
+            kind,
+            stream: Decompressed::new(kind, file)?,
+            window: Vec::new(),
+            window_start: 0,
+        })
     }
 
     fn read(&mut self, start: u64, end: u64) -> io::Result<Vec<u8>> {

@@ -3,6 +3,8 @@
 
 use std::cmp::Reverse;
 
+use peks_text::extract::uncompressed_name;
+
 /// How a file's name differs from that of the live log.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Rotation<'a> {
@@ -14,7 +16,7 @@ pub(crate) struct Rotation<'a> {
 /// Of two numbers or two dates, the greater is the later generation's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Tag<'a> {
-    /// Only `.old` or `.gz` was added.
+    /// Only `.old` or the ending of a compression was added.
     None,
     Number(Reverse<u32>),
     /// It begins with the year and the month.
@@ -27,7 +29,7 @@ impl<'a> Rotation<'a> {
     /// Reads `name` as a rotated form of `live`.
     pub(crate) fn of(live: &str, name: &'a str) -> Option<Self> {
         let bare = without_endings(name);
-        if bare == live && name != live || name.strip_suffix(".gz") == Some(live) {
+        if bare == live && name != live || is_compressed(name) && uncompressed_name(name) == live {
             return Some(Self { is_inside: false, tag: Tag::None });
         }
         if let Some(tag) = bare.strip_prefix(live).and_then(Tag::parse) {
@@ -83,7 +85,7 @@ pub(crate) fn has_counted_up(before: &str, after: &str) -> bool {
     let parts: Vec<&str> = without_endings(before).split('.').collect();
     (parts.len().saturating_sub(2).max(1)..parts.len()).any(|at| {
         // The last number of an address counts nothing, unless compression says that it does.
-        let is_address = parts[at - 1].parse::<u8>().is_ok() && !after.ends_with(".gz");
+        let is_address = parts[at - 1].parse::<u8>().is_ok() && !is_compressed(after);
         let live = [&parts[..at], &parts[at + 1..]].concat().join(".");
         match [before, after].map(|name| Rotation::of(&live, name).map(|rotation| rotation.tag)) {
             [Some(Tag::Number(was)), Some(Tag::Number(is))] => is.0 > was.0 && !is_address,
@@ -92,8 +94,8 @@ pub(crate) fn has_counted_up(before: &str, after: &str) -> bool {
     })
 }
 
-/// A name without `.gz`, `.old` and the numbers at its end. It is a part of the marks of logs, so
-/// it can never change, although it is the same for `worker-1` and `worker-2`.
+/// A name without a compression's ending, `.old` and the numbers at its end. It is a part of the
+/// marks of logs, so it can never change, although it is the same for `worker-1` and `worker-2`.
 pub(crate) fn stem(name: &str) -> &str {
     let mut name = without_endings(name);
     while let Some((stem, number)) = name.rsplit_once(['.', '-', '_'])
@@ -106,8 +108,13 @@ pub(crate) fn stem(name: &str) -> &str {
     name
 }
 
+/// Whether a name has the ending of a compression.
+pub(crate) fn is_compressed(name: &str) -> bool {
+    uncompressed_name(name) != name
+}
+
 fn without_endings(name: &str) -> &str {
-    let name = name.strip_suffix(".gz").unwrap_or(name);
+    let name = uncompressed_name(name);
     name.strip_suffix(".old").unwrap_or(name)
 }
 

@@ -6,12 +6,15 @@ use std::io::Read;
 use peks_record::RecordId;
 use peks_seal::{Draft, SignedNote, Statement};
 use peks_store::Presence;
+use peks_text::extract::Extracted;
+use peks_text::mail::Mail;
 
 use super::notes::StoredNote;
 use super::omissions::Omissions;
 use super::record::Blamed;
 use super::{File, Owner, Record};
 use crate::place::IDS_A_CALL;
+use crate::send::extract::Body;
 use crate::send::upload::{MAX_BATCHED_LEN, Uploader};
 use crate::{Error, Event, Report, Sender};
 
@@ -100,13 +103,23 @@ fn copy_record(
     draft: Draft,
     to: &mut Uploader<'_>,
 ) -> Result<(), Error> {
+    // What was extracted is carried over, since this program may lack the means to do it again.
+    let text = if record.facts().is_extracted { file.source.text(record)? } else { None };
+    if let Some(text) = &text {
+        // A malformed one is this record's fault, and must not end the copy.
+        Mail::from_text(record.description(), &text[..]).map_err(Error::text(record.id()))?;
+    }
+    let extracted = text.map(|text| Extracted { text, facts: record.facts().clone() });
     let mut plaintext = Blamed::new(file.source.body(record)?, record.id());
     if record.size() >= MAX_BATCHED_LEN {
-        return to.add_large(draft, plaintext);
+        return to.add_large(draft, |description| match extracted {
+            Some(_) => Ok(Body { extracted, ..Body::plain(plaintext) }),
+            None => Body::of_stream(description, plaintext),
+        });
     }
     let mut body = Vec::new();
     plaintext.read_to_end(&mut body).map_err(Error::file(&draft.description.name))?;
-    to.add(draft, body)
+    to.add_extracted(draft, body, extracted)
 }
 
 /// Seals a note for another inbox, with its writer's signature as it is.

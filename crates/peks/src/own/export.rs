@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use peks_file::{Access, Output};
 use peks_text::Format;
+use peks_text::extract::uncompressed_name;
 
 use super::{File, Owner};
 use crate::Error;
@@ -58,8 +59,8 @@ impl Exporter<'_> {
                 let parts = ["mail", "cur", &format!("{}.peks", file.id())].map(String::from);
                 (parts.to_vec(), maildir_info(&description.name))
             }
-            // A gzipped log is stored, and so comes back, as its text.
-            Format::Log => (safe_parts(description.name.trim_end_matches(".gz")), String::new()),
+            // A compressed log is stored, and so comes back, as its text.
+            Format::Log => (safe_parts(uncompressed_name(&description.name)), String::new()),
             _ => (safe_parts(&description.name), String::new()),
         };
         let name = parts.pop().unwrap_or_default();

@@ -16,6 +16,7 @@ use super::omissions::Omissions;
 use super::source::Source;
 use super::{Owner, Record};
 use crate::Error;
+use crate::send::extract::mail_in;
 
 /// A mail, a file or a whole log.
 #[derive(Clone)]
@@ -157,11 +158,11 @@ impl Owner {
         file.doubt.map_or(Ok(()), |id| Err(Error::Incomplete(id)))
     }
 
-    /// A mail, decoded for a person to read. An index gives it without a request, if need be from
-    /// the text that its sender [extracted](Mail::is_extract).
+    /// A mail or a document, decoded for a person to read. The text of a document, alone or attached,
+    /// is what its sender [extracted](Mail::is_extract). An index gives all without a request.
     pub fn mail(&self, file: &File) -> Result<Mail, Error> {
         let record = file.first();
-        if let Some(text) = file.source.text_at_hand(record)? {
+        if let Some(text) = file.source.text(record)? {
             return Mail::from_text(record.description(), &text[..]).map_err(Error::text(file.id));
         }
         Ok(Mail::read(record.description(), &self.mail_bytes(file)?))
@@ -173,12 +174,14 @@ impl Owner {
     }
 
     fn mail_bytes(&self, file: &File) -> Result<Vec<u8>, Error> {
-        if file.first().description().format != Format::Mail || file.size() > mail::MAX_LEN as u64 {
+        let format = file.first().description().format;
+        if !matches!(format, Format::Mail | Format::SavedMail) || file.size() > mail::MAX_LEN as u64
+        {
             return Err(Error::NoParts);
         }
         let mut bytes = Vec::new();
         self.read(file, &mut bytes)?;
-        Ok(bytes)
+        if format == Format::Mail { Ok(bytes) } else { mail_in(&bytes).ok_or(Error::NoParts) }
     }
 }
 

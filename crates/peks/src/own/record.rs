@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use peks_record::{Envelope, Header, RecordId};
 use peks_seal::{Link, Metadata};
 use peks_text::{Description, Facts};
+use zeroize::Zeroizing;
 
 use super::Owner;
 use crate::Error;
@@ -117,6 +118,20 @@ impl Owner {
             Ok(body)
         };
         self.with_current_header(id, header, fetch)
+    }
+
+    /// The plaintext of a record's text part.
+    pub(super) fn fetch_text(
+        &self,
+        id: RecordId,
+        header: &Header,
+    ) -> Result<Zeroizing<Vec<u8>>, Error> {
+        self.with_current_header(id, header, |header| {
+            let sealed = self.store()?.text(self.key.inbox(), id)?;
+            let mut text = Zeroizing::new(Vec::with_capacity(sealed.len()));
+            header.text(&sealed[..]).read_to_end(&mut text).map_err(Error::text(id))?;
+            Ok(text)
+        })
     }
 
     /// Fetches and opens a part of a record. An upgrade may have replaced the record since its

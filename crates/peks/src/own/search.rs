@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use peks_record::RecordId;
 use peks_store::Cursor;
-use peks_text::{Date, Query};
+use peks_text::{Date, Format, Query};
 
 use super::source::Search;
 use super::{Owner, Record};
@@ -18,6 +18,8 @@ use crate::Error;
 pub struct SearchOptions {
     /// Give every hit its text. Without this, only lines of logs are sure to have theirs.
     pub text: bool,
+    /// Give its text to each hit that may lie in an [attachment](Hit::attachment), and so say which.
+    pub attachments: bool,
     /// Read the whole inbox if a store's Test cannot narrow the query. An index has no need to.
     pub scan: bool,
     /// Only these hits are wanted, so the search may leave out the others. It still gives them in
@@ -56,6 +58,9 @@ pub struct Hit {
     pub text: String,
     /// The bytes of `text` that match.
     pub highlights: Vec<Range<usize>>,
+    /// The attachment or the member of an archive that `text` is from, such as
+    /// `deeds.zip/lease.pdf`. It may hold control characters.
+    pub attachment: Option<String>,
     /// How well it fits the query, if the search was for the [relevant](Best::Relevant) hits.
     pub score: Option<f32>,
 }
@@ -64,7 +69,15 @@ impl Hit {
     /// A hit that is all of a record, without its text.
     pub(super) fn whole(record: Arc<Record>) -> Self {
         let date = record.facts().first;
-        Self { record, date, line: None, text: String::new(), highlights: Vec::new(), score: None }
+        Self {
+            record,
+            date,
+            line: None,
+            text: String::new(),
+            highlights: Vec::new(),
+            attachment: None,
+            score: None,
+        }
     }
 
     /// A hit that was found in a record's content.
@@ -76,6 +89,7 @@ impl Hit {
             line: hit.line.map(|line| first_line + line),
             text: hit.text,
             highlights: hit.highlights,
+            attachment: hit.attachment,
             score: None,
         }
     }
@@ -138,6 +152,11 @@ impl Owner {
 }
 
 impl SearchOptions {
+    pub(super) fn wants_text_of(&self, record: &Record) -> bool {
+        let is_wanted = self.text || self.attachments && record.facts().attachments > 0;
+        is_wanted && record.description().format != Format::Binary
+    }
+
     /// The options that mean something to a count or a listing.
     pub(super) fn for_whole_inbox(&self) -> Self {
         Self { scan: self.scan, since: self.since, ..Self::default() }

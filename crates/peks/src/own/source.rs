@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use peks_record::RecordId;
 use peks_store::Cursor;
 use peks_text::Query;
+use zeroize::Zeroizing;
 
 use super::chunks::Question;
 use super::direct::Direct;
@@ -84,10 +85,9 @@ pub(super) trait Source: Send + Sync {
     /// The plaintext of a record's body. Its read errors go through [`Error::body`].
     fn body<'a>(&'a self, record: &'a Record) -> Result<Box<dyn BufRead + 'a>, Error>;
 
-    /// A record's text part, if that can be had with no request and its body cannot.
-    fn text_at_hand(&self, _record: &Record) -> Result<Option<Vec<u8>>, Error> {
-        Ok(None)
-    }
+    /// A record's text part, if it has what was extracted, or can be had with no request while the
+    /// body cannot.
+    fn text(&self, record: &Record) -> Result<Option<Zeroizing<Vec<u8>>>, Error>;
 
     /// Makes sure that reading bodies from now on does not show the store which are read.
     fn hide_reading(&self, _since: Option<Timestamp>) -> Result<(), Error> {

@@ -8,14 +8,16 @@ use std::io::Read;
 use peks_record::{Header, Preamble, PublicKey, RecordId};
 use peks_seal::{Draft, RULES};
 use peks_store::{Cursor, Hit, Pages, Replacement, Search};
+use peks_text::Unindexed;
 use rayon::prelude::*;
 
-use super::Owner;
 use super::omissions::Omissions;
 use super::record::Blamed;
+use super::{Owner, Record};
 use crate::Error;
 use crate::place::one_for_each;
-use crate::send::seal::{seal, seal_and_upload};
+use crate::send::extract::{self, Body};
+use crate::send::seal::{Records, seal_and_upload, seal_to_hold};
 
 /// A batch takes records until their bodies have this many bytes. Sealed, it is some 20 times that.
 const BATCH_BODY_LEN: u64 = 1 << 20;
@@ -59,7 +61,8 @@ struct Upgrader<'a> {
 }
 
 impl Owner {
-    /// Seals again each record that an earlier release wrote, and tells `progress` as it goes.
+    /// Seals again each record that an earlier release wrote, and tells `progress` as it goes. Once
+    /// parsers are enabled, it also finds the words of documents that their senders could not open.
     ///
     /// A record keeps its id, its position and its time of arrival, so senders store nothing twice
     /// and no watch fires. With a monthly key, it moves to the current month. It is safe to stop
@@ -80,7 +83,7 @@ impl Owner {
         let mut cursor = None;
         let mut pages = self.documents(None, with_bodies)?;
         while let Some(page) = pages.next().transpose()? {
-            if !with_bodies && page.hits.iter().any(is_outdated) {
+            if !with_bodies && page.hits.par_iter().any(|hit| self.is_outdated(hit)) {
                 with_bodies = true;
                 pages = self.documents(cursor.clone(), with_bodies)?;
                 continue;
@@ -88,7 +91,10 @@ impl Owner {
             cursor = Some(page.cursor);
             report.examined += (page.hits.len() + page.damaged.len()) as u64;
             page.damaged.into_iter().for_each(|id| upgrader.omissions.add_damaged(id));
-            upgrader.upgrade(page.hits.into_iter().filter(is_outdated).collect())?;
+            if with_bodies {
+                let outdated = page.hits.into_par_iter().filter(|hit| self.is_outdated(hit));
+                upgrader.upgrade(outdated.collect())?;
+            }
             report.upgraded = upgrader.upgraded;
             progress(&report);
         }
@@ -102,11 +108,15 @@ impl Owner {
         let search = Search { after, bodies, ..Search::everything(self.key.inbox()) };
         Ok(self.store()?.search(search)?)
     }
-}
 
-fn is_outdated(hit: &Hit) -> bool {
-    let preamble = &hit.envelope.preamble;
-    preamble.version() < Preamble::VERSION || preamble.rules < RULES
+    fn is_outdated(&self, hit: &Hit) -> bool {
+        let preamble = &hit.envelope.preamble;
+        let has_unopened =
+            |(record, _): (Record, _)| record.facts().unindexed.contains(&Unindexed::NotExtracted);
+        preamble.version() < Preamble::VERSION
+            || preamble.rules < RULES
+            || (extract::are_enabled() && self.open(&hit.envelope, None).is_ok_and(has_unopened))
+    }
 }
 
 /// A record that would pass a limit when sealed again must not keep the others from being upgraded.
@@ -154,27 +164,25 @@ impl Upgrader<'_> {
     /// Seals records whose bodies are at hand on all cores, and replaces them in one call.
     fn replace_batch(&mut self, batch: Vec<Outdated>) -> Result<(), Error> {
         let seal_again = |mut old: Outdated| {
-            let mut record = Vec::new();
-            let body = self.plaintext(&mut old);
-            let sealed = body.and_then(|body| seal(&self.key, &old.draft, body, &mut record));
-            (old.id, old.digest, sealed.map(|_| record).map_err(blame(old.id)))
+            let body = self.body(&mut old);
+            let sealed = body.and_then(|body| seal_to_hold(&self.key, &old.draft, body));
+            (old.id, old.digest, sealed.map(|(_, record)| record).map_err(blame(old.id)))
         };
         let sealed: Vec<_> = batch.into_par_iter().map(seal_again).collect();
 
         let mut expected = Vec::new();
-        let mut records = Vec::new();
+        let mut records = Records::default();
         for (id, digest, record) in sealed {
             if let Some(record) = self.omissions.tolerate(self.owner, id, record)? {
                 expected.push(digest);
-                records.extend(record);
+                records.push(record).map_err(Error::Output)?;
             }
         }
         if expected.is_empty() {
             return Ok(());
         }
-        let outcomes =
-            self.owner.store()?.replace(self.key.inbox(), &expected, &mut &records[..])?;
-        self.count(one_for_each(expected.len(), outcomes)?, records.len() as u64);
+        let outcomes = self.owner.store()?.replace(self.key.inbox(), &expected, &mut records)?;
+        self.count(one_for_each(expected.len(), outcomes)?, records.len());
         Ok(())
     }
 
@@ -183,7 +191,7 @@ impl Upgrader<'_> {
         let store = self.owner.store()?;
         let inbox = self.key.inbox();
         let expected = [old.digest];
-        let replaced = self.plaintext(&mut old).and_then(|body| {
+        let replaced = self.body(&mut old).and_then(|body| {
             let replace = |record: &mut (dyn Read + Send)| store.replace(inbox, &expected, record);
             seal_and_upload(&self.key, &old.draft, body, replace)
         });
@@ -195,9 +203,12 @@ impl Upgrader<'_> {
         Ok(())
     }
 
-    fn plaintext(&self, old: &mut Outdated) -> Result<impl Read + use<>, Error> {
+    /// Its plaintext, with whatever can be extracted from it. That may change its draft's format.
+    fn body(&self, old: &mut Outdated) -> Result<Body<'static>, Error> {
         let body = self.owner.body(old.id, &old.header, old.sealed_body.take())?;
-        Ok(Blamed::new(body, old.id))
+        let description = &mut old.draft.description;
+        Body::of_stream(description, Blamed::new(body, old.id))
+            .map_err(Error::file(&description.name))
     }
 
     /// A record that was not replaced has been deleted, or upgraded by another run. Neither is a

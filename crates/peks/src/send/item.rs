@@ -1,13 +1,19 @@
 //! What a sender is given to store, and what that is, by its name and its first bytes.
 
+use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use peks_extract::Decompressed;
+use peks_text::extract::{Kind, uncompressed_name};
 use peks_text::{Date, Description, Encoding, Format, HEAD_LEN, mail};
 
 use super::{PutOptions, walk};
 use crate::Error;
+
+/// How much of a path in an archive goes into the name of a record.
+const MAX_MEMBER_LEN: usize = 1024;
 
 /// A mail, a document or a log from any source, for [`Sender::put_items`](crate::Sender::put_items).
 pub struct Item<R> {
@@ -92,36 +98,98 @@ impl Input {
         Ok(Self { origin: Some(Origin::File(origin)), ..input })
     }
 
-    /// Describes the input by its first bytes. Also returns whether it is a gzipped log, which it
-    /// can be only if `unzip` allows, and the whole content again.
+    /// The input that lies at a path within this one, which is an archive.
+    pub(super) fn member(&self, path: &str) -> Self {
+        // The path is a stranger's. It is never opened, and here it must not replace the archive's.
+        let origin = self.origin.as_ref().map(|origin| match origin {
+            Origin::File(archive) => {
+                let mut within = archive.clone().into_os_string();
+                within.extend(["/", path].map(OsStr::new));
+                Origin::File(within.into())
+            }
+            Origin::Named(archive) => Origin::Named(format!("{archive}/{path}")),
+        });
+        let name = format!("{}/{}", self.name, &path[..path.floor_char_boundary(MAX_MEMBER_LEN)]);
+        Self { name, origin, labels: self.labels.clone(), is_in_maildir: false, ..*self }
+    }
+
+    /// Describes the input by its first bytes, and returns the whole content again.
     pub(crate) fn describe<R: Read>(
         &self,
         mut content: R,
         options: &PutOptions,
-        unzip: bool,
-    ) -> Result<(Description, bool, impl Read + use<R>), Error> {
-        let (hole_len, head) = read_head(&mut content).map_err(Error::file(&self.name))?;
-        let detected = peks_text::detect(&self.name, &head, options.encoding);
-        let found_format = if self.is_in_maildir { Format::Mail } else { detected.format };
-        let format = options.format.unwrap_or(found_format);
-        let zipped = format == Format::Log && head.starts_with(b"\x1f\x8b");
-        let format = if zipped && !unzip { Format::Binary } else { format };
+    ) -> Result<(Described, impl Read + use<R>), Error> {
+        let (hole_len, mut head) = read_head(&mut content).map_err(Error::file(&self.name))?;
+        let mut description = self.description(&self.name, &head, options);
+        let kind = Kind::of(&head);
 
-        let mut description = Description::new(format, &self.name, local_date(self.modified));
+        let mut packed = None;
+        if let Some(kind) = kind.filter(|kind| kind.is_compression()) {
+            let inner_head = unpacked_head(kind, &mut head, &mut content);
+            let inner_head = inner_head.map_err(Error::file(&self.name))?;
+            let name = self.name.to_ascii_lowercase();
+            let mut inner = self.description(uncompressed_name(&name), &inner_head, options);
+            inner.name.clone_from(&self.name);
+            // It is a part of the mark, by which the first release may have stored this file.
+            if kind == Kind::Gzip {
+                description.encoding = inner.encoding;
+            }
+            if matches!(inner.format, Format::Log | Format::Mail | Format::Mbox)
+                && Kind::of(&inner_head).is_none()
+            {
+                packed = Some(inner);
+            }
+            if description.format == Format::Log {
+                description.format = Format::Binary;
+            }
+        }
+        let content = io::repeat(0).take(hole_len).chain(io::Cursor::new(head)).chain(content);
+        Ok((Described { description, kind, packed }, content))
+    }
+
+    fn description(&self, name: &str, head: &[u8], options: &PutOptions) -> Description {
+        let detected = peks_text::detect(name, head, options.encoding);
+        let found_format = if self.is_in_maildir { Format::Mail } else { detected.format };
+        // These two are what extraction finds, and cannot be ordered.
+        let chosen = options.format.filter(|f| !matches!(f, Format::Document | Format::SavedMail));
+        let format = chosen.unwrap_or(found_format);
+
+        let mut description = Description::new(format, name, local_date(self.modified));
         description.encoding = detected.encoding;
         description.source = options.source.clone();
         description.keywords = options.keywords.clone();
         description.keywords_only = options.only_keywords;
+        description.is_verbatim =
+            matches!(chosen, Some(Format::Text | Format::Html | Format::Binary));
         if format == Format::Mail {
-            description.labels = mail::gmail_labels(&head);
+            description.labels = mail::gmail_labels(head);
         }
         // A maildir's name is no label of a file that is read as something other than mail.
         if format == Format::Mail || !self.is_in_maildir {
             description.labels.extend(self.labels.iter().cloned());
         }
-        let content = io::repeat(0).take(hole_len).chain(io::Cursor::new(head)).chain(content);
-        Ok((description, zipped && unzip, content))
+        description
     }
+}
+
+/// What an input is, going by its first bytes.
+pub(crate) struct Described {
+    /// That of the bytes as they are.
+    pub(crate) description: Description,
+    pub(super) kind: Option<Kind>,
+    /// If they are a compressed log, mail or mbox, the description of that.
+    pub(crate) packed: Option<Description>,
+}
+
+/// The first bytes that compressed content holds. All that this reads of `rest` is added to `head`.
+fn unpacked_head(kind: Kind, head: &mut Vec<u8>, rest: &mut dyn Read) -> io::Result<Vec<u8>> {
+    // All but gzip give nothing before they have a whole block.
+    let block_len = if kind == Kind::Gzip { 0 } else { 1 << 20 };
+    rest.take(block_len).read_to_end(head)?;
+    let mut inner = Vec::new();
+    // The head ends in mid-stream, so an error is expected. What came before it is kept.
+    let _ = Decompressed::new(kind, &head[..])?.take(HEAD_LEN as u64).read_to_end(&mut inner);
+    Ok(inner)
 }
 
 /// The bytes that tell a format, and how many NULs stand before them. After `copytruncate` a log

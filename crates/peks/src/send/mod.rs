@@ -1,6 +1,7 @@
 //! The sender's side. Paths become [`item`]s ([`walk`]), items become drafts ([`split`], [`log`]),
-//! and drafts become records ([`seal`]) in a store ([`upload`]).
+//! and drafts with their text ([`extract`]) become records ([`seal`]) in a store ([`upload`]).
 
+pub(crate) mod extract;
 pub(crate) mod item;
 mod ledger;
 pub(crate) mod log;
@@ -24,8 +25,9 @@ use peks_seal::{Draft, Mark};
 use peks_store::{IfDeleted, Presence, Store};
 use peks_text::{Encoding, Facts, Format};
 
-use self::item::Input;
+use self::extract::Body;
 pub use self::item::Item;
+use self::item::{Described, Input};
 pub use self::report::{Event, Report};
 use self::split::Splitter;
 use self::upload::Uploader;
@@ -52,7 +54,8 @@ pub struct Sender {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct PutOptions {
-    /// The format of every input, in place of detecting it.
+    /// The format of every input, in place of detecting it. Nothing is extracted from what is said
+    /// to be text, HTML or binary.
     pub format: Option<Format>,
     /// The encoding of text that does not name its own. The default is UTF-8.
     pub encoding: Option<Encoding>,
@@ -213,11 +216,12 @@ pub fn encrypt(
     out: impl Write,
 ) -> Result<Facts, Error> {
     let input = Input::event(name).dated_as_its_file();
-    let (mut description, _, content) = input.describe(content, options, false)?;
+    let (Described { mut description, .. }, content) = input.describe(content, options)?;
     if description.format == Format::Mbox {
         description.format = Format::Text;
     }
-    seal::seal(key, &Draft::anonymous(random_mark(), description), content, out)
+    let body = Body::of_stream(&mut description, content).map_err(Error::file(name))?;
+    seal::seal(key, &Draft::anonymous(random_mark(), description), body, out)
 }
 
 /// Uploads the record in a file, as [`encrypt`] wrote it. It needs no key.

@@ -11,6 +11,7 @@ use super::ledger::{Claim, KnownLog, Ledger, Namesakes};
 use super::whereabouts::{Whereabouts, may_hold};
 use crate::log::chain::origin;
 use crate::log::file::{Found, LogFile};
+use crate::log::name::is_compressed;
 use crate::log::sighting::Sighting;
 use crate::secret::random_mark;
 use crate::{Error, SenderSecret};
@@ -96,8 +97,8 @@ fn find(
     let begins_alike = |log: &KnownLog| heads.contains(&log.claim.head);
     for index in namesakes.with_identity(&file.identity) {
         let log = &namesakes.logs[index];
-        // Checking a gzip file that has not changed would take a pass through all of it.
-        let is_unchanged = log.seen.modified == file.modified && file.name().ends_with(".gz");
+        // Checking a compressed file that has not changed would take a pass through all of it.
+        let is_unchanged = log.seen.modified == file.modified && is_compressed(&file.name());
         if begins_alike(log)
             && (is_unchanged || log.seen.holds_in(&mut LogFile::open(&file.path)?)?)
         {

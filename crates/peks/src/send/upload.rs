@@ -2,16 +2,20 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::io::Read;
+use std::io;
 use std::rc::Rc;
 use std::thread::{self, JoinHandle};
 
+use peks_record::PublicKey;
 use peks_seal::{Draft, Mark};
 use peks_store::Presence;
-use peks_text::Facts;
+use peks_text::extract::Extracted;
+use peks_text::{Description, Facts};
 use rayon::prelude::*;
+use tempfile::SpooledTempFile;
 
-use super::seal::{seal, seal_and_upload};
+use super::extract::{Body, needs_extracting};
+use super::seal::{Records, seal_and_upload, seal_to_hold};
 use super::versions::Version;
 use super::{Event, Report, Sender, if_deleted};
 use crate::Error;
@@ -24,6 +28,8 @@ pub(crate) const MAX_BATCHED_LEN: u64 = 1 << 20;
 const MAX_UNFLUSHED: usize = 1 << 16;
 /// What a batch would take if every other byte began a new word. Real ones take a fifth of it.
 const BATCH_BOUND: usize = 32 << 20;
+/// A document's length says little of its text's, so a batch has at most this many documents.
+const DOCUMENTS_A_BATCH: usize = 32;
 
 /// The caller's function, shared by all that reports to it on this thread.
 #[derive(Clone)]
@@ -48,10 +54,17 @@ pub(crate) struct Uploader<'a> {
     again: bool,
     /// The length of all input, until the cost has been estimated from it.
     total: Option<u64>,
-    batch: Vec<(Draft, Vec<u8>)>,
+    batch: Vec<(Draft, Small)>,
     batch_bound: usize,
     in_flight: Option<InFlight>,
     report: Report,
+}
+
+/// A body in a batch.
+struct Small {
+    bytes: Vec<u8>,
+    /// Present if its text is known already.
+    extracted: Option<Extracted>,
 }
 
 struct InFlight {
@@ -87,14 +100,29 @@ impl<'a> Uploader<'a> {
         }
     }
 
-    pub(crate) fn add(&mut self, draft: Draft, body: Vec<u8>) -> Result<(), Error> {
+    pub(crate) fn add(&mut self, draft: Draft, bytes: Vec<u8>) -> Result<(), Error> {
+        self.add_extracted(draft, bytes, None)
+    }
+
+    /// Like [`add`](Self::add), with its text if that has been extracted before.
+    pub(crate) fn add_extracted(
+        &mut self,
+        draft: Draft,
+        bytes: Vec<u8>,
+        extracted: Option<Extracted>,
+    ) -> Result<(), Error> {
         let description = &draft.description;
-        let text = if description.keywords_only { 0 } else { body.len() + description.name.len() };
+        let len = bytes.len() + extracted.as_ref().map_or(0, |extracted| extracted.text.len());
+        let text = if description.keywords_only { 0 } else { len + description.name.len() };
         // A word takes at least one byte, and another to part it from the next.
         let words = (text + description.keywords.concat().len()) / 2 + 1;
         let suite = self.sender.key.suite();
-        self.batch_bound += body.len() + suite.ciphertext_len(words.min(suite.max_keywords()));
-        self.batch.push((draft, body));
+        self.batch_bound += if extracted.is_none() && needs_extracting(description, &bytes) {
+            BATCH_BOUND / DOCUMENTS_A_BATCH
+        } else {
+            len + suite.ciphertext_len(words.min(suite.max_keywords()))
+        };
+        self.batch.push((draft, Small { bytes, extracted }));
         if self.batch_bound >= BATCH_BOUND { self.send_batch() } else { Ok(()) }
     }
 
@@ -110,12 +138,28 @@ impl<'a> Uploader<'a> {
         Ok(())
     }
 
-    /// Streams one record, after all that came before it.
-    pub(crate) fn add_large(&mut self, draft: Draft, body: impl Read) -> Result<(), Error> {
-        self.flush()?;
-        if self.missing(vec![(draft.clone(), ())])?.is_empty() {
+    /// Streams one record, after all that came before it. Its body is prepared only if it is needed.
+    pub(crate) fn add_large<'b>(
+        &mut self,
+        mut draft: Draft,
+        prepare: impl FnOnce(&mut Description) -> io::Result<Body<'b>>,
+    ) -> Result<(), Error> {
+        if !self.lacks(&draft)? {
             return Ok(());
         }
+        let body = prepare(&mut draft.description).map_err(Error::file(&draft.description.name))?;
+        self.stream(draft, body)
+    }
+
+    /// Whether a record needs storing, once all before it is stored. If not, it is counted.
+    pub(super) fn lacks(&mut self, draft: &Draft) -> Result<bool, Error> {
+        self.flush()?;
+        Ok(!self.missing(vec![(draft.clone(), ())])?.is_empty())
+    }
+
+    /// Streams a record that the store [lacks](Self::lacks).
+    pub(super) fn stream(&mut self, draft: Draft, body: Body<'_>) -> Result<(), Error> {
+        self.flush()?;
         // A body this large outweighs its keywords, so its record is about as long as it is.
         self.estimate_cost(1, 1);
         let Sender { store, key, .. } = self.sender;
@@ -194,33 +238,27 @@ impl<'a> Uploader<'a> {
         let batch = std::mem::take(&mut self.batch);
         let key = &self.sender.key;
         let batch = self.missing(batch)?;
-        let body_len = batch.iter().map(|(_, body)| body.len()).sum();
-        let sealed: Vec<Result<_, Error>> = (batch.into_par_iter())
-            .map(|(draft, body)| {
-                let mut record = Vec::new();
-                let facts = seal(key, &draft, &body[..], &mut record)?;
-                Ok((Receipt { lines: lines_in(&draft, &body), draft, facts }, record))
-            })
-            .collect();
+        let body_len = batch.iter().map(|(_, body)| body.bytes.len()).sum();
+        let sealed: Vec<_> =
+            batch.into_par_iter().map(|(draft, body)| seal_small(key, draft, body)).collect();
         let mut receipts = Vec::new();
-        let mut records = Vec::new();
+        let mut records = Records::default();
         for outcome in sealed {
             match outcome {
                 Ok((receipt, record)) => {
                     receipts.push(receipt);
-                    records.push(record);
+                    records.push(record).map_err(Error::Output)?;
                 }
                 Err(error) => self.fail(error),
             }
         }
         if !receipts.is_empty() {
-            self.estimate_cost(body_len, records.iter().map(Vec::len).sum());
+            self.estimate_cost(body_len, records.len() as usize);
             // One batch is written at a time, which keeps the order and bounds the memory.
             self.await_batch()?;
             let store = self.sender.store.clone();
             let if_deleted = if_deleted(self.again);
-            let records = records.concat();
-            let writer = thread::spawn(move || store.put(&mut &records[..], if_deleted));
+            let writer = thread::spawn(move || store.put(&mut records, if_deleted));
             self.in_flight = Some(InFlight { receipts, writer });
         }
         Ok(())
@@ -268,6 +306,20 @@ impl<'a> Uploader<'a> {
         }
         Ok(())
     }
+}
+
+fn seal_small(
+    key: &PublicKey,
+    mut draft: Draft,
+    Small { bytes, extracted }: Small,
+) -> Result<(Receipt, SpooledTempFile), Error> {
+    let body = match extracted {
+        Some(_) => Ok(Body { extracted, ..Body::plain(&bytes[..]) }),
+        None => Body::of_bytes(&mut draft.description, &bytes),
+    };
+    let body = body.map_err(Error::file(&draft.description.name))?;
+    let (facts, record) = seal_to_hold(key, &draft, body)?;
+    Ok((Receipt { lines: lines_in(&draft, &bytes), draft, facts }, record))
 }
 
 impl Drop for Uploader<'_> {

@@ -9,7 +9,7 @@ use peks_seal::Mark;
 use super::ledger::{KnownLog, Namesakes};
 use crate::log::elsewhere::Elsewhere;
 use crate::log::file::{Found, folder_of, name_of};
-use crate::log::name::{Rotation, has_counted_up, lasting_start};
+use crate::log::name::{Rotation, has_counted_up, is_compressed, lasting_start};
 
 /// It keeps its findings for one put, in which a thousand files may ask after the same logs.
 #[derive(Default)]
@@ -100,6 +100,6 @@ pub(super) fn may_hold(file: &Found, log: &KnownLog) -> bool {
     let after = file.name();
     // Counting up only renames, so a higher count alone is likelier another job's number.
     let is_copied =
-        file.modified == log.seen.modified || after.ends_with(".gz") && !before.ends_with(".gz");
+        file.modified == log.seen.modified || is_compressed(&after) && !is_compressed(&before);
     Rotation::of(&before, &after).is_some() || is_copied && has_counted_up(&before, &after)
 }

@@ -50,7 +50,7 @@ fn a_field_is_skipped_unless_it_is_required() {
 #[test]
 fn later_word_rules_fail_a_search_whose_trapdoors_would_miss_the_record() {
     for world in World::all() {
-        put_by_rules(&world, 2, "another spelling", &[]);
+        put_by_rules(&world, peks_seal::RULES + 1, "another spelling", &[]);
         assert!(world.owner.search("heron").unwrap_err().needs_upgrade());
         assert!(world.owner.files().unwrap().unreadable[0].needs_upgrade());
     }

@@ -80,6 +80,7 @@ impl Watch {
         let mut options = SearchOptions::default();
         options.scan = self.scan;
         options.text = !self.json;
+        options.attachments = true;
         for found in peks::Watch::inbox(owner, query, &options, bookmark).with_notices(notify) {
             let found = found.map_err(&explain)?;
             incomplete::report_omissions(&found.unreadable, &found.damaged);

@@ -51,7 +51,7 @@ impl Owner {
         let holds = |term: &peks_text::Term| header.holds(term.as_bytes());
         let verdict = query.decide(record.description(), record.facts(), holds);
         let format = record.description().format;
-        let wants_text = options.text && format != Format::Binary;
+        let wants_text = options.wants_text_of(&record);
         let sealed_content = if header.text_len().is_some() { found.text } else { found.body };
         let candidate = Candidate { record, header, verdict, sealed_content };
         Ok(match verdict {

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use peks_record::RecordId;
 use peks_store::{Presence, Summary};
 use peks_text::Query;
+use zeroize::Zeroizing;
 
 use self::batches::Tested;
 use super::chunks::Question;
@@ -136,6 +137,14 @@ impl Source for Direct {
 
     fn body<'a>(&'a self, record: &'a Record) -> Result<Box<dyn BufRead + 'a>, Error> {
         Ok(Box::new(self.0.fetch(record)?))
+    }
+
+    fn text(&self, record: &Record) -> Result<Option<Zeroizing<Vec<u8>>>, Error> {
+        if !record.facts().is_extracted {
+            return Ok(None);
+        }
+        let (_, header) = self.0.open(&self.0.locate(&record.id().to_string())?, None)?;
+        self.0.fetch_text(record.id(), &header).map(Some)
     }
 }
 

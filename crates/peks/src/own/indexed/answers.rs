@@ -9,6 +9,7 @@ use peks_index::Form;
 use peks_record::RecordId;
 use peks_store::Error as StoreError;
 use peks_text::Query;
+use zeroize::Zeroizing;
 
 use super::Indexed;
 use super::follow::Following;
@@ -38,7 +39,7 @@ impl Source for Indexed {
         let mut omissions = Omissions::default();
         self.add_faults(options.since, &mut omissions)?;
         let matched = self.select(query, options)?;
-        Ok(Box::new(Selected::new(self, query, options.text, matched, omissions)))
+        Ok(Box::new(Selected::new(self, query, options.clone(), matched, omissions)))
     }
 
     fn count(self: Arc<Self>, query: &Query, options: &SearchOptions) -> Result<Counted, Error> {
@@ -176,9 +177,9 @@ impl Source for Indexed {
         }
     }
 
-    fn text_at_hand(&self, record: &Record) -> Result<Option<Vec<u8>>, Error> {
+    fn text(&self, record: &Record) -> Result<Option<Zeroizing<Vec<u8>>>, Error> {
         let Some(mut content) = self.content(record, Form::Text)? else { return Ok(None) };
-        let mut text = Vec::new();
+        let mut text = Zeroizing::new(Vec::new());
         content.read_to_end(&mut text).map_err(Error::body(record.id()))?;
         Ok(Some(text))
     }

@@ -5,11 +5,10 @@ use std::io::Read;
 use std::mem;
 
 use peks_index::{AddError, Content, Form, Prepared, Snapshot, Writer};
-use peks_record::{Header, RecordId};
+use peks_record::RecordId;
 use peks_store::{Change, ChangePage, Error as StoreError, Hit, Presence};
 use peks_text::Format;
 use rayon::prelude::*;
-use zeroize::Zeroizing;
 
 use super::home::{Failure, State};
 use super::prepare::{Incoming, NO_POSITION, blame, expired, fault, is_chunk, prepare};
@@ -250,18 +249,6 @@ impl<'a> Ingest<'a> {
         }
         self.downloaded = len;
         Ok(())
-    }
-}
-
-impl Owner {
-    /// The plaintext of a record's text part.
-    fn fetch_text(&self, id: RecordId, header: &Header) -> Result<Zeroizing<Vec<u8>>, Error> {
-        self.with_current_header(id, header, |header| {
-            let sealed = self.store()?.text(self.key.inbox(), id)?;
-            let mut text = Zeroizing::new(Vec::with_capacity(sealed.len()));
-            header.text(&sealed[..]).read_to_end(&mut text).map_err(Error::text(id))?;
-            Ok(text)
-        })
     }
 }
 

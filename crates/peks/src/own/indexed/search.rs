@@ -73,7 +73,7 @@ impl Indexed {
 pub(super) struct Selected<'a> {
     index: Arc<Indexed>,
     query: &'a Query,
-    wants_text: bool,
+    options: SearchOptions,
     waiting: VecDeque<Matched>,
     /// These go with the first batch.
     omissions: Omissions,
@@ -83,18 +83,19 @@ impl<'a> Selected<'a> {
     pub(super) fn new(
         index: Arc<Indexed>,
         query: &'a Query,
-        wants_text: bool,
+        options: SearchOptions,
         matched: Vec<Matched>,
         omissions: Omissions,
     ) -> Self {
-        Self { index, query, wants_text, waiting: matched.into(), omissions }
+        Self { index, query, options, waiting: matched.into(), omissions }
     }
 
     fn hits_of(&self, snapshot: &Snapshot, matched: &Matched) -> Result<Vec<Hit>, Failure> {
         let Some(held) = Held::matched(snapshot, matched)? else {
             return Ok(Vec::new());
         };
-        let mut hits = if self.wants_text || held.record.description().has_lines() {
+        let wants_text = self.options.wants_text_of(&held.record);
+        let mut hits = if wants_text || held.record.description().has_lines() {
             let is_chosen = |line| matched.lines.binary_search(&line).is_ok();
             hits_in(snapshot, held, self.query, &is_chosen)?
         } else {

@@ -2,14 +2,21 @@
 //!
 //! The rules read "NFKC, case folding, NFKD, drop accents, NFC". All but the last
 //! step work on one character at a time, so text can arrive in pieces and each
-//! word keeps its position in the original. Composition runs on the finished word.
+//! word keeps its position in the original. The finished word gets its usual
+//! [`spelling`], and is composed.
 
+pub(crate) mod korean;
+mod spelling;
+
+use std::borrow::Cow;
 use std::iter::once;
 use std::ops::Range;
 
 use caseless::Caseless;
 use unicode_normalization::UnicodeNormalization;
 use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeGeneralCategory};
+
+use crate::Rules;
 
 /// How many bytes of a word are kept. No query word comes near it, so a cut word
 /// still compares correctly, and an endless one takes no memory.
@@ -24,7 +31,7 @@ const ESCAPE: char = '\x1b';
 /// ```
 pub fn words(text: &str) -> Vec<String> {
     let mut words = Vec::new();
-    Splitter::default().split(text, &mut |word, _| words.push(word.to_owned()));
+    Splitter::new(Rules::CURRENT).split(text, &mut |word, _| words.push(word.to_owned()));
     words
 }
 
@@ -39,6 +46,8 @@ pub(crate) type Span = Range<u64>;
 /// Splits a text into words. The pieces of the text may be cut at any character.
 #[derive(Default)]
 pub(crate) struct Splitter {
+    rules: Rules,
+    gives_variants: bool,
     word: String,
     span: Span,
     /// The script of the word's last letter, which decides what a mark does.
@@ -93,6 +102,16 @@ const CLASSES: [Class; 256] = {
 };
 
 impl Splitter {
+    pub(crate) fn new(rules: Rules) -> Self {
+        Self { rules, ..Self::default() }
+    }
+
+    /// One that also gives what else a word is found by: the Korean nouns that it may be, and its
+    /// spelling by the first rules, for which earlier grants hold their trapdoors.
+    pub(crate) fn with_variants(rules: Rules) -> Self {
+        Self { gives_variants: true, ..Self::new(rules) }
+    }
+
     /// Splits a whole text.
     pub(crate) fn split(&mut self, text: &str, emit: &mut impl FnMut(&str, Span)) {
         self.push(text, emit);
@@ -183,7 +202,12 @@ impl Splitter {
             match c.general_category_group() {
                 _ if is_invisible(c) => continue,
                 GeneralCategoryGroup::Letter | GeneralCategoryGroup::Number => {
-                    self.begin_letter(script_of(c), emit);
+                    let joins_number = self.rules >= Rules::V2 && spelling::is_digit(c);
+                    let script = match script_of(c) {
+                        Script::Unspaced if joins_number => Script::Other,
+                        script => script,
+                    };
+                    self.begin_letter(script, emit);
                     // Folding takes the Turkish capital I to i, so its dotless small form must go
                     // there too.
                     self.append(if c == 'ı' { 'i' } else { c });
@@ -226,12 +250,26 @@ impl Splitter {
             for c in self.word.nfc() {
                 emit(c.encode_utf8(&mut [0; 4]), self.span.clone());
             }
-        } else if unicode_normalization::is_nfc(&self.word) {
-            emit(&self.word, self.span.clone());
         } else {
-            emit(&self.word.nfc().collect::<String>(), self.span.clone());
+            self.emit_spellings(&mut |word| emit(word, self.span.clone()));
         }
         self.word.clear();
+    }
+
+    fn emit_spellings(&self, emit: &mut dyn FnMut(&str)) {
+        if self.rules == Rules::V1 {
+            return emit(&composed(&self.word));
+        }
+        let usual = spelling::usual(&self.word);
+        for word in usual.split_whitespace().map(composed) {
+            emit(&word);
+            if self.gives_variants {
+                korean::nouns_in(&word).for_each(&mut *emit);
+            }
+        }
+        if self.gives_variants && usual != self.word && !usual.trim().is_empty() {
+            emit(&composed(&self.word));
+        }
     }
 
     /// Whether `c` belongs to the escape sequence under way. Colours, and the codes
@@ -249,6 +287,10 @@ impl Splitter {
         };
         true
     }
+}
+
+fn composed(word: &str) -> Cow<'_, str> {
+    if unicode_normalization::is_nfc(word) { word.into() } else { word.nfc().collect() }
 }
 
 /// Variation selectors and fillers: invisible, but not in the format category.
