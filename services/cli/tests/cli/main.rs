@@ -4,6 +4,7 @@
 
 mod corpus;
 mod desk;
+mod documents;
 mod failures;
 mod frozen;
 mod habits;
