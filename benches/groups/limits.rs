@@ -141,7 +141,7 @@ fn bombs(bench: &mut Bench) -> Result<()> {
 }
 
 /// Under the cap, the command must end by itself, with a message that holds `reason`.
-fn bomb(bench: &mut Bench, what: &str, command: Command, reason: &str) {
+pub(crate) fn bomb(bench: &mut Bench, what: &str, command: Command, reason: &str) {
     bench.attempt(what, |bench| {
         let cap = format!("--data={CAP}");
         let usage = process::watch(&mut process::under(&["prlimit", &cap], &command))?;

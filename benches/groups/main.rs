@@ -14,6 +14,7 @@ mod alwe;
 mod chart;
 mod cli;
 mod cluster;
+mod documents;
 mod dot;
 mod ese;
 mod ibe;
@@ -43,6 +44,7 @@ const GROUPS: &[Group] = &[
     (HUNDREDFOLD, "The index at a hundred times the inbox", Page::Product, index::run_hundredfold),
     ("inbox", "Whole commands on an inbox", Page::Product, inbox::run),
     ("months", "An inbox of many months", Page::Product, months::run),
+    ("documents", "Documents", Page::Product, documents::run),
     ("limits", "Sizes and memory", Page::Product, limits::run),
     ("load", "A server under load", Page::Product, load::run),
     ("cluster", "A cluster", Page::Product, cluster::run),

@@ -24,6 +24,9 @@ pub struct Options {
     /// Use the *.log files of this folder instead of generated logs
     #[arg(long, value_name = "DIR")]
     pub logs: Option<PathBuf>,
+    /// Use this folder of PDFs instead of generated ones
+    #[arg(long, value_name = "DIR")]
+    pub pdfs: Option<PathBuf>,
     /// Shrink the large inputs 16 times, to see that all runs; such figures prove nothing
     #[arg(long)]
     pub quick: bool,
@@ -147,6 +150,11 @@ impl Bench {
         logs.retain(|path| path.extension().is_some_and(|extension| extension == "log"));
         ensure!(!logs.is_empty(), "the folder of logs holds no *.log file");
         Ok(logs)
+    }
+
+    /// The folder of PDFs that the user has given, if any.
+    pub fn pdfs(&self) -> Option<&Path> {
+        self.options.pdfs.as_deref()
     }
 
     /// Where the mail came from, for a note.
