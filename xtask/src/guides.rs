@@ -13,7 +13,8 @@ use xshell::{Shell, cmd};
 
 use crate::stage::Stage;
 
-const PAGES: [&str; 3] = ["README.md", "docs/guides/mail.md", "docs/guides/logs.md"];
+const PAGES: [&str; 4] =
+    ["README.md", "docs/documents.md", "docs/guides/mail.md", "docs/guides/logs.md"];
 /// How long a command is repeated, while what was started before it does its work.
 const PATIENCE: Duration = Duration::from_secs(90);
 
