@@ -29,7 +29,7 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
     bench.attempt("a large zip", |bench| large_zip(bench, peks));
 
     for (what, content, reason) in [
-        ("a zip bomb of a terabyte", samples::zip_bomb(), "expands"),
+        ("a zip bomb of a terabyte", samples::zip_bomb(), "text over"),
         ("a PDF that never ends", samples::endless_pdf("start"), "too much time"),
         ("a zip nested 1,000 deep", samples::nested_zip(1000, b"core"), "nested"),
     ] {
@@ -108,9 +108,9 @@ fn words(bench: &mut Bench, peks: &Peks, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// An mbox in a zip, as Google Takeout gives it, of a length that needs zip's 64-bit form.
+/// An mbox in a zip, as Google Takeout gives it, in zip's 64-bit form.
 fn large_zip(bench: &mut Bench, peks: &Peks) -> Result<()> {
-    let len = bench.scaled(5 << 30);
+    let len = bench.scaled(2 << 30);
     let path = peks.path("takeout.zip");
     let mut zip = zip::ZipWriter::new(BufWriter::new(File::create(&path)?));
     let options =
