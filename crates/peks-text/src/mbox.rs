@@ -93,8 +93,12 @@ impl<R: Read> Mbox<R> {
         let envelope_len = envelope.len();
         self.input.consume(envelope_len);
 
-        let labels = mail::gmail_labels(self.head()?);
-        self.known_end = self.content_end()?;
+        let head = self.head()?;
+        let labels = mail::gmail_labels(head);
+        self.known_end = match declared_len(head) {
+            Some(len) => self.confirmed_end(len)?,
+            None => None,
+        };
         self.state = State::LineStart;
         Ok(Some(Message { mbox: self, offset, date, labels }))
     }
@@ -108,16 +112,8 @@ impl<R: Read> Mbox<R> {
         Ok(&ahead[..next.unwrap_or(ahead.len())])
     }
 
-    /// Where Content-Length says that the mail ahead ends, if a mail does end there.
-    fn content_end(&mut self) -> io::Result<Option<u64>> {
-        let head = self.head()?;
-        let mut headers = Headers::new(head);
-        // `last` also reads every header, so that `headers.rest()` is the body.
-        let declared = headers.by_ref().filter(|entry| entry.is("content-length")).last();
-        let len = declared.and_then(|entry| str::from_utf8(entry.value).ok()?.trim().parse().ok());
-        let Some(len) = len.filter(|len: &usize| *len <= MAX_CONTENT_LEN) else { return Ok(None) };
-        let end = head.len() - headers.rest().len() + len;
-
+    /// The offset at which the mail ahead ends, if a mail does end after so many bytes.
+    fn confirmed_end(&mut self, end: usize) -> io::Result<Option<u64>> {
         let ahead = self.input.peek(end + SEPARATOR_LEN)?;
         let is_right = ahead.get(end..).is_some_and(|after| {
             let next = &after[blank_line(after).unwrap_or(0)..];
@@ -193,6 +189,15 @@ impl<R: Read> Read for Message<'_, R> {
         }
         Ok(filled)
     }
+}
+
+/// The length of the mail that begins with `head`, headers included, going by its Content-Length.
+fn declared_len(head: &[u8]) -> Option<usize> {
+    let mut headers = Headers::new(head);
+    // `last` also reads every header, so that `headers.rest()` is the body.
+    let declared = headers.by_ref().filter(|entry| entry.is("content-length")).last()?;
+    let len: usize = str::from_utf8(declared.value).ok()?.trim().parse().ok()?;
+    (len <= MAX_CONTENT_LEN).then(|| head.len() - headers.rest().len() + len)
 }
 
 /// Whether `text` starts with an envelope line and a header. An envelope has a date

@@ -52,6 +52,14 @@ struct Setting<'a> {
     is_outermost: bool,
 }
 
+impl<'a> Setting<'a> {
+    /// The default encoding counts as none, so that a page may still declare its own.
+    fn new(name: &'a str, encoding: Encoding, is_outermost: bool) -> Self {
+        let encoding = Some(encoding).filter(|known| *known != Encoding::default());
+        Self { name, encoding, is_outermost }
+    }
+}
+
 impl<'a> Reader<'a> {
     /// Reads the document itself, and returns what it is, unless it could not be opened at all.
     pub(super) fn outermost(&mut self, content: &mut dyn Seekable) -> io::Result<Option<Format>> {
@@ -62,8 +70,7 @@ impl<'a> Reader<'a> {
             return Ok(Some(Format::Mail));
         };
         let description = self.description;
-        let encoding = Some(description.encoding).filter(|known| *known != Encoding::default());
-        let setting = Setting { name: &description.name, encoding, is_outermost: true };
+        let setting = Setting::new(&description.name, description.encoding, true);
         match self.open(kind, setting, Content::Whole(content)) {
             Err(error) if Unindexed::of(&error) == Unindexed::NotExtracted => return Ok(None),
             outcome => self.note(outcome),
@@ -73,8 +80,7 @@ impl<'a> Reader<'a> {
 
     /// Reads an attachment of a mail, as whatever it proves to be.
     pub(crate) fn attached(&mut self, name: &str, encoding: Encoding, content: Content<'_>) {
-        let encoding = Some(encoding).filter(|known| *known != Encoding::default());
-        let outcome = self.file(Setting { name, encoding, is_outermost: false }, content);
+        let outcome = self.file(Setting::new(name, encoding, false), content);
         self.note(outcome);
     }
 
@@ -206,11 +212,12 @@ impl<'a> Reader<'a> {
         self.facts.attachments = self.facts.attachments.saturating_add(1);
 
         let head = read::head(rest)?;
-        let is_mail = matches!(detect(path, &head, None).format, Format::Mail | Format::Mbox)
+        let is_given = self.gives_mails(archive)
+            && matches!(detect(path, &head, None).format, Format::Mail | Format::Mbox)
             && Kind::of(&head).is_none();
         let content = &mut head.chain(rest);
         let nest = self.nest();
-        if let Some(mails) = nest.mails.as_mut().filter(|_| is_mail && archive.is_outermost) {
+        if let Some(mails) = nest.mails.as_mut().filter(|_| is_given) {
             nest.has_given_mails = true;
             return mails(path, content);
         }

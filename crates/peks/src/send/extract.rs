@@ -39,15 +39,7 @@ impl<'a> Body<'a> {
         Self { bytes: Box::new(bytes), extracted: None }
     }
 
-    /// Extracts whatever needs it from content that is in memory.
-    pub(crate) fn of_bytes(description: &mut Description, bytes: &'a [u8]) -> io::Result<Self> {
-        if !needs_extracting(description, bytes) {
-            return Ok(Self::plain(bytes));
-        }
-        Self::extracted(description, Cursor::new(bytes), None)
-    }
-
-    /// The same for content that can be read only once. If there is anything to extract, it is kept.
+    /// Extracts whatever needs it from content that can be read only once, and is then kept.
     pub(crate) fn of_stream(
         description: &mut Description,
         mut content: impl Read + 'a,

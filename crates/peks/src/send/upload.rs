@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::io;
+use std::io::{self, Cursor};
 use std::rc::Rc;
 use std::thread::{self, JoinHandle};
 
@@ -63,8 +63,14 @@ pub(crate) struct Uploader<'a> {
 /// A body in a batch.
 struct Small {
     bytes: Vec<u8>,
-    /// Present if its text is known already.
-    extracted: Option<Extracted>,
+    text: Text,
+}
+
+/// Where the words of a body come from.
+enum Text {
+    InBody,
+    ToExtract,
+    Extracted(Extracted),
 }
 
 struct InFlight {
@@ -113,16 +119,20 @@ impl<'a> Uploader<'a> {
     ) -> Result<(), Error> {
         let description = &draft.description;
         let len = bytes.len() + extracted.as_ref().map_or(0, |extracted| extracted.text.len());
-        let text = if description.keywords_only { 0 } else { len + description.name.len() };
+        let text_len = if description.keywords_only { 0 } else { len + description.name.len() };
         // A word takes at least one byte, and another to part it from the next.
-        let words = (text + description.keywords.concat().len()) / 2 + 1;
+        let words = (text_len + description.keywords.concat().len()) / 2 + 1;
         let suite = self.sender.key.suite();
-        self.batch_bound += if extracted.is_none() && needs_extracting(description, &bytes) {
-            BATCH_BOUND / DOCUMENTS_A_BATCH
-        } else {
-            len + suite.ciphertext_len(words.min(suite.max_keywords()))
+        let text = match extracted {
+            Some(extracted) => Text::Extracted(extracted),
+            None if needs_extracting(description, &bytes) => Text::ToExtract,
+            None => Text::InBody,
         };
-        self.batch.push((draft, Small { bytes, extracted }));
+        self.batch_bound += match text {
+            Text::ToExtract => BATCH_BOUND / DOCUMENTS_A_BATCH,
+            _ => len + suite.ciphertext_len(words.min(suite.max_keywords())),
+        };
+        self.batch.push((draft, Small { bytes, text }));
         if self.batch_bound >= BATCH_BOUND { self.send_batch() } else { Ok(()) }
     }
 
@@ -311,13 +321,15 @@ impl<'a> Uploader<'a> {
 fn seal_small(
     key: &PublicKey,
     mut draft: Draft,
-    Small { bytes, extracted }: Small,
+    Small { bytes, text }: Small,
 ) -> Result<(Receipt, SpooledTempFile), Error> {
-    let body = match extracted {
-        Some(_) => Ok(Body { extracted, ..Body::plain(&bytes[..]) }),
-        None => Body::of_bytes(&mut draft.description, &bytes),
+    let description = &mut draft.description;
+    let body = match text {
+        Text::InBody => Body::plain(&bytes[..]),
+        Text::ToExtract => Body::extracted(description, Cursor::new(&bytes[..]), None)
+            .map_err(Error::file(&description.name))?,
+        Text::Extracted(text) => Body { extracted: Some(text), ..Body::plain(&bytes[..]) },
     };
-    let body = body.map_err(Error::file(&draft.description.name))?;
     let (facts, record) = seal_to_hold(key, &draft, body)?;
     Ok((Receipt { lines: lines_in(&draft, &bytes), draft, facts }, record))
 }
