@@ -29,7 +29,7 @@ pub fn detect(name: &str, head: &[u8], encoding: Option<Encoding>) -> Detected {
     let name = file_name(name).to_ascii_lowercase();
     let head = &head[..head.len().min(HEAD_LEN)];
     let known = Encoding::from_bom(head).or(encoding);
-    let (text, ..) = known.unwrap_or_default().0.decode(head);
+    let (text, _) = known.unwrap_or_default().decode(head);
     // Old Mac files end their lines with a carriage return alone.
     let text = if text.contains('\n') { text } else { text.replace('\r', "\n").into() };
     let format = match format_of(&name, text.trim_start().as_bytes()) {

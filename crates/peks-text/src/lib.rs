@@ -64,6 +64,7 @@ pub use index::{
     Index, MAX_TERMS, index, index_extracted, index_with_text, index_within, text_part_of,
 };
 pub use query::{Criterion, Hit, Inexact, Node, ParseError, Plan, Query, Sets, Verdict, Words};
+pub use read::head;
 pub use rules::Rules;
 pub use term::{Field, Term, Terms};
 pub use text_part::MAX_TEXT_LEN;

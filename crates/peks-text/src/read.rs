@@ -190,7 +190,7 @@ impl<'a> Reader<'a> {
 }
 
 /// The bytes that tell a format.
-pub(crate) fn head(content: &mut dyn Read) -> io::Result<Vec<u8>> {
+pub fn head(content: &mut dyn Read) -> io::Result<Vec<u8>> {
     let mut head = Vec::with_capacity(HEAD_LEN);
     content.take(HEAD_LEN as u64).read_to_end(&mut head)?;
     Ok(head)

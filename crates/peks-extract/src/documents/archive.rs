@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::io::{self, Read};
 
 use office_oxide::DocumentFormat;
+use peks_text::Unindexed;
 use peks_text::extract::{Finder, Found, Kind, Seekable};
-use peks_text::{HEAD_LEN, Unindexed};
 use zip::ZipArchive;
 use zip::result::ZipError;
 
@@ -17,8 +17,7 @@ const MAX_HEADERS_LEN: u64 = 1 << 20;
 /// Whether this is a zip or a tar of any files, and not one document. It leaves `content` anywhere.
 pub fn is_archive(kind: Kind, content: &mut dyn Seekable) -> bool {
     let holds_tar = |content: &mut dyn Read| {
-        let mut head = Vec::new();
-        Decompressed::new(kind, content)?.take(HEAD_LEN as u64).read_to_end(&mut head)?;
+        let head = peks_text::head(&mut Decompressed::new(kind, content)?)?;
         io::Result::Ok(Kind::of(&head) == Some(Kind::Tar))
     };
     match kind {

@@ -64,7 +64,7 @@ impl Kind {
     }
 
     fn of_text(head: &[u8]) -> Option<Self> {
-        let (text, ..) = Encoding::default().0.decode(head);
+        let (text, _) = Encoding::default().decode(head);
         let begins = |start: &str| {
             text.trim_start().get(..start.len()).is_some_and(|s| s.eq_ignore_ascii_case(start))
         };

@@ -128,7 +128,7 @@ pub(super) fn string<'a>(
         return (text.into(), None);
     }
     let ((bytes, encoding), fault) = charset(bytes, label, reading);
-    let (text, _, invalid) = encoding.0.decode(&bytes);
+    let (text, invalid) = encoding.decode(&bytes);
     (text.into_owned().into(), fault.or(invalid.then_some(Unindexed::InvalidEncoding)))
 }
 

@@ -100,6 +100,11 @@ impl Owner {
         only_one(found, prefix)
     }
 
+    /// The header that a record now has in the store.
+    pub(super) fn header(&self, id: RecordId) -> Result<Header, Error> {
+        Ok(self.open(&self.locate(&id.to_string())?, None)?.1)
+    }
+
     /// The plaintext of a record's body. Its read errors go through [`Error::body`].
     pub(super) fn body(
         &self,
@@ -146,7 +151,7 @@ impl Owner {
             Err(error @ Error::Record { .. }) => error,
             outcome => return outcome,
         };
-        let (_, current) = self.open(&self.locate(&id.to_string())?, None)?;
+        let current = self.header(id)?;
         let is_same_content = current.body_len() == header.body_len()
             && header.body_hash().is_none_or(|hash| current.body_hash() == Some(hash));
         if is_same_content { fetch(&current) } else { Err(error) }
@@ -154,8 +159,7 @@ impl Owner {
 
     /// The plaintext of a record whose header is not at hand.
     pub(super) fn fetch(&self, record: &Record) -> Result<impl BufRead + use<>, Error> {
-        let (_, header) = self.open(&self.locate(&record.id.to_string())?, None)?;
-        self.body(record.id, &header, None)
+        self.body(record.id, &self.header(record.id)?, None)
     }
 }
 

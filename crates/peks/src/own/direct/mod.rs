@@ -143,8 +143,7 @@ impl Source for Direct {
         if !record.facts().is_extracted {
             return Ok(None);
         }
-        let (_, header) = self.0.open(&self.0.locate(&record.id().to_string())?, None)?;
-        self.0.fetch_text(record.id(), &header).map(Some)
+        self.0.fetch_text(record.id(), &self.0.header(record.id())?).map(Some)
     }
 }
 
