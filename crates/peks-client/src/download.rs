@@ -14,7 +14,8 @@ pub(crate) trait Paged: Clone {
     type Response;
     type Page;
 
-    fn call(&self, client: &Client) -> Result<Streaming<Self::Response>, Error>;
+    /// It gives no stream if the answer is known to be empty.
+    fn call(&self, client: &Client) -> Result<Option<Streaming<Self::Response>>, Error>;
 
     fn has_trapdoors(&self) -> bool {
         false
@@ -44,7 +45,7 @@ pub(crate) struct Results<R: Paged> {
 impl<R: Paged> Results<R> {
     pub(crate) fn start(client: Client, request: R) -> Result<Self, Error> {
         let is_for_own_server = request.has_trapdoors() && client.is_own_server();
-        let stream = Some(request.call(&client)?);
+        let stream = request.call(&client)?;
         Ok(Self { stream, rest: request, advanced: false, is_for_own_server, client })
     }
 
@@ -93,11 +94,13 @@ impl Paged for Search {
         !self.trapdoors.is_empty()
     }
 
-    fn call(&self, client: &Client) -> Result<Streaming<Self::Response>, Error> {
+    fn call(&self, client: &Client) -> Result<Option<Streaming<Self::Response>>, Error> {
         let request = client.as_owner(v1::SearchRequest::from(self));
         let response = client.wait(client.store().search(request))?;
         old_server::check_search(self, response.metadata(), client.url())?;
-        Ok(response.into_inner())
+        // An old server has no notes, and would answer with its documents.
+        let has_none = self.notes && old_server::is_old(response.metadata());
+        Ok((!has_none).then(|| response.into_inner()))
     }
 
     fn read_page(
@@ -126,7 +129,7 @@ impl Paged for Changes {
     type Response = v1::GetChangesResponse;
     type Page = ChangePage;
 
-    fn call(&self, client: &Client) -> Result<Streaming<Self::Response>, Error> {
+    fn call(&self, client: &Client) -> Result<Option<Streaming<Self::Response>>, Error> {
         let request = client.as_owner(v1::GetChangesRequest::from(self));
         let response = client.wait(async {
             match client.store().get_changes(request).await {
@@ -134,7 +137,7 @@ impl Paged for Changes {
                 response => response.map(Some),
             }
         })?;
-        Ok(response.ok_or_else(|| old_server::lacks_feed(client.url()))?.into_inner())
+        Ok(Some(response.ok_or_else(|| old_server::lacks_feed(client.url()))?.into_inner()))
     }
 
     fn read_page(

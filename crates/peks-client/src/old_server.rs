@@ -13,11 +13,8 @@ pub(crate) fn check_search(search: &Search, answer: &MetadataMap, url: &str) -> 
     if !is_old(answer) {
         return Ok(());
     }
-    if search.notes {
-        return Err(too_old(url, "keeps no notes"));
-    }
     // It tests all its records, and their keywords are all of the first rules.
-    if !search.rules.contains(&1) {
+    if !search.notes && !search.rules.contains(&1) {
         return Err(too_old(url, "cannot return its records untested"));
     }
     Ok(())
@@ -45,6 +42,6 @@ pub(crate) fn lacks_feed(url: &str) -> Error {
     Error::Denied(format!("{lack}, or search with --trapdoors"))
 }
 
-fn is_old(answer: &MetadataMap) -> bool {
+pub(crate) fn is_old(answer: &MetadataMap) -> bool {
     !answer.contains_key(RECORD_VERSION_KEY)
 }

@@ -10,7 +10,7 @@ use rustls::crypto::{self, WebPkiSupportedAlgorithms, aws_lc_rs};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject};
 use rustls::{
     AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore,
-    SignatureScheme,
+    SignatureScheme, SupportedProtocolVersion,
 };
 use tokio_rustls::TlsConnector;
 
@@ -39,11 +39,20 @@ impl Trust {
 
     /// Prepares one handshake, with the authorities as they are at this moment.
     pub(crate) fn connector(&self) -> Result<TlsConnector, Error> {
+        let mut config = self.config(&[&rustls::version::TLS13])?;
+        config.alpn_protocols = vec![b"h2".to_vec()];
+        Ok(Arc::new(config).into())
+    }
+
+    fn config(
+        &self,
+        versions: &[&'static SupportedProtocolVersion],
+    ) -> Result<ClientConfig, Error> {
         let provider = aws_lc_rs::default_provider();
         let algorithms = provider.signature_verification_algorithms;
         let builder = ClientConfig::builder_with_provider(provider.into())
-            .with_protocol_versions(&[&rustls::version::TLS13])
-            .expect("the provider has TLS 1.3");
+            .with_protocol_versions(versions)
+            .expect("the provider has every version");
         let builder = match self {
             Self::Pin(pin) => {
                 let pinned = Pinned { pin: *pin, algorithms };
@@ -56,9 +65,15 @@ impl Trust {
                 builder.with_root_certificates(roots)
             }
         };
-        let mut config = builder.with_no_client_auth();
-        config.alpn_protocols = vec![b"h2".to_vec()];
-        Ok(Arc::new(config).into())
+        Ok(builder.with_no_client_auth())
+    }
+}
+
+impl Options {
+    /// TLS for a mail server that these options trust. Many of those speak only version 1.2.
+    #[doc(hidden)]
+    pub fn tls_for_mail(&self) -> Result<ClientConfig, Error> {
+        Trust::of(self)?.config(rustls::ALL_VERSIONS)
     }
 }
 
@@ -117,11 +132,11 @@ impl ServerCertVerifier for Pinned {
 
     fn verify_tls12_signature(
         &self,
-        _message: &[u8],
-        _certificate: &CertificateDer<'_>,
-        _signature: &DigitallySignedStruct,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        Err(rustls::PeerIncompatible::Tls12NotOffered.into())
+        crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
     }
 
     fn verify_tls13_signature(

@@ -73,6 +73,12 @@ impl Output {
         Self::stage(&fs::canonicalize(path)?, Access::Private, Replaces::Anything)
     }
 
+    /// Gives the file a time of last change. Call it after the last write.
+    pub fn set_modified(&mut self, time: std::time::SystemTime) -> io::Result<()> {
+        self.file.flush()?;
+        self.file.get_ref().set_modified(time)
+    }
+
     /// Puts the file on disk under its name.
     pub fn commit(self) -> io::Result<()> {
         let file = self.file.into_inner()?;

@@ -1,6 +1,8 @@
 //! The units that meet each criterion of a query. `peks-text` combines them.
 
-use peks_text::{Criterion, Sets};
+use std::collections::BTreeSet;
+
+use peks_text::{Criterion, Date, Sets};
 
 use crate::doc_set::DocSet;
 use crate::error::{Error, Result};
@@ -11,12 +13,19 @@ pub(crate) struct Units<'s> {
     snapshot: &'s Snapshot,
     units: DocSet,
     shared: DocSet,
+    /// For each state test, the positions of the records for which it holds.
+    answers: &'s [BTreeSet<u64>],
 }
 
 impl<'s> Units<'s> {
-    pub(crate) fn new(snapshot: &'s Snapshot) -> Result<Self> {
+    pub(crate) fn new(snapshot: &'s Snapshot, answers: &'s [BTreeSet<u64>]) -> Result<Self> {
         let units = snapshot.docs_with(Key::Unit)?;
-        Ok(Self { snapshot, units, shared: snapshot.docs_with(Key::Shared)? })
+        Ok(Self { snapshot, units, shared: snapshot.docs_with(Key::Shared)?, answers })
+    }
+
+    fn dated_within(&self, docs: &DocSet, (first, last): (Date, Date)) -> Result<DocSet> {
+        let range = first.seconds()..=last.seconds();
+        self.snapshot.filter(docs, DATE, |date| range.contains(&date))
     }
 
     /// The units among some docs, and those that the shared ones among them count for.
@@ -45,11 +54,17 @@ impl Sets for Units<'_> {
             Criterion::Words(words) => {
                 snapshot.docs(|_, segment, docs| phrase::mark(segment, words, docs))?
             }
-            Criterion::Dates(first, last) => {
+            Criterion::Dates(range) => {
                 let dated = self.all().without(&snapshot.docs_with(Key::Undated)?);
-                let range = first.seconds()..=last.seconds();
-                snapshot.filter(&dated, DATE, |date| range.contains(&date))?
+                let instants = snapshot.docs_with(Key::Instant)?.and(&dated);
+                let as_written = self.dated_within(&dated.without(&instants), range.local)?;
+                as_written.or(&self.dated_within(&instants, range.utc)?)
             }
+            Criterion::Mail => snapshot.docs_with(Key::Mail)?,
+            Criterion::Attachment => snapshot.docs_with(Key::Attachment)?,
+            Criterion::MessageId(id) => snapshot.docs_with(Key::MessageId(id))?,
+            Criterion::State(index) => snapshot
+                .docs_at(&self.units, self.answers.get(index).unwrap_or(&BTreeSet::new()))?,
             Criterion::Source { folded, is_prefix: true } => {
                 snapshot.docs_with_start(Key::Source(folded))?
             }

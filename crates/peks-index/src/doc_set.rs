@@ -9,7 +9,7 @@ use tantivy::{DocAddress, DocId, InvertedIndexReader, SegmentReader};
 
 use crate::Snapshot;
 use crate::error::Result;
-use crate::schema::{Key, POSITION};
+use crate::schema::{FIELDS, Key, POSITION};
 
 #[derive(Clone)]
 pub(crate) struct DocSet(pub(crate) Vec<FixedBitSet>);
@@ -73,6 +73,30 @@ impl Snapshot {
         self.docs(|_, segment, docs| {
             let keys = segment.inverted_index(key.field())?;
             keys.get_term_info(&term)?.map_or(Ok(()), |found| mark_postings(&keys, &found, docs))
+        })
+    }
+
+    /// The docs that have any of some keys, none of which is a flag.
+    pub(crate) fn docs_with_any(&self, keys: Vec<Key<'_>>) -> Result<DocSet> {
+        // A lookup decrypts a block of the dictionary, which holds some hundred keys.
+        const KEYS_A_LOOKUP: usize = 100;
+        let wanted: BTreeSet<Vec<u8>> = keys.into_iter().map(Key::to_bytes).collect();
+        let kinds: BTreeSet<u8> = wanted.iter().map(|key| key[0]).collect();
+        self.docs(|_, segment, docs| {
+            let keys = segment.inverted_index(FIELDS.keys)?;
+            if wanted.len() * KEYS_A_LOOKUP < segment.max_doc() as usize {
+                for key in &wanted {
+                    keys.terms()
+                        .get(key)?
+                        .map_or(Ok(()), |found| mark_postings(&keys, &found, docs))?;
+                }
+                return Ok(());
+            }
+            kinds.iter().try_for_each(|&kind| {
+                for_terms_from(&keys, &[kind], |key, found| {
+                    if wanted.contains(key) { mark_postings(&keys, found, docs) } else { Ok(()) }
+                })
+            })
         })
     }
 

@@ -31,6 +31,8 @@ pub struct Document<'a> {
     pub description: &'a Description,
     /// What its sender learned from its body.
     pub facts: &'a Facts,
+    /// What it has in common with its copies, or with the other chunks of its log.
+    pub content_id: u128,
     /// Whether another record may hide its hits, so that the caller must
     /// [look at them](crate::Matches::provisional) before it counts.
     pub is_provisional: bool,

@@ -7,7 +7,7 @@
 //! | Task | Its modules, in the order in which it passes through them |
 //! |---|---|
 //! | adding a record | `entry`, `prepare`, `writer`, `merge` |
-//! | a search | `snapshot`, `criteria`, `phrase`, `matches`, `relevance` |
+//! | a search | `snapshot`, `criteria`, `phrase`, `matches`, `relevance`, `listing` |
 //! | every read and write | `directory`, `manifest`, `sealed` |
 //!
 //! This crate is internal to lattice-peks, and its API may change in any release.
@@ -20,6 +20,7 @@ mod doc_set;
 mod entry;
 mod error;
 mod folder;
+mod listing;
 mod manifest;
 mod matches;
 mod merge;
@@ -34,6 +35,7 @@ mod writer;
 pub use entry::{Content, Document, Entry, Form};
 pub use error::Error;
 pub use folder::{Index, Lock};
+pub use listing::Listed;
 pub use matches::{Matched, Matches};
 pub use prepare::Prepared;
 pub use snapshot::{Row, Snapshot};

@@ -14,7 +14,7 @@ use crate::criteria::Units;
 use crate::doc_set::DocSet;
 use crate::error::Result;
 use crate::schema::{DATE, Key, LINE, ORDER, POSITION};
-use crate::{Snapshot, relevance};
+use crate::{Listed, Snapshot, relevance};
 
 /// Some of the documents and lines of a snapshot.
 pub struct Matches<'s> {
@@ -54,9 +54,10 @@ struct Hit {
 }
 
 impl Snapshot {
-    /// The hits of a query.
-    pub fn find(&self, query: &Query) -> Result<Matches<'_>> {
-        let units = self.checked(|| query.evaluate(&Units::new(self)?))?;
+    /// The hits of a query, given for each of its [state tests](Query::state_tests) the positions of
+    /// the records for which that holds.
+    pub fn find(&self, query: &Query, answers: &[BTreeSet<u64>]) -> Result<Matches<'_>> {
+        let units = self.checked(|| query.evaluate(&Units::new(self, answers)?))?;
         Ok(Matches { snapshot: self, units })
     }
 
@@ -97,6 +98,18 @@ impl Matches<'_> {
         })
     }
 
+    /// The whole documents among them whose rows have a flag.
+    pub fn listed(&self, flag: &[u8]) -> Result<Vec<Listed>> {
+        let snapshot = self.snapshot;
+        snapshot.checked(|| snapshot.list(&snapshot.docs_with(Key::Own(flag))?.and(&self.units)))
+    }
+
+    /// Whether any of them is a whole document whose row has a flag.
+    pub fn has_any(&self, flag: &[u8]) -> Result<bool> {
+        let snapshot = self.snapshot;
+        snapshot.checked(|| Ok(!snapshot.docs_with(Key::Own(flag))?.and(&self.units).is_empty()))
+    }
+
     /// The positions of the records that have any.
     pub fn records(&self) -> Result<BTreeSet<u64>> {
         self.snapshot.checked(|| self.snapshot.positions_of(&self.units))
@@ -124,19 +137,39 @@ impl Matches<'_> {
     }
 
     /// The newest few, in the order stored. Of two with one date, the later stored is the newer.
+    ///
+    /// Only a reader's zone orders dates with an offset among those without, so it gives the newest
+    /// few of each kind.
     pub fn newest(&self, limit: usize) -> Result<Vec<Matched>> {
-        let unscored = self.units.0.iter().map(|units| units.ones().map(|doc| (doc as DocId, 0.0)));
-        let best = self.snapshot.checked(|| self.best(unscored, limit))?;
+        let best = self.best_of_each_kind(|units| {
+            let unscored = units.0.iter().map(|units| units.ones().map(|doc| (doc as DocId, 0.0)));
+            self.best(unscored, limit)
+        })?;
         Ok(grouped(best).map(|matched| Matched { scores: Vec::new(), ..matched }).collect())
     }
 
-    /// The few that fit a query best, in the order stored. Of two that fit alike, the newer wins.
+    /// Likewise the few that fit a query best. Of two that fit alike, the newer wins.
     pub fn most_relevant(&self, query: &Query, limit: usize) -> Result<Vec<Matched>> {
-        let best = self.snapshot.checked(|| {
-            let scores = relevance::scores(self.snapshot, query, &self.units)?;
+        let best = self.best_of_each_kind(|units| {
+            let scores = relevance::scores(self.snapshot, query, units)?;
             self.best(scores.into_iter().map(Vec::into_iter), limit)
         })?;
         Ok(grouped(best).collect())
+    }
+
+    fn best_of_each_kind(
+        &self,
+        best_of: impl Fn(&DocSet) -> Result<Vec<Ranked>>,
+    ) -> Result<Vec<Ranked>> {
+        self.snapshot.checked(|| {
+            let instants = self.snapshot.docs_with(Key::Instant)?.and(&self.units);
+            let others = self.units.clone().without(&instants);
+            let mut best = Vec::new();
+            for kind in [instants, others].iter().filter(|kind| !kind.is_empty()) {
+                best.extend(best_of(kind)?);
+            }
+            Ok(best)
+        })
     }
 
     /// The highest of each segment's scored units.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::io::{self, Read};
 use std::mem;
 
-use peks_text::{Date, Field, Query, Rules, WordSink};
+use peks_text::{Date, Description, Facts, Field, Query, Rules, WordSink};
 use tantivy::TantivyDocument;
 
 use crate::entry::{Content, Document, Entry, Form};
@@ -113,6 +113,9 @@ pub(crate) fn split(
         if description.keywords_only {
             row.add_key(Key::Undated);
         }
+        if !description.keywords_only {
+            row.add_keys_of_mail(description, facts);
+        }
         let is_unindexed = !description.keywords_only && !facts.unindexed.is_empty();
         output.borrow_mut().push_unit(row, facts.first, 0, is_unindexed);
     }
@@ -135,6 +138,21 @@ impl Default for Doc {
 impl Doc {
     fn add_key(&mut self, key: Key<'_>) {
         self.values.add_bytes(key.field(), &key.to_bytes());
+    }
+
+    fn add_keys_of_mail(&mut self, description: &Description, facts: &Facts) {
+        if description.is_mail() {
+            self.add_key(Key::Mail);
+        }
+        if facts.has_attachment() {
+            self.add_key(Key::Attachment);
+        }
+        if let Some(id) = facts.message_id() {
+            self.add_key(Key::MessageId(id));
+        }
+        for id in facts.mail.iter().flat_map(|mail| &mail.references) {
+            self.add_key(Key::Reference(id));
+        }
     }
 
     fn add_bytes(&mut self, bytes: &[u8]) {
@@ -185,7 +203,13 @@ impl Output<'_> {
         if self.entry.document.is_some_and(|document| document.is_provisional) {
             doc.add_key(Key::Provisional);
         }
-        self.push(doc, date, line);
+        match self.entry.document.and_then(|document| document.facts.offset) {
+            Some(offset) => {
+                doc.add_key(Key::Instant);
+                self.push(doc, date.shifted(-offset), line);
+            }
+            None => self.push(doc, date, line),
+        }
     }
 
     fn push_piece(&mut self, number: u64, bytes: &[u8]) {
@@ -221,6 +245,11 @@ impl Words<'_, '_> {
         entry.keys.iter().for_each(|key| doc.add_key(Key::Own(key)));
         doc.values.add_u64(FIELDS.arrival, entry.arrival);
         doc.values.add_u64(FIELDS.version, entry.version);
+        if let Some(Document { content_id, .. }) = entry.document {
+            let [low, high] = FIELDS.content_id;
+            doc.values.add_u64(low, content_id as u64);
+            doc.values.add_u64(high, (content_id >> 64) as u64);
+        }
         doc
     }
 

@@ -24,10 +24,13 @@ use crate::error::Result;
 pub(crate) const POSITION: &str = "position";
 pub(crate) const ORDER: &str = "order";
 pub(crate) const LINE: &str = "line";
+/// In UTC if it is an [instant](Key::Instant), and otherwise as it was written.
 pub(crate) const DATE: &str = "date";
 /// Only rows have these two.
 pub(crate) const ARRIVAL: &str = "arrival";
 pub(crate) const VERSION: &str = "version";
+/// The low and the high half of a content id. Only the rows of documents have them.
+pub(crate) const CONTENT_ID: [&str; 2] = ["content low", "content high"];
 
 /// Tantivy drops a term of more than 65,530 bytes.
 const MAX_SOURCE_LEN: usize = 65_000;
@@ -39,7 +42,7 @@ pub(crate) struct Fields {
     words: [Field; peks_text::Field::OF_WORDS.len()],
     /// The [`Key`]s, and apart from them those that many docs share. Every search looks several of
     /// those up, which in a small dictionary costs next to nothing.
-    keys: Field,
+    pub(crate) keys: Field,
     flags: Field,
     /// A row, a piece of content, or a row and then all of a small content.
     pub(crate) bytes: Field,
@@ -49,6 +52,7 @@ pub(crate) struct Fields {
     pub(crate) date: Field,
     pub(crate) arrival: Field,
     pub(crate) version: Field,
+    pub(crate) content_id: [Field; 2],
 }
 
 impl Fields {
@@ -75,6 +79,7 @@ impl Fields {
             date: schema.add_u64_field(DATE, FAST),
             arrival: schema.add_u64_field(ARRIVAL, FAST),
             version: schema.add_u64_field(VERSION, FAST),
+            content_id: CONTENT_ID.map(|name| schema.add_u64_field(name, FAST)),
             schema: schema.build(),
         }
     }
@@ -99,7 +104,15 @@ pub(crate) enum Key<'a> {
     FirstRules,
     /// A unit of a [provisional](crate::Document::is_provisional) record.
     Provisional,
+    /// A unit whose date has an offset.
+    Instant,
+    /// A unit that `is:mail` finds, and one that `has:attachment` does.
+    Mail,
+    Attachment,
     Source(&'a str),
+    /// The row of a mail with this Message-ID, and that of one which refers to it.
+    MessageId(&'a str),
+    Reference(&'a str),
     /// The row at a position.
     Row(u64),
     /// A piece of the content at a position, by its number.
@@ -127,6 +140,11 @@ impl Key<'_> {
             Self::Own(key) => [&[8], key].concat(),
             Self::Whole => vec![9],
             Self::FirstRules => vec![10],
+            Self::Instant => vec![11],
+            Self::Mail => vec![12],
+            Self::Attachment => vec![13],
+            Self::MessageId(id) => [&[14][..], &short_hash(id)].concat(),
+            Self::Reference(id) => [&[15][..], &short_hash(id)].concat(),
         }
     }
 
@@ -138,15 +156,26 @@ impl Key<'_> {
             | Self::Undated
             | Self::Unindexed
             | Self::FirstRules
+            | Self::Instant
+            | Self::Mail
+            | Self::Attachment
             | Self::Provisional => FIELDS.flags,
             Self::Own([_]) | Self::Source(_) => FIELDS.flags,
             Self::Own(_) | Self::Row(_) | Self::Piece(..) => FIELDS.keys,
+            Self::MessageId(_) | Self::Reference(_) => FIELDS.keys,
         }
     }
 
     pub(crate) fn term(self) -> Term {
         Term::from_field_bytes(self.field(), &self.to_bytes())
     }
+}
+
+/// Takes a quarter of the room of a Message-ID. Whoever would pass for another mail's need not break
+/// it, as they can write that one itself.
+fn short_hash(message_id: &str) -> [u8; 10] {
+    let hash = blake3::derive_key("lattice-peks 2 index message id", message_id.as_bytes());
+    std::array::from_fn(|i| hash[i])
 }
 
 /// Writes an empty index into an empty directory.

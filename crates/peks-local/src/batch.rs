@@ -52,7 +52,7 @@ type Lookups = BTreeMap<Class, Lookup>;
 impl Batch {
     pub(crate) fn next(tx: &Tx<'_>, query: &Query, scope: Scope, budget: Budget) -> Result<Self> {
         if query.notes {
-            return Self::of_notes(tx, scope);
+            return Self::of_notes(tx, query, scope);
         }
         let mut lookups = Lookups::new();
         for (class, tags) in query.lookups() {
@@ -65,10 +65,12 @@ impl Batch {
         }
     }
 
-    fn of_notes(tx: &Tx<'_>, scope: Scope) -> Result<Self> {
+    fn of_notes(tx: &Tx<'_>, query: &Query, scope: Scope) -> Result<Self> {
         let mut candidates = tx.notes(scope.inbox, scope.after, scope.last, MAX_RECORDS)?;
         let reached = candidates.get(MAX_RECORDS - 1).map_or(scope.last, |entry| entry.seq);
-        candidates.retain(|entry| entry.is_lost() || entry.arrived >= scope.since);
+        let is_wanted =
+            |entry: &Entry| entry.arrived >= scope.since && query.wants_topic(entry.rules);
+        candidates.retain(|entry| entry.is_lost() || is_wanted(entry));
         Ok(Self { candidates, reached, ..Self::default() })
     }
 

@@ -65,6 +65,11 @@ impl Query {
         if self.notes { &Test::Constant(true) } else { self.test_for(entry.class, entry.rules) }
     }
 
+    /// Whether a search for notes returns those of a topic.
+    pub(crate) fn wants_topic(&self, topic: u8) -> bool {
+        self.rules.contains(&topic)
+    }
+
     /// How the documents of a class are judged, given the version of their keyword rules.
     pub(crate) fn test_for(&self, class: Class, rules: u8) -> &Test {
         if !self.rules.contains(&rules) {

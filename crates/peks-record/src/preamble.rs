@@ -22,7 +22,7 @@ pub struct Preamble {
     /// Whether it is a document or a note.
     pub kind: RecordKind,
     /// The version of the rules by which its sender chose its keywords. A search that knows no
-    /// keywords by those rules can ask a store for the record untested.
+    /// keywords by those rules can ask a store for the record untested. In a note, it is the topic.
     pub rules: u8,
     pub(crate) encapsulation: Box<[u8; x_wing::CIPHERTEXT_SIZE]>,
 }

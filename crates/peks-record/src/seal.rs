@@ -78,27 +78,32 @@ impl PublicKey {
         metadata: &[u8],
         rng: &mut dyn CryptoRng,
     ) -> Result<Vec<u8>, Error> {
-        self.seal_note(RecordKind::Event, id, metadata, rng)
+        self.seal_note(RecordKind::Event, id, 0, metadata, rng)
     }
 
     /// Seals a note of the kind [`RecordKind::State`]. What it says is its header's metadata.
+    ///
+    /// A store sees its topic, and can return the notes of some topics alone. An event's is 0.
     pub fn seal_state(
         &self,
         id: RecordId,
+        topic: u8,
         metadata: &[u8],
         rng: &mut dyn CryptoRng,
     ) -> Result<Vec<u8>, Error> {
-        self.seal_note(RecordKind::State, id, metadata, rng)
+        self.seal_note(RecordKind::State, id, topic, metadata, rng)
     }
 
     fn seal_note(
         &self,
         kind: RecordKind,
         id: RecordId,
+        topic: u8,
         metadata: &[u8],
         rng: &mut dyn CryptoRng,
     ) -> Result<Vec<u8>, Error> {
-        let sealer = self.start(kind, Heading { id, month: None, rules: 0 }, rng, Vec::new())?;
+        let sealer =
+            self.start(kind, Heading { id, month: None, rules: topic }, rng, Vec::new())?;
         sealer.end(metadata, Vec::new(), Vec::new())
     }
 

@@ -189,7 +189,7 @@ fn equal_bodies_have_equal_hashes() {
 fn a_note_has_no_keywords_and_no_month_and_cannot_pass_for_a_document() {
     let key = generate(KeyOptions::default(), 4);
     let id = RecordId::from_bytes([1; 16]);
-    let note = key.public_key().unwrap().seal_state(id, b"said", &mut rng(1)).unwrap();
+    let note = key.public_key().unwrap().seal_state(id, 0, b"said", &mut rng(1)).unwrap();
     let parts = searchable(&note).unwrap();
     assert_eq!(parts.envelope.preamble.kind, RecordKind::State);
     assert_eq!(parts.envelope.preamble.month, None);

@@ -7,7 +7,7 @@ use peks_text::extract::Extracted;
 use peks_text::{Description, Facts, Format, Index, Rules};
 use zeroize::Zeroizing;
 
-use crate::{Draft, Link, Metadata, Tap, tagged};
+use crate::{Draft, Link, MailHasher, Metadata, Tap, tagged};
 
 /// The version of the word rules by which this release chooses keywords.
 pub const RULES: u8 = Rules::CURRENT.code();
@@ -71,20 +71,30 @@ pub fn seal_extracted(
     // The indexer reads the body, so a failure to write comes back as if it were the body's.
     let mut body_len = 0;
     let mut has_write_failed = false;
+    let mut metadata =
+        Metadata { facts: Facts::new(draft.description.date), draft, fingerprint: None };
+    let mut hasher = metadata.may_have_fingerprint().then(MailHasher::default);
     let body = Tap::new(body, |bytes: &[u8]| {
         body_len += bytes.len() as u64;
+        hasher.iter_mut().for_each(|hasher| hasher.update(bytes));
         sealer.write_all(bytes).inspect_err(|_| has_write_failed = true)
     });
     let max_terms = key.suite().max_keywords() - Link::KEYWORDS;
-    let (index, text) = match index(&draft.description, body, extracted, max_terms) {
+    let (index, text) = match index(&metadata.draft.description, body, extracted, max_terms) {
         Ok(indexed) => indexed,
         Err(error) if has_write_failed => return Err(SealError::Output(error)),
         Err(error) => return Err(SealError::Body(error)),
     };
 
-    let of_link: Vec<Vec<u8>> = draft.link.iter().flat_map(Link::keywords).collect();
-    let keywords = index.terms.iter().chain(of_link.iter().map(Vec::as_slice));
-    let metadata = Metadata { draft, facts: index.facts };
+    metadata.facts = index.facts;
+    metadata.fingerprint = hasher.map(MailHasher::finish);
+
+    // By these the owner finds the other chunks of a log, or the other copies of a mail.
+    let mut of_kin: Vec<Vec<u8>> = metadata.draft.link.iter().flat_map(Link::keywords).collect();
+    if !metadata.draft.description.keywords_only {
+        of_kin.extend(metadata.fingerprint.map(|mail| mail.id.keyword()));
+    }
+    let keywords = index.terms.iter().chain(of_kin.iter().map(Vec::as_slice));
     let encoded = Zeroizing::new(metadata.to_bytes());
     // Text that the body gives too pays only where most of that is something else, such as pictures.
     match text.filter(|text| metadata.facts.is_extracted || text.len() as u64 <= body_len / 2) {
@@ -136,4 +146,24 @@ pub fn open(key: &SecretKey, envelope: &Envelope) -> Result<(Metadata, Header), 
     let metadata = Metadata::from_bytes(header.metadata())?;
     metadata.draft.mark.check_id(preamble)?;
     Ok((metadata, header))
+}
+
+/// Reads the body of an [older mail](Metadata::is_incomplete), and adds what its sender did not yet
+/// say: its fingerprint, its date's offset, its recipients and its thread.
+///
+/// Returns the text part that it would have had.
+pub fn complete(
+    metadata: &mut Metadata,
+    body: &mut dyn Read,
+) -> io::Result<Option<Zeroizing<Vec<u8>>>> {
+    let mut hasher = MailHasher::default();
+    let body = Tap::new(body, |bytes: &[u8]| hasher.write_all(bytes));
+    let (index, text) = peks_text::index_with_text(&metadata.draft.description, body, 0)?;
+    // Its terms are of the date that its sender found, so that stays.
+    if index.facts.first == metadata.facts.first {
+        metadata.facts.offset = index.facts.offset;
+    }
+    metadata.facts.mail = index.facts.mail;
+    metadata.fingerprint = Some(hasher.finish());
+    Ok(text)
 }

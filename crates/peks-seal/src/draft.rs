@@ -22,6 +22,8 @@ pub struct Draft {
     pub sender: Option<Signer>,
     /// What it was before it was copied here.
     pub history: History,
+    /// It is a mail that its sender wants stored even if the owner has deleted a copy.
+    pub is_revived: bool,
 }
 
 impl Draft {
@@ -32,7 +34,8 @@ impl Draft {
 
     /// A document that names no sender.
     pub fn anonymous(mark: Mark, description: Description) -> Self {
-        Self { mark, description, link: None, sender: None, history: History::default() }
+        let history = History::default();
+        Self { mark, description, link: None, sender: None, history, is_revived: false }
     }
 
     /// Makes it a chunk of a log.
@@ -69,7 +72,7 @@ pub struct Link {
 }
 
 impl Link {
-    /// How many keywords a chunk needs beside its words.
+    /// How many keywords a chunk needs beside its words. A mail needs fewer.
     pub(crate) const KEYWORDS: usize = 2;
 
     /// A value that all chunks of the log share, and that does not reveal the root's mark.

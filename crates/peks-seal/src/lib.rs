@@ -27,6 +27,7 @@
 
 #![forbid(unsafe_code)]
 
+mod content;
 mod document;
 mod draft;
 mod mark;
@@ -35,9 +36,10 @@ mod note;
 mod tagged;
 mod tap;
 
-pub use document::{RULES, SealError, open, seal, seal_extracted};
+pub use content::{ContentId, Fingerprint, MailHasher};
+pub use document::{RULES, SealError, complete, open, seal, seal_extracted};
 pub use draft::{Draft, History, Link};
 pub use mark::{Mark, Marker, Role, SenderSecret, Signer};
 pub use metadata::Metadata;
-pub use note::{Authority, Gap, Note, SignedNote, Statement};
+pub use note::{Authority, Gap, Note, SignedNote, Statement, Topic, filing};
 pub use tap::Tap;

@@ -3,6 +3,7 @@
 //! A reader skips a field that it does not know. A writer whose new field must not be skipped
 //! lists its tag in the message's `required` field, and an older reader then refuses the record.
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use jiff::Timestamp;
 use peks_record::Error;
 use prost::Message;
@@ -47,4 +48,13 @@ pub(crate) fn position(field: u64) -> Result<u64, Error> {
 /// A field of microseconds since 1970.
 pub(crate) fn moment(field: i64) -> Result<Timestamp, Error> {
     Timestamp::from_microsecond(field).or(Err(Error::Altered))
+}
+
+/// A field that holds a value in Borsh.
+pub(crate) fn from_borsh<T: BorshDeserialize>(field: &[u8]) -> Result<T, Error> {
+    borsh::from_slice(field).or(Err(Error::Altered))
+}
+
+pub(crate) fn to_borsh(value: &impl BorshSerialize) -> Vec<u8> {
+    borsh::to_vec(value).expect("a vector takes every write")
 }

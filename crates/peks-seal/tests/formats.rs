@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use peks_record::rand_core::{Rng, SeedableRng};
 use peks_record::{Envelope, Error, InboxId, RecordId, RecordReader, SecretKey, Suite};
 use peks_seal::*;
-use peks_text::{Date, Description, Facts, Format, Unindexed};
+use peks_text::{Date, Description, Facts, Flag, Format, MailFacts, Placement, Tag, Unindexed};
 use rand_chacha::ChaCha20Rng;
 
 static KEY: LazyLock<SecretKey> =
@@ -52,7 +52,26 @@ fn random_metadata(rng: &mut ChaCha20Rng) -> Metadata {
     draft.history.first_arrival = has(16).then_some(Timestamp::UNIX_EPOCH);
     draft.history.inboxes = vec![InboxId::from_bytes([4; 32]); has(17).into()];
     draft.history.after_expiry = has(18);
-    Metadata { draft, facts }
+    draft.is_revived = has(19);
+    draft.description.offset = has(20).then_some(3600);
+    let flags = [Flag::Seen, Flag::Tag(Tag::new("to do").unwrap())].into();
+    draft.description.placements =
+        vec![Placement { folder: "Clients/Mühle".into(), flags }; has(21).into()];
+    draft.description.folder_labels = has(22).into();
+    facts.mail = has(23).then(|| {
+        let mut mail = MailFacts::default();
+        mail.cc = "ann@example.org".into();
+        mail.message_id = has(24).then(|| "2@example.org".into());
+        mail.references = vec!["1@example.org".into(); has(25).into()];
+        mail.has_attachment = has(26);
+        mail.into()
+    });
+    let is_mail = has(27) && draft.link.is_none();
+    if is_mail {
+        draft.description.format = Format::Mail;
+    }
+    let fingerprint = is_mail.then_some(Fingerprint { id: ContentId(u128::MAX - 1), crlf_len: 7 });
+    Metadata { draft, facts, fingerprint }
 }
 
 #[test]
@@ -127,7 +146,7 @@ fn a_note_opens_as_it_was_signed_and_no_change_to_it_does() {
         let id = envelope(&record).preamble.id;
         let signed = KEY.open(&envelope(&record)).unwrap().metadata().to_vec();
         let mut opens_under = |id| {
-            let again = public.seal_state(id, &signed, rng).unwrap();
+            let again = public.seal_state(id, 0, &signed, rng).unwrap();
             SignedNote::open(&KEY, &envelope(&again)).is_ok()
         };
         assert!(opens_under(id));
@@ -135,7 +154,7 @@ fn a_note_opens_as_it_was_signed_and_no_change_to_it_does() {
         for position in [10, 60, 500, signed.len() - 100] {
             let mut forged = signed.clone();
             forged[position] ^= 1;
-            let forged = public.seal_state(id, &forged, rng).unwrap();
+            let forged = public.seal_state(id, 0, &forged, rng).unwrap();
             assert!(matches!(SignedNote::open(&KEY, &envelope(&forged)), Err(Error::Altered)));
         }
     }

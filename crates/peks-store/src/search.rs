@@ -20,10 +20,10 @@ pub struct Search {
     /// Whether records for which there is no list are hits, for the owner to decide.
     pub untested: bool,
     /// The versions of the keyword [rules](peks_record::Preamble::rules) for which the trapdoors
-    /// were chosen. A record of another version is a hit, untested.
+    /// were chosen. A record of another version is a hit, untested. For `notes`, these are the
+    /// topics that are wanted.
     pub rules: RangeInclusive<u8>,
-    /// Whether to return the inbox's notes, all of them, and no documents. Otherwise no note is
-    /// returned.
+    /// Whether to return the inbox's notes, and no documents. Otherwise no note is returned.
     pub notes: bool,
     /// Skips the records up to this cursor.
     pub after: Option<Cursor>,

@@ -3,7 +3,8 @@
 use std::{fmt, io};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use jiff::civil;
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
+use jiff::{SignedDuration, Timestamp, civil};
 
 /// A date and time of day as a document gives it, to the second. There is no time zone.
 ///
@@ -16,6 +17,8 @@ impl Date {
     pub const MIN: Self = Self::start_of(civil::date(0, 1, 1));
     /// The last moment of the year 9999.
     pub const MAX: Self = Self::end_of(civil::date(9999, 12, 31));
+    /// The greatest offset from UTC that goes with a date, in seconds.
+    pub const MAX_OFFSET: i32 = 24 * 3600 - 60;
 
     /// The date, if the calendar has it. A leap second counts as the one before.
     pub fn new(year: u16, month: u8, day: u8, hour: u8, minute: u8, second: u8) -> Option<Self> {
@@ -56,6 +59,42 @@ impl Date {
     /// The hour, minute and second.
     pub fn time(self) -> (u8, u8, u8) {
         (self.0.hour() as u8, self.0.minute() as u8, self.0.second() as u8)
+    }
+
+    /// The time that is so many seconds later, or the nearest that there is.
+    pub fn shifted(self, seconds: i32) -> Self {
+        let shifted = self.0.saturating_add(SignedDuration::from_secs(seconds.into()));
+        Self::from_civil(shifted).unwrap_or(Self::MIN)
+    }
+
+    /// What clocks show at an instant, given their offset in seconds east of UTC.
+    pub fn at(instant: Timestamp, offset: i32) -> Self {
+        Self::from_civil(Offset::UTC.to_datetime(instant)).unwrap_or(Self::MIN).shifted(offset)
+    }
+
+    /// The instant at which clocks with an offset show this time. Without one, it is those of a zone.
+    pub fn instant(self, offset: Option<i32>, zone: &TimeZone) -> Timestamp {
+        let utc = self.shifted(-offset.unwrap_or_else(|| self.offsets_in(zone).0));
+        // Instants end a day before dates do.
+        Offset::UTC.to_timestamp(utc.0).unwrap_or(Timestamp::MAX)
+    }
+
+    /// This time, which was written with an offset or without, as the clocks of a zone showed it.
+    pub fn in_zone(self, offset: Option<i32>, zone: &TimeZone) -> Self {
+        let Some(offset) = offset else { return self };
+        let there = zone.to_offset(self.instant(Some(offset), zone)).seconds();
+        self.shifted(there - offset)
+    }
+
+    /// A zone's offset just before its clocks show this time, and just after. They differ if the
+    /// clocks skip it, or show it twice.
+    pub(crate) fn offsets_in(self, zone: &TimeZone) -> (i32, i32) {
+        match zone.to_ambiguous_timestamp(self.0).offset() {
+            AmbiguousOffset::Unambiguous { offset } => (offset.seconds(), offset.seconds()),
+            AmbiguousOffset::Gap { before, after } | AmbiguousOffset::Fold { before, after } => {
+                (before.seconds(), after.seconds())
+            }
+        }
     }
 
     /// The midnight that ends this day.

@@ -8,7 +8,7 @@ use std::fmt;
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::words::fold;
-use crate::{Date, Encoding, Rules, Unindexed};
+use crate::{Date, Encoding, Placement, Rules, Unindexed};
 
 /// How a document's bytes are read.
 #[derive(
@@ -93,6 +93,15 @@ pub struct Description {
     /// It is an archive whose mails are records of their own, and so no part of its text.
     #[borsh(skip)]
     pub has_mails_apart: bool,
+    /// The offset that goes with `date`, in seconds east of UTC, if that is known.
+    #[borsh(skip)]
+    pub offset: Option<i32>,
+    /// Where a mail lay when it was put. That counts until a note speaks of it.
+    #[borsh(skip)]
+    pub placements: Vec<Placement>,
+    /// How many of the first `labels` only name those folders.
+    #[borsh(skip)]
+    pub folder_labels: usize,
 }
 
 impl Description {
@@ -111,11 +120,14 @@ impl Description {
             rules: Rules::CURRENT,
             is_verbatim: false,
             has_mails_apart: false,
+            offset: None,
+            placements: Vec::new(),
+            folder_labels: 0,
         }
     }
 
     /// Whether the document is read as one mail.
-    pub(crate) fn is_mail(&self) -> bool {
+    pub fn is_mail(&self) -> bool {
         matches!(self.format, Format::Mail | Format::Mbox | Format::SavedMail)
     }
 
@@ -139,12 +151,12 @@ impl Description {
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 #[non_exhaustive]
 pub struct Facts {
-    /// The document's date; for a log, that of its earliest line.
+    /// The document's date as it was written; for a log, that of its earliest line.
     pub first: Date,
     /// The same, but for a log that of its latest line.
     pub last: Date,
-    /// The offset that a mail's Date header gives with its date, in seconds east of UTC.
-    /// Queries ignore it, and record format 1 does not hold it.
+    /// The offset that goes with those dates, in seconds east of UTC. With it they are instants, and
+    /// without it they are times in whatever zone their reader is.
     #[borsh(skip)]
     pub offset: Option<i32>,
     /// A mail's decoded From header, cut after about 1,000 bytes.
@@ -158,6 +170,39 @@ pub struct Facts {
     /// Some of its text was [extracted](crate::extract), and so is only in its text part.
     #[borsh(skip)]
     pub is_extracted: bool,
+    /// What else a mail's headers and parts say.
+    #[borsh(skip)]
+    pub mail: Option<Box<MailFacts>>,
+}
+
+/// What finds a mail, and puts it in its thread.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MailFacts {
+    /// Its decoded To headers, cut after [`MAX_RECIPIENTS_LEN`](Self::MAX_RECIPIENTS_LEN) bytes.
+    pub to: String,
+    /// The same for Cc.
+    pub cc: String,
+    /// The same for Bcc.
+    pub bcc: String,
+    /// Its Message-ID, without the angle brackets.
+    pub message_id: Option<String>,
+    /// Those of the mails that it answers, directly or not.
+    pub references: Vec<String>,
+    /// It has a part that is neither its text, a signature nor a logo.
+    pub has_attachment: bool,
+}
+
+impl MailFacts {
+    /// Room for some 1,500 addresses.
+    pub const MAX_RECIPIENTS_LEN: usize = 64 << 10;
+    /// Of a longer list of references, the first and the latest are kept.
+    pub const MAX_REFERENCES: usize = 256;
+
+    /// Its own Message-ID and its references. Mails that share one of these are of one thread.
+    pub fn links(&self) -> impl Iterator<Item = &str> {
+        self.message_id.iter().chain(&self.references).map(String::as_str)
+    }
 }
 
 impl Facts {
@@ -175,7 +220,18 @@ impl Facts {
             attachments: 0,
             unindexed: Vec::new(),
             is_extracted: false,
+            mail: None,
         }
+    }
+
+    /// Whether it is a mail with an attachment.
+    pub fn has_attachment(&self) -> bool {
+        self.mail.as_ref().is_some_and(|mail| mail.has_attachment)
+    }
+
+    /// A mail's Message-ID, without the angle brackets.
+    pub fn message_id(&self) -> Option<&str> {
+        self.mail.as_ref()?.message_id.as_deref()
     }
 
     pub(crate) fn note(&mut self, reasons: impl IntoIterator<Item = Unindexed>) {

@@ -10,17 +10,20 @@ use crate::extract::Extracted;
 use crate::read::{self, Section, Sink};
 use crate::term::Field;
 use crate::words::{Splitter, fold};
-use crate::{Date, Description, Facts, Terms, Unindexed, log, text_part};
+use crate::{Date, Description, Facts, Rules, Terms, Unindexed, log, text_part};
 
 /// The most terms that [`index`] gives a document.
 pub const MAX_TERMS: usize = 500_000;
 /// Only long words reach this before [`MAX_TERMS`].
 const MAX_TERM_BYTES: usize = 24 << 20;
-/// Room left at the limit: for a word in two fields, the date, the source and `is:unindexed`.
-const RESERVED_TERMS: usize = 2 + Period::ALL.len() + 2;
+/// Room left at the limit: for a word in three fields, the date, the source, `is:unindexed` and the
+/// three terms of a mail.
+const RESERVED_TERMS: usize = 3 + Period::ALL.len() + 2 + 3;
 
-/// The value of the term `is:unindexed`.
+/// The values of the terms `is:unindexed`, `is:mail` and `has:attachment`.
 pub(crate) const UNINDEXED: &str = "unindexed";
+pub(crate) const MAIL: &str = "mail";
+pub(crate) const ATTACHMENT: &str = "attachment";
 
 /// What a document is found by.
 #[derive(Clone, Debug)]
@@ -44,7 +47,7 @@ pub fn index(description: &Description, body: impl Read) -> io::Result<Index> {
     index_within(description, body, MAX_TERMS)
 }
 
-/// Like [`index`] with a lower limit of terms (at least 8), for a scheme in which they cost more.
+/// Like [`index`] with a lower limit of terms (at least 12), for a scheme in which they cost more.
 pub fn index_within(
     description: &Description,
     mut body: impl Read,
@@ -85,14 +88,6 @@ pub fn index_extracted(
     Ok(collector.finish(description, extracted.facts.clone()))
 }
 
-/// The text part that [`index_with_text`] gives, without the terms.
-pub fn text_part_of(
-    description: &Description,
-    body: impl Read,
-) -> io::Result<Option<Zeroizing<Vec<u8>>>> {
-    Ok(index_with_text(description, body, 0)?.1)
-}
-
 /// It is not generic, so that the parsers are compiled once, here, and not for each caller's reader.
 fn collect(
     description: &Description,
@@ -127,6 +122,12 @@ impl Collector {
         let kept = Kept { terms: Terms::new(), limit, overflowed: false };
         let mut collector = Self { splitter: Splitter::with_variants(description.rules), kept };
         read::description(description, &mut collector);
+        if !description.keywords_only {
+            // A grant can know a mail only by the folders that it came in.
+            for label in description.labels.iter().take(description.folder_labels) {
+                collector.passage(Section::Label, label);
+            }
+        }
         collector
     }
 
@@ -143,6 +144,15 @@ impl Collector {
             }
             if !facts.unindexed.is_empty() {
                 terms.insert(Field::Is, UNINDEXED);
+            }
+        }
+        if description.is_mail() && !description.keywords_only && description.rules > Rules::V1 {
+            terms.insert(Field::Is, MAIL);
+            if facts.has_attachment() {
+                terms.insert(Field::Has, ATTACHMENT);
+            }
+            if let Some(id) = facts.message_id() {
+                terms.insert(Field::MessageId, id);
             }
         }
         Index { terms, facts }

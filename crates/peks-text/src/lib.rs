@@ -8,7 +8,7 @@
 //! [the same hits](Query::hits_in_text) without the body. An owner who keeps an
 //! inverted index fills it through a [`WordSink`], and [evaluates](Query::evaluate)
 //! queries on its sets. The text of PDFs, archives and their like is [`extract`]ed first. This crate
-//! holds no cryptography, and reads no file or clock.
+//! holds no cryptography and reads no file. Only a query with a date asks for the time and its zone.
 //!
 //! This crate is internal to lattice-peks. Apart from the types that `peks` re-exports, its API may
 //! change in any release.
@@ -41,6 +41,7 @@ mod document;
 mod encoding;
 mod escapes;
 pub mod extract;
+pub mod folder;
 mod html;
 mod index;
 pub mod log;
@@ -50,6 +51,7 @@ mod query;
 mod read;
 mod rules;
 mod stamp;
+mod state;
 mod term;
 mod text_part;
 mod unindexed;
@@ -58,14 +60,16 @@ mod words;
 
 pub use date::Date;
 pub use detect::{Detected, HEAD_LEN, detect};
-pub use document::{Description, Facts, Format};
+pub use document::{Description, Facts, Format, MailFacts};
 pub use encoding::{Encoding, UnknownEncoding};
-pub use index::{
-    Index, MAX_TERMS, index, index_extracted, index_with_text, index_within, text_part_of,
+pub use index::{Index, MAX_TERMS, index, index_extracted, index_with_text, index_within};
+pub use query::{
+    Criterion, DateRange, Hit, Inexact, Node, ParseError, Plan, Query, Sets, StateTest, Verdict,
+    Words,
 };
-pub use query::{Criterion, Hit, Inexact, Node, ParseError, Plan, Query, Sets, Verdict, Words};
 pub use read::head;
 pub use rules::Rules;
+pub use state::{Flag, Flags, Placement, State, Tag};
 pub use term::{Field, Term, Terms};
 pub use text_part::MAX_TEXT_LEN;
 pub use unindexed::Unindexed;

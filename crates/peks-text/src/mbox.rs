@@ -7,7 +7,7 @@
 //! let file = b"From - Tue Mar  3 12:00:00 2026\nX-Gmail-Labels: Inbox,Tax\n\n>From afar\n\n";
 //! let mut mbox = Mbox::new(&file[..]);
 //! while let Some(mut message) = mbox.next_message()? {
-//!     assert_eq!(message.labels(), ["Inbox", "Tax"]);
+//!     assert_eq!(message.stored().folder_labels, ["Inbox", "Tax"]);
 //!     let mut mail = String::new();
 //!     message.read_to_string(&mut mail)?;
 //!     assert!(mail.ends_with("\n\nFrom afar\n"));
@@ -17,8 +17,9 @@
 
 use std::io::{self, Read};
 
+use crate::mail::Stored;
 use crate::mail::header::Headers;
-use crate::{Date, HEAD_LEN, mail, stamp};
+use crate::{Date, HEAD_LEN, stamp};
 
 /// Enough to hold a `From ` line and the name of the header after it.
 const SEPARATOR_LEN: usize = 2 << 10;
@@ -53,7 +54,7 @@ pub struct Message<'a, R> {
     mbox: &'a mut Mbox<R>,
     offset: u64,
     date: Option<Date>,
-    labels: Vec<String>,
+    stored: Stored,
 }
 
 impl<R: Read> Mbox<R> {
@@ -94,13 +95,13 @@ impl<R: Read> Mbox<R> {
         self.input.consume(envelope_len);
 
         let head = self.head()?;
-        let labels = mail::gmail_labels(head);
+        let stored = Stored::of(head);
         self.known_end = match declared_len(head) {
             Some(len) => self.confirmed_end(len)?,
             None => None,
         };
         self.state = State::LineStart;
-        Ok(Some(Message { mbox: self, offset, date, labels }))
+        Ok(Some(Message { mbox: self, offset, date, stored }))
     }
 
     /// The beginning of the mail ahead, in which its headers are looked for. It stops at the next
@@ -172,9 +173,9 @@ impl<R> Message<'_, R> {
         self.date
     }
 
-    /// Its labels, if the mbox comes from Gmail.
-    pub fn labels(&self) -> &[String] {
-        &self.labels
+    /// Its flags, and its labels if the mbox comes from Gmail.
+    pub fn stored(&self) -> &Stored {
+        &self.stored
     }
 }
 

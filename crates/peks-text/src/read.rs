@@ -19,6 +19,7 @@ pub(crate) enum Section {
     Subject,
     From,
     To,
+    Cc,
     /// The name of an attachment, or of a file that is not plain text.
     Attachment,
     FileName,
@@ -35,6 +36,7 @@ impl Section {
             Self::Subject => &[Field::Text, Field::Subject],
             Self::From => &[Field::Text, Field::From],
             Self::To => &[Field::Text, Field::To],
+            Self::Cc => &[Field::Text, Field::To, Field::Cc],
             Self::Attachment => &[Field::Text, Field::Name],
             Self::FileName => &[Field::Name],
             Self::Label => &[Field::Label],
@@ -109,7 +111,8 @@ pub(crate) fn description(description: &Description, sink: &mut impl Sink) {
         matches!(description.format, Format::Binary | Format::Document | Format::SavedMail);
     let section = if is_opaque { Section::Attachment } else { Section::FileName };
     sink.passage(section, file_name(&description.name));
-    for label in &description.labels {
+    // A mail may have left the folders that it came in, so those are a matter of its state.
+    for label in description.labels.iter().skip(description.folder_labels) {
         sink.passage(Section::Label, label);
     }
 }
@@ -143,7 +146,7 @@ pub(crate) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub(crate) fn new(description: &'a Description, sink: &'a mut dyn Sink) -> Self {
-        let facts = Facts::new(description.date);
+        let facts = Facts { offset: description.offset, ..Facts::new(description.date) };
         Self { description, sink, facts, nest: None, place: String::new() }
     }
 

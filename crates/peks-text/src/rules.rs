@@ -11,7 +11,8 @@ pub enum Rules {
     /// Those of every record that names none.
     #[default]
     V1 = 1,
-    /// They read escapes, unite variant spellings, and find a Korean noun before its particle.
+    /// They read escapes, unite variant spellings, find a Korean noun before its particle, and give
+    /// a mail the terms of `cc:`, `mid:`, `is:mail` and `has:attachment`.
     V2 = 2,
 }
 

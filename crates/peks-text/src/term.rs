@@ -10,6 +10,9 @@ use std::hash::{BuildHasher, Hasher};
 
 use hashbrown::{DefaultHashBuilder, HashTable, hash_table::Entry};
 
+use crate::Rules;
+use crate::index::MAIL;
+
 /// The longest value that a term holds whole.
 pub(crate) const WHOLE_LEN: usize = 128;
 
@@ -25,6 +28,8 @@ pub enum Field {
     From = b'f',
     /// `to:`
     To = b't',
+    /// `cc:`
+    Cc = b'c',
     /// `label:`
     Label = b'l',
     /// `name:`
@@ -35,23 +40,39 @@ pub enum Field {
     Date = b'd',
     /// `is:`
     Is = b'i',
+    /// `has:`
+    Has = b'h',
+    /// `mid:`
+    MessageId = b'm',
+    /// `folder:`, which like the next two has no terms, since it can change.
+    Folder = b'r',
+    /// `tag:`
+    Tag = b'g',
+    /// `thread:`
+    Thread = b'e',
 }
 
 impl Field {
     /// The fields whose values are words.
-    pub const OF_WORDS: [Self; 6] =
-        [Self::Text, Self::Subject, Self::From, Self::To, Self::Label, Self::Name];
+    pub const OF_WORDS: [Self; 7] =
+        [Self::Text, Self::Subject, Self::From, Self::To, Self::Cc, Self::Label, Self::Name];
 
     /// The fields as a query spells them.
-    pub(crate) const NAMED: [(&str, Field); 8] = [
+    pub(crate) const NAMED: [(&str, Field); 14] = [
         ("subject", Field::Subject),
         ("from", Field::From),
         ("to", Field::To),
+        ("cc", Field::Cc),
         ("label", Field::Label),
         ("name", Field::Name),
         ("source", Field::Source),
         ("date", Field::Date),
         ("is", Field::Is),
+        ("has", Field::Has),
+        ("mid", Field::MessageId),
+        ("folder", Field::Folder),
+        ("tag", Field::Tag),
+        ("thread", Field::Thread),
     ];
 }
 
@@ -70,6 +91,14 @@ impl Term {
     /// that starts with any other byte.
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
+    }
+
+    /// The first rules that give a document this term.
+    pub(crate) fn first_rules(&self) -> Rules {
+        let is_of = |field: Field| self.0[0] == field as u8;
+        let is_of_later_field = [Field::Cc, Field::Has, Field::MessageId].into_iter().any(is_of);
+        let is_later = is_of_later_field || *self == Self::new(Field::Is, MAIL);
+        if is_later { Rules::V2 } else { Rules::V1 }
     }
 }
 

@@ -38,13 +38,14 @@ const MAX_CONTENT_LEN: usize = 4 << 20;
 const MAX_ENTRIES: usize = 1 << 20;
 
 /// The sections of a body. A section's code is its position here.
-const SECTIONS: [Section; 6] = [
+const SECTIONS: [Section; 7] = [
     Section::Body,
     Section::Subject,
     Section::From,
     Section::To,
     Section::Attachment,
     Section::Other,
+    Section::Cc,
 ];
 
 /// Encodes the passages that it is given, until it [is full](Sink::is_full).

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use crate::{Date, Hit};
+use crate::{Hit, Timestamp};
 
 /// The best of the hits that it is given. It holds about twice its limit, however many those are.
 ///
@@ -70,6 +70,6 @@ impl BestHits {
 }
 
 /// A score is never negative, so its bits sort as it does.
-fn merit(hit: &Hit) -> (Option<u32>, Date) {
-    (hit.score.map(f32::to_bits), hit.date)
+fn merit(hit: &Hit) -> (Option<u32>, Timestamp) {
+    (hit.score.map(f32::to_bits), hit.instant)
 }

@@ -61,6 +61,10 @@ pub enum Error {
     /// The caller's writer failed.
     #[error("cannot write the output: {0}")]
     Output(io::Error),
+    /// An IMAP server cannot be reached, or has failed or refused.
+    #[cfg(feature = "imap")]
+    #[error(transparent)]
+    Imap(#[from] peks_imap::source::Error),
     /// A query has a mistake.
     #[error(transparent)]
     Query(#[from] ParseError),
@@ -157,6 +161,8 @@ impl Error {
             Self::File { cause, .. } | Self::Index { cause, .. } | Self::Output(cause) => {
                 matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
             }
+            #[cfg(feature = "imap")]
+            Self::Imap(error) => error.is_temporary(),
             _ => false,
         }
     }
@@ -186,6 +192,11 @@ impl Error {
     pub(crate) fn damaged(id: RecordId) -> Self {
         let cause = format!("record {id} is damaged; restore the store from a backup");
         Self::Store(peks_store::Error::Broken(cause))
+    }
+
+    /// For a record that is not what its header says.
+    pub(crate) fn altered(id: RecordId) -> Self {
+        Self::Record { id, cause: peks_record::Error::Altered }
     }
 
     /// Blames a record for its text part, which is read from memory.

@@ -24,6 +24,7 @@
 //!   a program must also call `enable_parsers`.
 //! - `local` gives `Place::folder`, and links SQLite.
 //! - `index` gives the private index, and links tantivy.
+//! - `imap` gives `Sender::put_imap` and the `Bridge` for mail clients, and with them `index`.
 
 #![forbid(unsafe_code)]
 
@@ -39,6 +40,7 @@ mod own;
 mod owners;
 mod place;
 mod retry;
+mod sealed_file;
 mod secret;
 mod send;
 mod tee;
@@ -57,10 +59,14 @@ pub use keyfile::{
 pub use own::IndexStatus;
 pub use own::{
     Batches, Best, Counted, Exporter, File, Files, Found, Grant, Hit, IndexEvent, Owner,
-    OwnerOptions, Record, Route, SearchOptions, Upgrade, trapdoor,
+    OwnerOptions, Record, Route, SearchOptions, Thread, Threads, Upgrade, trapdoor,
 };
+#[cfg(feature = "imap")]
+pub use own::{Bridge, BridgeOptions};
 pub use owners::Owners;
 pub use peks_client::{GrantPage, GrantPages, Match, Options as ServerOptions, Uncovered};
+#[cfg(feature = "imap")]
+pub use peks_imap::source::{Credential, Error as ImapError};
 pub use peks_record::{
     Error as RecordError, InboxId, KeyOptions, Month, PublicKey, RecordId, SecretKey, Suite,
     Trapdoor, os_rng,
@@ -68,13 +74,16 @@ pub use peks_record::{
 pub use peks_seal::SenderSecret;
 pub use peks_store::{Cursor, Error as StoreError, Presence, Store};
 pub use peks_text::{
-    Date, Description, Encoding, Facts, Format, Inexact, ParseError, Query, Rules, Unindexed, mail,
+    Date, Description, Encoding, Facts, Flag, Flags, Format, Inexact, MailFacts, ParseError,
+    Placement, Query, Rules, State, Tag, Unindexed, mail,
 };
 pub use place::Place;
 pub use retry::with_retries;
 pub use secret::read_or_create_secret;
 #[cfg(feature = "extract")]
 pub use send::extract::enable_parsers;
+#[cfg(feature = "imap")]
+pub use send::imap::ImapSource;
 pub use send::{Event, Item, PutOptions, Report, Sender, encrypt, put_sealed};
 pub use tee::tee;
 pub use watch::{Bookmark, Watch, WatchNotice};

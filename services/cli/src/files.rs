@@ -11,13 +11,13 @@ use peks::{Device, File, Owners, Place, PutOptions, Sender, ServerOptions};
 use serde_json::{Value, json};
 
 use crate::args::{self, Token};
-use crate::hits::{json_line, record_json};
+use crate::hits::{add_state, json_line, record_json};
 use crate::incomplete::{self, report_gaps};
 use crate::route::Routed;
 use crate::selection::{Purpose, Selection, print_table};
 use crate::status::{self, Status};
 use crate::tally::Tally;
-use crate::terminal::{self, Stdout, bytes, counted, line, say};
+use crate::terminal::{self, Stdout, bytes, counted, line, say, warn};
 use crate::time;
 
 #[derive(Args)]
@@ -41,13 +41,17 @@ impl List {
     }
 
     fn list(&self, owners: &Owners) -> Result<Status> {
-        let purpose = self.limit.map_or(Purpose::List, Purpose::Newest);
+        let purpose = match self.limit {
+            Some(limit) => Purpose::Newest { limit, with_states: self.json },
+            None if self.json => Purpose::States,
+            None => Purpose::List,
+        };
         let (lists, status) = self.selection.files(owners, purpose)?;
         let mut files: Vec<_> = lists.iter().flatten().collect();
         if let Some(limit) = self.limit {
             // The sort is stable, so among equal dates this puts the later one first.
             files.reverse();
-            files.sort_by_key(|file| Reverse(file.last().facts().last));
+            files.sort_by_cached_key(|file| Reverse(file.last().instant()));
             files.truncate(limit);
         }
         if self.json {
@@ -62,7 +66,9 @@ impl List {
 fn print_json(files: &[&File]) -> Result<()> {
     let mut out = Stdout::buffered();
     for file in files {
-        let mut object = record_json(file.id(), file.last().facts().last, file.first());
+        let mut object =
+            record_json(file.id(), file.last().date(), file.last().instant(), file.first());
+        add_state(&mut object, &*file.state()?);
         object["size"] = json!(file.size());
         writeln!(out, "{}", json_line(&object))?;
         report_gaps(file);
@@ -72,7 +78,7 @@ fn print_json(files: &[&File]) -> Result<()> {
 
 #[derive(Args)]
 pub(crate) struct Export {
-    /// Mail goes into the maildir DIR/mail, and the rest under DIR/files; nothing is overwritten
+    /// Mail goes into maildirs in DIR/mail, and the rest under DIR/files; nothing is overwritten
     #[arg(value_name = "DIR")]
     folder: PathBuf,
     #[command(flatten)]
@@ -97,6 +103,16 @@ impl Export {
                     Err(error) => status = status.max(bar.suspend(|| status::report(error))),
                 }
                 bar.inc(file.size());
+            }
+            if self.selection.is_everything() {
+                exporter.add_empty_folders(files)?;
+            }
+            for tag in exporter.lost_tags() {
+                bar.suspend(|| {
+                    warn(format_args!(
+                        "some mail lacks the tag {tag}, since a maildir can have only 26"
+                    ))
+                });
             }
         }
         bar.finish_and_clear();

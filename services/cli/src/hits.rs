@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str};
-use peks::{Date, Hit, Query, Record, RecordId};
+use peks::{Date, Flag, Hit, Query, Record, RecordId, State, Timestamp};
 use serde_json::{Value, json};
 
 use crate::terminal::{ID_DIGITS, Stdout, is_active, line};
@@ -139,13 +139,14 @@ fn end_of(path: &str, width: usize) -> String {
     truncate_str(&reversed, width, ELLIPSIS).chars().rev().collect()
 }
 
-pub(crate) fn record_json(id: RecordId, date: Date, record: &Record) -> Value {
+pub(crate) fn record_json(id: RecordId, date: Date, instant: Timestamp, record: &Record) -> Value {
     let description = record.description();
     let facts = record.facts();
     let mut object = json!({
         "id": id.to_string(),
         "name": description.name,
         "date": date.to_string(),
+        "instant": instant.to_string(),
         "format": description.format.to_string(),
         "source": description.source,
     });
@@ -154,11 +155,39 @@ pub(crate) fn record_json(id: RecordId, date: Date, record: &Record) -> Value {
             object[field] = json!(value);
         }
     }
+    if let Some(mail) = &facts.mail {
+        let id = mail.message_id.clone().unwrap_or_default();
+        for (field, value) in
+            [("to", &mail.to), ("cc", &mail.cc), ("bcc", &mail.bcc), ("message_id", &id)]
+        {
+            if !value.is_empty() {
+                object[field] = json!(value);
+            }
+        }
+    }
     object
 }
 
+/// A mail has folders and flags, and anything may have tags.
+pub(crate) fn add_state(object: &mut Value, state: &State) {
+    let flags = state.flags.iter().filter(|flag| !matches!(flag, Flag::Tag(_)));
+    let flags: Vec<_> = flags.map(Flag::to_string).collect();
+    let tags: Vec<_> = state.tags().collect();
+    if !state.folders.is_empty() {
+        object["folders"] = json!(Vec::from_iter(state.folders.keys()));
+    }
+    for (field, names) in [("flags", json!(flags)), ("tags", json!(tags))] {
+        if !state.folders.is_empty() || names != json!([]) {
+            object[field] = names;
+        }
+    }
+}
+
 pub(crate) fn hit_json(hit: &Hit) -> Value {
-    let mut object = record_json(hit.record.id(), hit.date, &hit.record);
+    let mut object = record_json(hit.record.id(), hit.date, hit.instant, &hit.record);
+    if let Some(state) = &hit.state {
+        add_state(&mut object, state);
+    }
     if let Some(number) = hit.line {
         object["line"] = json!(number);
         object["text"] = json!(hit.text);

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use peks::Error;
 use peks_record::{RecordReader, Searchable};
 use zeroize::Zeroizing;
@@ -24,11 +24,15 @@ pub(crate) fn open(path: &Path) -> Result<Box<dyn Read + Send>, Error> {
 /// A secret in a file, as any editor may have saved it.
 pub(crate) fn first_line(path: &Path) -> Result<Zeroizing<String>> {
     let bytes = peks_file::armor::read(path).map_err(about(path))?;
-    let Ok(text) = str::from_utf8(&bytes) else {
-        bail!("{}: it is not UTF-8; save it in that encoding", path.display());
+    first_line_of(&bytes).with_context(|| path.display().to_string())
+}
+
+pub(crate) fn first_line_of(bytes: &[u8]) -> Result<Zeroizing<String>> {
+    let Ok(text) = str::from_utf8(bytes) else {
+        bail!("it is not UTF-8; save it in that encoding");
     };
     match text.trim_start_matches('\u{feff}').lines().next() {
-        None | Some("") => bail!("{}: its first line is empty", path.display()),
+        None | Some("") => bail!("its first line is empty"),
         Some(line) => Ok(line.to_owned().into()),
     }
 }

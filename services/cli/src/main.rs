@@ -13,6 +13,7 @@
 //! - `extract` finds the words in documents and archives, and links their parsers.
 //! - `local` gives stores in a local folder, and links SQLite.
 //! - `index` gives the private index, and links tantivy.
+//! - `imap` gives `put imaps://…` and `peks imap`.
 //! - `demo` gives `peks demo`, and links the server.
 
 #![forbid(unsafe_code)]
@@ -20,6 +21,7 @@
 // The modules form three layers. Each uses only its own layer and those after it, in no circle.
 
 // The commands, none of which uses another.
+mod bridge;
 mod demo;
 mod files;
 mod grant;
@@ -32,11 +34,14 @@ mod read;
 mod records;
 mod remove;
 mod search;
+mod tag;
 mod upgrade;
 mod watch;
 
 // The flags, reading and printing that commands share.
+mod account;
 mod args;
+mod conversations;
 mod hits;
 mod incomplete;
 mod input;
@@ -92,6 +97,10 @@ enum Command {
     Get(read::Get),
     /// List an inbox, or the files in which a query has a hit
     Ls(files::List),
+    /// Add and remove tags and flags, on every device
+    Tag(tag::Tag),
+    /// Serve an inbox's mail to mail clients on this machine
+    Imap(bridge::Imap),
     /// Delete mails, files and whole logs
     Rm(remove::Remove),
     /// Write an inbox, or a query's files, into a folder
@@ -150,7 +159,8 @@ fn puts_stdin() -> bool {
 fn run(is_mail: &mut bool) -> Result<Status> {
     let backend = peks_record::backend_from_env()?;
     let version = format!("{} ({backend} back end)", env!("CARGO_PKG_VERSION"));
-    let matches = match Command::command().version(&*version.leak()).try_get_matches() {
+    let parser = Command::command().version(&*version.leak());
+    let matches = match parser.try_get_matches_from(tag::shielded(std::env::args_os())) {
         Ok(matches) => matches,
         Err(usage) => return Ok(status::report_usage(&usage)),
     };
@@ -168,6 +178,8 @@ fn run(is_mail: &mut bool) -> Result<Status> {
         Command::Show(command) => command.run(),
         Command::Get(command) => command.run(),
         Command::Ls(command) => command.run(),
+        Command::Tag(command) => command.run(),
+        Command::Imap(command) => command.run(),
         Command::Rm(command) => command.run(),
         Command::Export(command) => command.run(),
         Command::Copy(command) => command.run(),

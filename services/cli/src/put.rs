@@ -1,4 +1,4 @@
-//! `put`: files, standard input, growing logs and sealed records.
+//! `put`: files, IMAP accounts, standard input, growing logs and sealed records.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,6 +10,7 @@ use anyhow::Result;
 use clap::Args;
 use peks::{Error, FollowOptions, Format, Notice, Place, Presence, PutOptions, Sender};
 
+use crate::account::{self, Account, Login};
 use crate::args::{Indexing, State, Token, Where};
 use crate::paths::{about, is_dash, is_stream};
 use crate::status::{self, Status};
@@ -19,7 +20,7 @@ use crate::{input, time};
 
 #[derive(Args)]
 pub(crate) struct Put {
-    /// Files, folders, maildirs, mboxes and logs, or - for standard input
+    /// Files, folders, maildirs, mboxes and logs, imaps://USER@HOST/[FOLDER], or - for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The inbox's public key; may repeat
@@ -37,10 +38,11 @@ pub(crate) struct Put {
     /// Upload records that `peks encrypt` made; needs no key
     #[arg(long, conflicts_with_all = ["keywords", "follow"])]
     sealed: bool,
-    /// Ship logs as they grow, through rotations and restarts, until stopped
+    /// Ship logs as they grow, through rotations and restarts, or wait for new mail, until stopped
     #[arg(long, short)]
     follow: bool,
-    /// The longest that a line of a followed log or endless input waits to be sealed
+    /// The longest that a line of a followed log or endless input waits to be sealed, and how
+    /// often the folders of a followed account are looked at
     #[arg(long, env = "PEKS_MAX_DELAY", value_name = "TIME", default_value = "10s")]
     #[arg(value_parser = time::delay)]
     max_delay: Duration,
@@ -59,6 +61,8 @@ pub(crate) struct Put {
     #[command(flatten)]
     pub(crate) indexing: Indexing,
     #[command(flatten)]
+    login: Login,
+    #[command(flatten)]
     at: Where,
     #[command(flatten)]
     token: Token,
@@ -72,17 +76,28 @@ impl Put {
         }
         let mut options = self.indexing.options()?;
         options.again = self.again;
-        let (streams, files): (Vec<&Path>, Vec<&Path>) =
-            self.paths.iter().map(PathBuf::as_path).partition(|path| is_stream(path));
+        let urls: Vec<&str> = self.paths.iter().filter_map(|path| account::url(path)).collect();
+        let paths =
+            self.paths.iter().map(PathBuf::as_path).filter(|path| account::url(path).is_none());
+        let (streams, files): (Vec<&Path>, Vec<&Path>) = paths.partition(|path| is_stream(path));
+        let accounts: Vec<Account> =
+            urls.iter().map(|url| Account::new(url, &self.login)).collect::<Result<_>>()?;
         // Standard input is always new, so a delivery agent needs no secret and no home folder.
-        let state = (!files.is_empty()).then(|| self.state.folder()).transpose()?;
+        let state = (streams.len() < self.paths.len()).then(|| self.state.folder()).transpose()?;
         let recipients = self.recipients(&place, state.as_deref())?;
 
         if self.follow {
             options.format = Some(Format::Log);
-            return self.follow_logs(&recipients, &files, &streams, &options);
+            return self.follow_all(&recipients, &accounts, &files, &streams, &options);
         }
         let mut status = Status::Success;
+        for (account, recipient) in
+            accounts.iter().flat_map(|a| recipients.iter().map(move |r| (a, r)))
+        {
+            let mut tally = self.tally(recipient, &options);
+            let result = account.put(&recipient.sender, &options, None, &mut tally);
+            status = status.max(tally.finish(result));
+        }
         if !files.is_empty() {
             for recipient in &recipients {
                 let mut tally = self.tally(recipient, &options);
@@ -134,10 +149,11 @@ impl Put {
         Ok(options)
     }
 
-    /// Ships every log to every inbox at once. If one fails all stop, so that it is noticed.
-    fn follow_logs(
+    /// Ships every log and account to every inbox at once. If one fails all stop, so that it is noticed.
+    fn follow_all(
         &self,
         recipients: &[Recipient],
+        accounts: &[Account],
         files: &[&Path],
         streams: &[&Path],
         options: &PutOptions,
@@ -158,6 +174,20 @@ impl Put {
                         let notify = |notice: Notice<'_>| print_notice(path, notice);
                         let result = recipient.sender.follow(path, options, follow_options, notify);
                         stop_on_failure(self.tally(recipient, options).finish(result))
+                    }));
+                }
+            }
+            for account in accounts {
+                for recipient in recipients {
+                    threads.push(scope.spawn(move || {
+                        let mut tally = self.tally(recipient, options);
+                        let result = account.put(
+                            &recipient.sender,
+                            options,
+                            Some(follow_options),
+                            &mut tally,
+                        );
+                        stop_on_failure(tally.finish(result))
                     }));
                 }
             }

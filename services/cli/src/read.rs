@@ -6,15 +6,15 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use peks::mail::Mail;
-use peks::{Format, Owners};
+use peks::{File, Format, Owner, Owners, Record};
 use peks_file::Access;
 
 use crate::args::Address;
-use crate::incomplete::report_gaps;
-use crate::output;
+use crate::incomplete::{report_gaps, report_omissions};
 use crate::route::Routed;
 use crate::status::Status;
-use crate::terminal::{self, Stdout, bytes, line, lines, say};
+use crate::terminal::{self, ID_DIGITS, Stdout, bytes, line, lines, say};
+use crate::{output, time};
 
 #[derive(Args)]
 pub(crate) struct Get {
@@ -52,6 +52,9 @@ impl Get {
 pub(crate) struct Show {
     /// Its id, or a unique beginning of that
     id: String,
+    /// Print its whole conversation, oldest first
+    #[arg(long)]
+    thread: bool,
     #[command(flatten)]
     inboxes: Routed,
 }
@@ -63,36 +66,66 @@ impl Show {
 
     fn show(&self, owners: &Owners) -> Result<Status> {
         let (owner, file) = owners.file(&self.id)?;
-        let description = file.first().description();
-        match description.format {
-            Format::Mail | Format::SavedMail => show_mail(&owner.mail(&file)?)?,
-            Format::Document => {
-                write!(Stdout, "{}", lines(&owner.mail(&file)?.text))?;
-                say(
-                    "This is the text that was extracted from it; `peks get -o FILE` saves the original.",
-                );
-            }
-            Format::Binary => {
-                let name = line(&description.name);
-                let size = bytes(file.size());
-                writeln!(Stdout, "{name} is not text ({size}); `peks get -o FILE` saves it")?;
-            }
-            _ => output::as_text(description.encoding, |out| Ok(owner.read(&file, out)?))?,
+        if !self.thread {
+            return show(owner, &file);
         }
-        if file.first().facts().is_extracted {
-            for reason in &file.first().facts().unindexed {
-                say(format_args!("Not all of it is shown: {reason}."));
-            }
+        let thread = owner.thread(&file)?;
+        let mut status = report_omissions(&thread.unreadable, &thread.damaged);
+        for (number, file) in (1..).zip(&thread.files) {
+            let gap = if number > 1 { "\n" } else { "" };
+            let heading =
+                format!("── {number} of {}: {:.ID_DIGITS$} ──", thread.files.len(), file.id());
+            writeln!(Stdout, "{gap}{}", console::style(heading).yellow())?;
+            status = status.max(show(owner, file)?);
         }
-        Ok(report_gaps(&file))
+        Ok(status)
     }
 }
 
-fn show_mail(mail: &Mail) -> Result<()> {
+fn show(owner: &Owner, file: &File) -> Result<Status> {
+    let description = file.first().description();
+    match description.format {
+        Format::Mail | Format::SavedMail => show_mail(&owner.mail(file)?, file.first())?,
+        Format::Document => {
+            write!(Stdout, "{}", lines(&owner.mail(file)?.text))?;
+            say(
+                "This is the text that was extracted from it; `peks get -o FILE` saves the original.",
+            );
+        }
+        Format::Binary => {
+            let name = line(&description.name);
+            let size = bytes(file.size());
+            writeln!(Stdout, "{name} is not text ({size}); `peks get -o FILE` saves it")?;
+        }
+        _ => output::as_text(description.encoding, |out| Ok(owner.read(file, out)?))?,
+    }
+    if file.first().facts().is_extracted {
+        for reason in &file.first().facts().unindexed {
+            say(format_args!("Not all of it is shown: {reason}."));
+        }
+    }
+    Ok(report_gaps(file))
+}
+
+fn show_mail(mail: &Mail, record: &Record) -> Result<()> {
     for (name, value) in &mail.headers {
         writeln!(Stdout, "{}: {}", console::style(name).bold(), line(value))?;
     }
+    // The header is in its writer's zone, if there is one at all.
+    let has_date = mail.headers.iter().any(|(name, _)| *name == "Date");
+    if !has_date || record.date() != record.facts().first {
+        writeln!(
+            Stdout,
+            "{}: {}",
+            console::style("Local time").bold(),
+            time::minute(record.date())
+        )?;
+    }
     writeln!(Stdout, "\n{}", lines(&mail.text))?;
+    // A link that shows its own target needs no line.
+    for link in mail.links.iter().filter(|link| link.text != link.target) {
+        writeln!(Stdout, "Link  {} <{}>", line(&link.text), line(&link.target))?;
+    }
     let rows = mail.parts.iter().map(|part| {
         let name = part.name.clone().unwrap_or_default();
         let size = bytes(part.len as u64);

@@ -7,6 +7,7 @@ use clap::{Args, ValueEnum};
 use peks::{Best, BestHits, Owners, Query};
 
 use crate::args::{self, Scope};
+use crate::conversations;
 use crate::hits::Printer;
 use crate::incomplete::{self, warn_if_empty};
 use crate::route::Routed;
@@ -20,8 +21,11 @@ Queries:
   'invoice -paid'            the first without the second, as is invoice NOT paid
   'budg*'                    a prefix
   recieve~                   similar words: other endings, or a typo
-  subject:invoice            also from: to: label: name: source:
-  date:2026-03..2026-06      also date:2026 and date:2026-03-03T12:00..18:00
+  subject:invoice            also from: to: cc: label: name: source: mid:
+  folder:Clients/Mill        a whole path; folder:Clients/* is all within it
+  tag:tax is:unread          also is:flagged, is:mail and has:attachment
+  thread:5d1c0a7e            the conversation of the mail with this id
+  date:2026-03..2026-06      also date:2026, date:7d.. and date:2026-03-03T12:00..18:00
   is:unindexed               what its words may not find";
 
 #[derive(Args)]
@@ -36,6 +40,9 @@ pub(crate) struct Search {
     /// Print one JSON object a hit
     #[arg(long)]
     json: bool,
+    /// Print or count conversations, the one with the newest hit first
+    #[arg(long)]
+    threads: bool,
     /// Keep only the N newest hits, or the first N in another order
     #[arg(long, short = 'n', value_name = "N")]
     #[arg(value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..))]
@@ -67,8 +74,13 @@ impl Search {
     }
 
     fn search(&self, owners: &Owners, query: &Query) -> Result<Status> {
-        let (count, status) =
-            if self.count { self.count(owners, query)? } else { self.print(owners, query)? };
+        let (count, status) = if self.threads {
+            self.print_threads(owners, query)?
+        } else if self.count {
+            self.count(owners, query)?
+        } else {
+            self.print(owners, query)?
+        };
         if count == 0 {
             owners.iter().try_for_each(warn_if_empty)?;
         }
@@ -83,10 +95,23 @@ impl Search {
         Ok((count, status))
     }
 
+    fn print_threads(&self, owners: &Owners, query: &Query) -> Result<(u64, Status)> {
+        let mut found = owners.threads(query, &self.scope.options())?;
+        let status = incomplete::report_omissions(&found.unreadable, &found.damaged);
+        found.threads.truncate(self.limit.unwrap_or(usize::MAX));
+        if self.count {
+            writeln!(Stdout, "{}", found.threads.len())?;
+        } else {
+            conversations::print(&found.threads, self.json)?;
+        }
+        Ok((found.threads.len() as u64, status))
+    }
+
     fn print(&self, owners: &Owners, query: &Query) -> Result<(u64, Status)> {
         let limit = self.limit.unwrap_or(usize::MAX);
         let mut options = self.scope.options();
         options.text = !self.json;
+        options.state = self.json;
         options.attachments = true;
         options.best = match self.sort {
             Sort::Date => Some(Best::Newest(limit)),

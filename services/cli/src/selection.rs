@@ -25,7 +25,12 @@ pub(crate) struct Selection {
 pub(crate) enum Purpose {
     List,
     /// Listing only the newest few, so that others may be left out.
-    Newest(usize),
+    Newest {
+        limit: usize,
+        with_states: bool,
+    },
+    /// Listing with folders, flags and tags, which reading takes too.
+    States,
     Read,
 }
 
@@ -43,14 +48,14 @@ impl Selection {
         let query = (!self.query.is_empty()).then(|| args::query(&self.query)).transpose()?;
         let options = self.scope.options();
         let listings = match (&query, purpose) {
-            (Some(query), Purpose::List | Purpose::Newest(_)) => {
+            (Some(query), Purpose::List | Purpose::States | Purpose::Newest { .. }) => {
                 owners.files_matching(query, &options)?
             }
             (Some(query), Purpose::Read) => owners.files_to_export(query, &options)?,
             (None, _) => {
                 let all = owners.iter().map(|owner| match (options.since, purpose) {
                     (Some(since), _) => owner.files_since(since),
-                    (None, Purpose::Newest(limit)) => owner.newest_files(limit),
+                    (None, Purpose::Newest { limit, .. }) => owner.newest_files(limit),
                     (None, _) => owner.files(),
                 });
                 all.collect::<Result<_, _>>()?
@@ -58,7 +63,10 @@ impl Selection {
         };
         let mut lists = Vec::new();
         let mut status = Status::Success;
-        for (owner, listing) in owners.iter().zip(listings) {
+        for (owner, mut listing) in owners.iter().zip(listings) {
+            if !matches!(purpose, Purpose::List | Purpose::Newest { with_states: false, .. }) {
+                listing.read_states()?;
+            }
             if listing.files.is_empty() {
                 warn_if_empty(owner)?;
             }
@@ -81,7 +89,7 @@ pub(crate) fn print_table(files: &[&File]) -> Result<()> {
         let mail = has_subject.then(|| sender_and_subject(record).join(": "));
         rows.push([
             format!("{:.ID_DIGITS$}", file.id()),
-            time::minute(file.last().facts().last),
+            time::minute(file.last().date()),
             description.format.to_string(),
             format!("{:>9}", bytes(file.size())),
             description.name.clone(),

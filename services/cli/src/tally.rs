@@ -14,6 +14,7 @@ const COSTLY: u64 = 100_000_000;
 /// How many inputs are named for each kind of remark. Failures are all named.
 const MAX_NAMED: u32 = 10;
 const NOT_INDEXED: &str = "Not all indexed";
+const EXPUNGED: &str = "left out, as expunged in Thunderbird";
 
 pub(crate) struct Tally<'a> {
     suite: Suite,
@@ -32,12 +33,26 @@ impl<'a> Tally<'a> {
         Self { suite: to.key().suite(), label, options, quiet, bar, remarks: HashMap::new() }
     }
 
+    #[cfg(feature = "imap")]
+    pub(crate) fn is_quiet(&self) -> bool {
+        self.quiet
+    }
+
+    /// Shows the bytes read, for a source that does not say how many it has.
+    #[cfg(feature = "imap")]
+    pub(crate) fn count_without_total(&mut self) {
+        if !self.quiet {
+            let style = indicatif::ProgressStyle::with_template("{decimal_bytes} fetched");
+            self.bar = ProgressBar::no_length().with_style(style.expect("the template is sound"));
+        }
+    }
+
     pub(crate) fn on_event(&mut self, event: Event<'_>) {
         match event {
             Event::Failed(error) => self.bar.suspend(|| warn(error)),
             Event::Unremembered(error) => self.bar.suspend(|| {
                 warn(format_args!(
-                    "{error}; to tell logs and versions apart, put needs a --state that it can write"
+                    "{error}; to tell logs, versions and moves apart, put needs a --state that it can write"
                 ));
             }),
             Event::Stored(_, description, facts) => {
@@ -95,14 +110,23 @@ impl<'a> Tally<'a> {
             Ok(report) => {
                 if !self.quiet {
                     say(format_args!("{}{}", line(self.label), self.summary(&report).join("\n  ")));
-                } else if !self.remarks.contains_key(NOT_INDEXED) {
-                    // What went through a spool has not been named record by record.
-                    for &reason in report.unindexed.keys() {
-                        say(format_args!("{NOT_INDEXED}: {}", explained(reason)));
-                    }
+                } else {
+                    self.warn_of_omissions(&report);
                 }
                 report.failures.iter().map(Status::of).fold(Status::Success, Status::max)
             }
+        }
+    }
+
+    /// What even a quiet put says, since it has not been named record by record.
+    fn warn_of_omissions(&self, report: &Report) {
+        if !self.remarks.contains_key(NOT_INDEXED) {
+            for &reason in report.unindexed.keys() {
+                say(format_args!("{NOT_INDEXED}: {}", explained(reason)));
+            }
+        }
+        if report.expunged > 0 {
+            say(format_args!("{} {EXPUNGED}", counted(report.expunged, "mail")));
         }
     }
 
@@ -131,6 +155,8 @@ impl<'a> Tally<'a> {
             "there already; --keyword is not added to what is stored"
         };
         add(report.unchanged, "record", unchanged);
+        add(report.refiled, "mail", "with other folders or flags now");
+        add(report.expunged, "mail", EXPUNGED);
         add(report.deleted, "record", "left out, as the owner deleted them; put --again overrides");
         add(report.expired, "record", "left out, as expired in the store; put --again overrides");
         add(report.failures.len() as u64, "input", "not stored, or not whole: see above");

@@ -35,8 +35,12 @@ impl Record {
     }
 
     fn add_to(&self, writer: &mut Writer) {
-        let document =
-            Document { description: &self.description, facts: &self.facts, is_provisional: false };
+        let document = Document {
+            description: &self.description,
+            facts: &self.facts,
+            content_id: self.position.into(),
+            is_provisional: false,
+        };
         let row = self.position.to_string().into_bytes();
         let entry =
             Entry { position: self.position, row, document: Some(document), ..Entry::default() };
@@ -91,7 +95,7 @@ impl Desk {
 
 fn hits(snapshot: &Snapshot, query: &Query) -> Result<BTreeSet<Hit>, peks_index::Error> {
     let mut hits = BTreeSet::new();
-    for matched in snapshot.find(query)?.all()? {
+    for matched in snapshot.find(query, &[])?.all()? {
         let row = snapshot.row_of(&matched)?.unwrap();
         assert_eq!(row.bytes, matched.position.to_string().into_bytes());
         hits.extend(matched.lines.iter().map(|&line| (matched.position, line)));

@@ -17,5 +17,5 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Metadata, Error> {
         return Err(Error::Altered);
     }
     let draft = Draft { link, ..Draft::anonymous(mark, description) };
-    Ok(Metadata { draft, facts })
+    Ok(Metadata { draft, facts, fingerprint: None })
 }

@@ -2,12 +2,12 @@
 
 use jiff::{SignedDuration, civil};
 use peks_record::{Error, InboxId};
-use peks_text::{Date, Description, Encoding, Facts, Format, Rules, Unindexed};
+use peks_text::{Date, Description, Encoding, Facts, Format, MailFacts, Rules, Unindexed};
 use prost::Message;
 
-use crate::{Draft, History, Link, Mark, Metadata, Signer, tagged};
+use crate::{ContentId, Draft, Fingerprint, History, Link, Mark, Metadata, Signer, tagged};
 
-const LAST_TAG: u32 = 26;
+const LAST_TAG: u32 = 31;
 const EPOCH: civil::DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
 
 #[derive(Message)]
@@ -68,6 +68,43 @@ struct Fields {
     has_mails_apart: bool,
     #[prost(bool, tag = "26")]
     is_extracted: bool,
+    #[prost(message, optional, tag = "27")]
+    mail: Option<MailFields>,
+    #[prost(message, optional, tag = "28")]
+    fingerprint: Option<FingerprintFields>,
+    /// Each in Borsh, as a note has it.
+    #[prost(bytes, repeated, tag = "29")]
+    placements: Vec<Vec<u8>>,
+    #[prost(uint32, tag = "30")]
+    folder_labels: u32,
+    #[prost(bool, tag = "31")]
+    is_revived: bool,
+}
+
+#[derive(Message)]
+#[prost(skip_debug)]
+struct MailFields {
+    #[prost(string, tag = "1")]
+    to: String,
+    #[prost(string, tag = "2")]
+    cc: String,
+    #[prost(string, tag = "3")]
+    bcc: String,
+    #[prost(string, optional, tag = "4")]
+    message_id: Option<String>,
+    #[prost(string, repeated, tag = "5")]
+    references: Vec<String>,
+    #[prost(bool, tag = "6")]
+    has_attachment: bool,
+}
+
+#[derive(Message)]
+#[prost(skip_debug)]
+struct FingerprintFields {
+    #[prost(bytes, tag = "1")]
+    id: Vec<u8>,
+    #[prost(uint64, tag = "2")]
+    crlf_len: u64,
 }
 
 /// An instant, with the offset that it was written in. A date without one is read as if in UTC.
@@ -96,8 +133,8 @@ struct LinkFields {
 }
 
 pub(super) fn encode(metadata: &Metadata) -> Vec<u8> {
-    let Metadata { draft, facts } = metadata.clone();
-    let Draft { mark, description, link, sender, history } = draft;
+    let Metadata { draft, facts, fingerprint } = metadata.clone();
+    let Draft { mark, description, link, sender, history, is_revived } = draft;
     let is_utf8 = description.encoding == Encoding::default();
     tagged::encode(&Fields {
         required: Vec::new(),
@@ -108,7 +145,7 @@ pub(super) fn encode(metadata: &Metadata) -> Vec<u8> {
         source: description.source,
         labels: description.labels,
         keywords: description.keywords,
-        fallback_date: DateFields::new(description.date, None),
+        fallback_date: DateFields::new(description.date, description.offset),
         keywords_only: description.keywords_only,
         continues_line: description.continues_line,
         link: link.map(LinkFields::new),
@@ -126,6 +163,11 @@ pub(super) fn encode(metadata: &Metadata) -> Vec<u8> {
         is_verbatim: description.is_verbatim,
         has_mails_apart: description.has_mails_apart,
         is_extracted: facts.is_extracted,
+        mail: facts.mail.map(|mail| MailFields::new(*mail)),
+        fingerprint: fingerprint.map(FingerprintFields::new),
+        placements: description.placements.iter().map(tagged::to_borsh).collect(),
+        folder_labels: description.folder_labels as u32,
+        is_revived,
     })
 }
 
@@ -146,6 +188,11 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Metadata, Error> {
     description.rules = known(fields.rules.unwrap_or(1), Rules::from_code, "the word rules")?;
     description.is_verbatim = fields.is_verbatim;
     description.has_mails_apart = fields.has_mails_apart;
+    description.offset = fields.fallback_date.offset;
+    for placement in fields.placements {
+        description.placements.push(tagged::from_borsh(&placement)?);
+    }
+    description.folder_labels = fields.folder_labels as usize;
 
     let mut facts = Facts::new(fields.first_date.read()?);
     if let Some(last) = fields.last_date {
@@ -156,6 +203,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Metadata, Error> {
     facts.subject = fields.subject;
     facts.attachments = fields.attachments;
     facts.is_extracted = fields.is_extracted;
+    facts.mail = fields.mail.map(MailFields::read).transpose()?.map(Box::new);
     for code in fields.unindexed {
         facts.unindexed.push(known(code, Unindexed::from_code, "the reason for unindexed text")?);
     }
@@ -172,8 +220,10 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Metadata, Error> {
         link: fields.link.map(LinkFields::read).transpose()?,
         sender: fields.sender.map(|sender| tagged::hash(&sender).map(Signer)).transpose()?,
         history,
+        is_revived: fields.is_revived,
     };
-    Ok(Metadata { draft, facts })
+    let fingerprint = fields.fingerprint.map(FingerprintFields::read).transpose()?;
+    Ok(Metadata { draft, facts, fingerprint })
 }
 
 /// The value of an enumeration. A code that this release does not know is a later one's.
@@ -190,7 +240,12 @@ impl DateFields {
 
     /// The date as it was written.
     fn read(&self) -> Result<Date, Error> {
-        let as_written = self.seconds.saturating_add(self.offset.unwrap_or(0).into());
+        let offset = self.offset.unwrap_or(0);
+        // A search widens its dates by no more, and would miss this record.
+        if offset.unsigned_abs() > Date::MAX_OFFSET.unsigned_abs() {
+            return Err(Error::Altered);
+        }
+        let as_written = self.seconds.saturating_add(offset.into());
         let date = EPOCH.checked_add(SignedDuration::from_secs(as_written));
         date.ok().and_then(Date::from_civil).ok_or(Error::Altered)
     }
@@ -209,5 +264,37 @@ impl LinkFields {
             line: self.line,
             fragment: self.fragment,
         })
+    }
+}
+
+impl MailFields {
+    fn new(facts: MailFacts) -> Self {
+        let MailFacts { to, cc, bcc, message_id, references, has_attachment, .. } = facts;
+        Self { to, cc, bcc, message_id, references, has_attachment }
+    }
+
+    fn read(self) -> Result<MailFacts, Error> {
+        if self.references.len() > MailFacts::MAX_REFERENCES {
+            return Err(Error::Altered);
+        }
+        let mut facts = MailFacts::default();
+        facts.to = self.to;
+        facts.cc = self.cc;
+        facts.bcc = self.bcc;
+        facts.message_id = self.message_id;
+        facts.references = self.references;
+        facts.has_attachment = self.has_attachment;
+        Ok(facts)
+    }
+}
+
+impl FingerprintFields {
+    fn new(Fingerprint { id, crlf_len }: Fingerprint) -> Self {
+        Self { id: tagged::to_borsh(&id), crlf_len }
+    }
+
+    fn read(self) -> Result<Fingerprint, Error> {
+        let id: ContentId = tagged::from_borsh(&self.id)?;
+        Ok(Fingerprint { id, crlf_len: self.crlf_len })
     }
 }

@@ -7,7 +7,7 @@ use zeroize::Zeroizing;
 use super::{Gap, Note, SignedNote, Statement};
 use crate::{Mark, tagged};
 
-const LAST_TAG: u32 = 7;
+const LAST_TAG: u32 = 10;
 
 /// The metadata of a note's record.
 #[derive(Message)]
@@ -35,7 +35,7 @@ struct NoteFields {
     inbox: Vec<u8>,
     #[prost(uint64, tag = "4")]
     counter: u64,
-    #[prost(oneof = "StatementFields", tags = "5, 6, 7")]
+    #[prost(oneof = "StatementFields", tags = "5, 6, 7, 8, 9, 10")]
     statement: Option<StatementFields>,
 }
 
@@ -49,6 +49,13 @@ enum StatementFields {
     Current(CurrentFields),
     #[prost(message, tag = "7")]
     Gap(GapFields),
+    /// This and the next two are in Borsh.
+    #[prost(bytes, tag = "8")]
+    DeletedMail(Vec<u8>),
+    #[prost(bytes, tag = "9")]
+    Sightings(Vec<u8>),
+    #[prost(bytes, tag = "10")]
+    Edits(Vec<u8>),
 }
 
 #[derive(Message)]
@@ -108,6 +115,9 @@ pub(super) fn encode_note(note: &Note) -> Zeroizing<Vec<u8>> {
             end: bytes.end,
             line: *line,
         }),
+        Statement::DeletedMail(ids) => StatementFields::DeletedMail(tagged::to_borsh(ids)),
+        Statement::Sightings(seen) => StatementFields::Sightings(tagged::to_borsh(seen)),
+        Statement::Edits(edits) => StatementFields::Edits(tagged::to_borsh(edits)),
     };
     Zeroizing::new(tagged::encode(&NoteFields {
         required: Vec::new(),
@@ -131,6 +141,11 @@ fn decode_note(message: &[u8]) -> Result<Note, Error> {
             bytes: tagged::position(start)?..tagged::position(end)?,
             line: tagged::position(line)?,
         }),
+        Some(StatementFields::DeletedMail(ids)) => {
+            Statement::DeletedMail(tagged::from_borsh(&ids)?)
+        }
+        Some(StatementFields::Sightings(seen)) => Statement::Sightings(tagged::from_borsh(&seen)?),
+        Some(StatementFields::Edits(edits)) => Statement::Edits(tagged::from_borsh(&edits)?),
         // Every note has a statement, so this one's was skipped.
         None => return Err(Error::Unsupported("a kind of note".into())),
     };

@@ -4,6 +4,7 @@
 //! is the one that their inbox id names. A sender's is the one that its records commit to.
 
 mod fields;
+pub mod filing;
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -12,7 +13,8 @@ use jiff::Timestamp;
 use peks_record::{CryptoRng, Envelope, Error, Identity, InboxId, PublicKey, Purpose, SecretKey};
 use zeroize::Zeroizing;
 
-use crate::{Draft, Mark, Signer};
+use self::filing::{Edit, Sightings};
+use crate::{ContentId, Draft, Mark, Signer};
 
 /// What a note says.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,6 +48,38 @@ pub enum Statement {
     },
     /// A sender has lost lines of a log.
     Gap(Gap),
+    /// The owner has deleted these mails, and so whatever copies of them there are or will be.
+    DeletedMail(Vec<ContentId>),
+    /// A sender has seen mails in folders.
+    Sightings(Sightings),
+    /// An owner has moved, flagged or tagged documents.
+    Edits(Vec<Edit>),
+}
+
+/// The only thing that a store knows of what a note says. Each is read without the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Topic {
+    /// Deleted records, versions of files and gaps in logs.
+    Records = 0,
+    /// Deleted mails, which every search must know.
+    DeletedMail = 1,
+    /// Where senders have seen mails.
+    Sightings = 2,
+    /// What owners have moved, flagged and tagged.
+    Edits = 3,
+}
+
+impl Statement {
+    /// What it is about.
+    pub fn topic(&self) -> Topic {
+        match self {
+            Self::Deleted(_) | Self::Current { .. } | Self::Gap(_) => Topic::Records,
+            Self::DeletedMail(_) => Topic::DeletedMail,
+            Self::Sightings(_) => Topic::Sightings,
+            Self::Edits(_) => Topic::Edits,
+        }
+    }
 }
 
 /// Lines of a log that will never be stored.
@@ -107,9 +141,9 @@ impl SignedNote {
     pub fn seal(&self, key: &PublicKey, rng: &mut dyn CryptoRng) -> Result<Vec<u8>, Error> {
         let id = self.note.mark.id(key.inbox());
         let metadata = fields::encode_signed(self);
-        match self.note.statement {
+        match &self.note.statement {
             Statement::Gap(_) => key.seal_event(id, &metadata, rng),
-            Statement::Deleted(_) | Statement::Current { .. } => key.seal_state(id, &metadata, rng),
+            statement => key.seal_state(id, statement.topic() as u8, &metadata, rng),
         }
     }
 

@@ -96,7 +96,10 @@ impl Owner {
     /// many bytes to say.
     pub fn state(&self, len: usize) -> Sample {
         let id = RecordId::random(&mut os_rng());
-        Sample { id, bytes: self.public.seal_state(id, &vec![b'.'; len], &mut os_rng()).unwrap() }
+        Sample {
+            id,
+            bytes: self.public.seal_state(id, 0, &vec![b'.'; len], &mut os_rng()).unwrap(),
+        }
     }
 
     /// A record with a chosen id and month.

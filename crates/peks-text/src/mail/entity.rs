@@ -5,8 +5,10 @@ use std::borrow::Cow;
 use mail_parser::ContentType;
 
 use super::decode::{self, Lenient, Reading};
-use super::flowed;
 use super::header::Headers;
+use super::links::Link;
+use super::{flowed, links};
+use crate::encoding::Decoded;
 use crate::extract::Kind;
 use crate::{Encoding, Format, HEAD_LEN, Unindexed, detect, html, read};
 
@@ -24,7 +26,7 @@ pub(super) struct Entity<'a> {
     /// It is shown within the text, and not offered as a file.
     pub(super) is_inline: bool,
     pub(super) headers: Headers<'a>,
-    content_type: Option<ContentType<'static>>,
+    pub(super) content_type: Option<ContentType<'static>>,
     transfer_encoding: String,
     reading: Reading,
     pub(super) body: &'a [u8],
@@ -76,6 +78,11 @@ impl<'a> Entity<'a> {
         self.content_type.as_ref()?.attribute(name)
     }
 
+    /// In a multipart, the type of a part that declares none.
+    pub(super) fn type_of_parts(&self) -> &'static str {
+        if self.media_type == "multipart/digest" { "message/rfc822" } else { "text/plain" }
+    }
+
     pub(super) fn is_mail(&self) -> bool {
         matches!(&*self.media_type, "message/rfc822" | "message/global" | "message/news")
     }
@@ -105,6 +112,10 @@ impl<'a> Entity<'a> {
             || self.media_type.ends_with("pkcs7-signature")
     }
 
+    pub(super) fn is_attachment(&self) -> bool {
+        (!self.names.is_empty() || !self.is_text()) && !self.is_decoration()
+    }
+
     /// Whether it has words that its declared type does not give: it is a document, an archive, or
     /// text under some other type.
     pub(super) fn needs_extracting(&self) -> bool {
@@ -128,17 +139,32 @@ impl<'a> Entity<'a> {
 
     /// Passes the body's text to `out` in pieces, and returns what was wrong with it.
     pub(super) fn text(&self, out: &mut dyn FnMut(&str)) -> Option<Unindexed> {
+        let read = |bytes: &[u8], encoding| read::text(bytes, encoding, self.is_html(), out);
+        let (text_fault, fault) = self.decoded(read);
+        fault.or(text_fault.unwrap_or(Some(Unindexed::Undecodable)))
+    }
+
+    /// The links in it, if it is HTML.
+    pub(super) fn links(&self) -> Vec<Link> {
+        let read = |bytes: &[u8], encoding| links::find(&mut Decoded::new(bytes, encoding));
+        if self.is_html() { self.decoded(read).0 } else { Vec::new() }
+    }
+
+    fn is_html(&self) -> bool {
+        self.media_type == "text/html"
+    }
+
+    /// Gives `read` the bytes of the body's text, and their encoding.
+    fn decoded<T>(&self, read: impl FnOnce(&[u8], Encoding) -> T) -> Lenient<T> {
         let (mut bytes, transfer_fault) = self.bytes();
         let says =
             |name, value| self.parameter(name).is_some_and(|v| v.eq_ignore_ascii_case(value));
         if says("format", "flowed") && says("delsp", "yes") {
             bytes = flowed::joined(&bytes, self.reading.rules).into();
         }
-        let is_html = self.media_type == "text/html";
-        let declared = || html::declared_encoding(&bytes).filter(|_| is_html).map(|e| e.0.name());
-        let label = self.parameter("charset").or_else(declared);
+        let declared = || html::declared_encoding(&bytes).filter(|_| self.is_html());
+        let label = self.parameter("charset").or_else(|| declared().map(|e| e.0.name()));
         let ((bytes, encoding), charset_fault) = decode::charset(&bytes, label, self.reading);
-        let text_fault = read::text(&bytes[..], encoding, is_html, out);
-        transfer_fault.or(charset_fault).or(text_fault.unwrap_or(Some(Unindexed::Undecodable)))
+        (read(&bytes, encoding), transfer_fault.or(charset_fault))
     }
 }

@@ -21,6 +21,7 @@ pub(crate) struct Headers<'a> {
 }
 
 /// A header with its continuation lines, or a stray line among the headers.
+#[derive(Clone, Copy)]
 pub(crate) struct Entry<'a> {
     /// Empty for a stray line.
     pub(crate) name: &'a str,
@@ -30,6 +31,13 @@ pub(crate) struct Entry<'a> {
 impl<'a> Headers<'a> {
     pub(crate) fn new(text: &'a [u8]) -> Self {
         Self { rest: text, ended: false }
+    }
+
+    /// All of the headers that have not been read, with the blank line after them.
+    pub(super) fn block(&self) -> &'a [u8] {
+        let mut headers = self.clone();
+        headers.by_ref().for_each(drop);
+        &self.rest[..self.rest.len() - headers.rest.len()]
     }
 
     /// What has not been read: after the last entry, the body.
@@ -81,6 +89,11 @@ impl Entry<'_> {
         (text, (self.value.len() > MAX_VALUE_LEN).then_some(Unindexed::MailTooLarge).or(fault))
     }
 
+    /// The value on one line, not decoded.
+    pub(super) fn raw_text(&self) -> String {
+        String::from_utf8_lossy(&self.unfolded(MAX_VALUE_LEN)).into_owned()
+    }
+
     /// The value as a date, in the sender's time zone, and that zone's offset if it is given.
     pub(super) fn date(&self) -> Option<(Date, Option<i32>)> {
         let value = String::from_utf8_lossy(&self.value[..self.value.len().min(256)]);
@@ -113,7 +126,7 @@ impl Entry<'_> {
         file_name::find(&self.unfolded(MAX_PARAMETERS_LEN), key, reading)
     }
 
-    fn unfolded(&self, max_len: usize) -> Vec<u8> {
+    pub(super) fn unfolded(&self, max_len: usize) -> Vec<u8> {
         let mut value = self.value[..self.value.len().min(max_len)].trim_ascii().to_vec();
         value.retain(|byte| !matches!(byte, b'\r' | b'\n'));
         value

@@ -85,8 +85,6 @@ impl Walk<'_> {
     /// Walks the parts of `entity`, and says whether it has any.
     fn multipart(&mut self, entity: &Entity<'_>, depth: usize) -> bool {
         let Some(boundary) = entity.parameter("boundary") else { return false };
-        let is_digest = entity.media_type == "multipart/digest";
-        let implied_type = if is_digest { "message/rfc822" } else { "text/plain" };
         let is_choice = entity.media_type == "multipart/alternative";
         let mut any = false;
         for part in split(entity.body, boundary) {
@@ -95,7 +93,7 @@ impl Walk<'_> {
                 (self.visit)(Event::Skipped(Unindexed::TooManyParts));
                 return true;
             }
-            let mut part = Entity::new(part, implied_type, self.reading);
+            let mut part = Entity::new(part, entity.type_of_parts(), self.reading);
             // A first part stands for its parent, so it repeats whatever the parent repeats.
             part.is_alternative = if any { is_choice } else { entity.is_alternative };
             part.is_inline |= entity.media_type == "multipart/related";
@@ -107,7 +105,10 @@ impl Walk<'_> {
 }
 
 /// The parts between the lines `--boundary`. The last one needs no closing line.
-fn split<'a>(body: &'a [u8], boundary: &str) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+pub(super) fn split<'a>(
+    body: &'a [u8],
+    boundary: &str,
+) -> impl Iterator<Item = &'a [u8]> + use<'a> {
     let delimiter = format!("--{}", boundary.trim_end());
     let finder = memmem::Finder::new(&delimiter).into_owned();
     let mut position = 0;

@@ -11,22 +11,30 @@
 //! assert_eq!(mail::part(&description, bytes, 1).unwrap(), b"open");
 //! ```
 
+mod arrival;
 mod decode;
 mod entity;
 mod file_name;
 mod flowed;
 pub(crate) mod header;
+mod ids;
+mod links;
 mod mime;
 mod passages;
+mod stored;
+mod tree;
 mod view;
 mod zone;
 
 use std::borrow::Cow;
 use std::io::{BufReader, Read};
 
+pub use self::arrival::time_in_name;
 use self::decode::Reading;
-use self::header::Headers;
+pub use self::links::Link;
 use self::mime::Event;
+pub use self::stored::{Stored, gmail_labels};
+pub use self::tree::{Header, Node, headers};
 pub(crate) use self::view::Outline;
 pub use self::view::{Mail, Part};
 use crate::encoding::Decoded;
@@ -41,13 +49,14 @@ pub const MAX_PARTS: usize = 10_000;
 pub const MAX_DEPTH: usize = 32;
 
 /// The headers that are shown, and where their words go.
-const SHOWN: [(&str, Option<Section>); 6] = [
+const SHOWN: [(&str, Option<Section>); 7] = [
     ("From", Some(Section::From)),
     ("To", Some(Section::To)),
-    ("Cc", Some(Section::To)),
+    ("Cc", Some(Section::Cc)),
     ("Bcc", Some(Section::To)),
     ("Date", None),
     ("Subject", Some(Section::Subject)),
+    ("Reply-To", None),
 ];
 
 /// The bytes of the [`Part`] with this number, as its sender attached them.
@@ -64,22 +73,6 @@ pub fn part(description: &Description, bytes: &[u8], number: usize) -> Option<Ve
         }
     });
     found
-}
-
-/// The labels that Gmail's export wrote into the mail that begins with `head`.
-pub fn gmail_labels(head: &[u8]) -> Vec<String> {
-    let Some(entry) = Headers::new(head).find(|entry| entry.is("x-gmail-labels")) else {
-        return Vec::new();
-    };
-    let mut quoted = false;
-    let (list, _) = entry.text(Reading::default());
-    // A comma within quotes belongs to its label.
-    let labels = list.split(|c| {
-        quoted ^= c == '"';
-        c == ',' && !quoted
-    });
-    let labels = labels.map(|label| label.trim().trim_matches('"').to_owned());
-    labels.filter(|label| !label.is_empty()).collect()
 }
 
 /// Whether any part of a mail has words that must be [extracted](crate::extract).

@@ -6,13 +6,15 @@ use super::decode::Reading;
 use super::entity::Entity;
 use super::header::{Entry, Headers};
 use super::mime::{self, Event};
-use super::{MAX_LEN, Outline, SHOWN, prepare};
+use super::{MAX_LEN, Outline, SHOWN, arrival, ids, prepare};
 use crate::extract::Content;
 use crate::read::{Reader, Section};
-use crate::{Facts, Unindexed};
+use crate::{Facts, MailFacts, Unindexed};
 
 /// How many headers are searched, those of attached mails included.
 const MAX_HEADERS: usize = 100_000;
+/// Longer headers are not kept in a text part as they stand.
+const MAX_KEPT_HEAD_LEN: usize = 256 << 10;
 
 impl Reader<'_> {
     /// Like [`mail`](Self::mail), for as much of a stream as is searched.
@@ -39,9 +41,16 @@ impl Reader<'_> {
             }
             Event::Part(entity) => {
                 self.within(entity.name(), |reader| reader.part(entity));
+                if let Some(mail) = self.facts.mail.as_mut().filter(|_| is_outermost) {
+                    mail.has_attachment |= entity.is_attachment();
+                }
                 // Parts are numbered as the outermost mail's own bytes have them.
                 if is_outermost && self.sink.wants_outline() {
                     self.sink.outline(Outline::of_part(entity));
+                    let links = entity.links();
+                    if !links.is_empty() {
+                        self.sink.outline(Outline::Links(links));
+                    }
                 }
             }
             Event::Skipped(reason) => self.facts.note([reason]),
@@ -56,12 +65,13 @@ impl Reader<'_> {
         count: &mut usize,
     ) {
         if is_outermost {
-            let entry = headers.clone().take(MAX_HEADERS).find(|entry| entry.is("date"));
-            if let Some((date, offset)) = entry.and_then(|entry| entry.date()) {
+            let entries: Vec<_> = headers.clone().take(MAX_HEADERS).collect();
+            if let Some((date, offset)) = arrival::date(self.description, &entries) {
                 self.facts.first = date;
                 self.facts.last = date;
                 self.facts.offset = offset;
             }
+            ids::read(&entries, self.facts.mail.insert(Box::default()));
         }
         for entry in headers.clone() {
             *count += 1;
@@ -72,6 +82,10 @@ impl Reader<'_> {
         }
         if self.sink.wants_outline() {
             self.sink.outline(Outline::of_headers(&headers, is_outermost, reading));
+            let head = headers.block();
+            if is_outermost && head.len() <= MAX_KEPT_HEAD_LEN {
+                self.sink.outline(Outline::Head(head.to_vec()));
+            }
         }
     }
 
@@ -88,6 +102,11 @@ impl Reader<'_> {
         self.sink.passage(section, &text);
         let facts = &mut self.facts;
         facts.note(fault);
+        if let Some(mail) =
+            facts.mail.as_mut().filter(|_| matches!(section, Section::To | Section::Cc))
+        {
+            return add_recipients(mail, entry, &text);
+        }
         text.truncate(text.ceil_char_boundary(Facts::HEADER_LEN));
         match section {
             Section::From if facts.from.is_none() => facts.from = Some(text),
@@ -120,6 +139,16 @@ impl Reader<'_> {
             self.facts.note([Unindexed::NotText]);
         }
     }
+}
+
+fn add_recipients(mail: &mut MailFacts, header: &Entry<'_>, text: &str) {
+    let list = match header {
+        _ if header.is("to") => &mut mail.to,
+        _ if header.is("cc") => &mut mail.cc,
+        _ => &mut mail.bcc,
+    };
+    list.extend([if list.is_empty() { "" } else { ", " }, text]);
+    list.truncate(list.floor_char_boundary(MailFacts::MAX_RECIPIENTS_LEN));
 }
 
 /// Up to [`MAX_LEN`] bytes, without reserving more.

@@ -5,10 +5,10 @@ use std::mem;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use super::SHOWN;
 use super::decode::Reading;
 use super::entity::Entity;
 use super::header::Headers;
+use super::{Link, SHOWN};
 use crate::read::{Reader, Section, Sink};
 use crate::{Description, text_part};
 
@@ -17,13 +17,17 @@ use crate::{Description, text_part};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Mail {
-    /// From, To, Cc, Bcc, Date and Subject, where present, in that order.
+    /// From, To, Cc, Bcc, Date, Subject and Reply-To, where present, in that order.
     pub headers: Vec<(&'static str, String)>,
     /// The text parts one after another, with the headers of attached mails and the name of each
     /// attachment. HTML that only repeats the plain text before it is left out.
     pub text: String,
     /// Every part, those of attached mails too.
     pub parts: Vec<Part>,
+    /// The links in its HTML.
+    pub links: Vec<Link>,
+    /// All of its own headers as they stand, unless they take more than 256 KiB.
+    pub head: Option<Vec<u8>>,
     /// Whether all this is its sender's extract, and was not decoded from the mail itself.
     pub is_extract: bool,
 }
@@ -51,6 +55,10 @@ pub(crate) enum Outline {
     Headers { is_outermost: bool, values: Vec<(u8, String)> },
     /// A part. Its text is that of the passages since the part before it.
     Part { media_type: String, name: Option<String>, len: u64, is_text: bool, is_alternative: bool },
+    /// The links in the part before.
+    Links(Vec<Link>),
+    /// The outermost mail's headers as they stand, by which a mail client lists it.
+    Head(Vec<u8>),
 }
 
 impl Outline {
@@ -174,6 +182,8 @@ impl Sink for View {
     fn outline(&mut self, item: Outline) {
         match item {
             Outline::Headers { is_outermost, values } => self.add_headers(is_outermost, values),
+            Outline::Links(links) => self.mail.links.extend(links),
+            Outline::Head(head) => self.mail.head = Some(head),
             Outline::Part { media_type, name, len, is_text, is_alternative } => {
                 let is_after_plain_text = self.mail.parts.last().is_some_and(|last| {
                     last.media_type == "text/plain"

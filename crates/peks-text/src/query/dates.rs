@@ -1,5 +1,9 @@
 //! Date ranges: how a query writes them, and the terms that cover them.
 
+use std::cmp::Ordering;
+
+use jiff::{Span, ZonedDateTime};
+
 use crate::date::Period;
 use crate::term::Field;
 use crate::{Date, Term};
@@ -7,21 +11,69 @@ use crate::{Date, Term};
 /// The most terms that one range may cost.
 const MAX_TERMS: usize = 10;
 
-const MALFORMED: &str = "write a date as 2001, 2001-05, 2001-05-14 or 2001-05-14T18:30, \
-                         without a time zone, and a range as FIRST..LAST";
+const MALFORMED: &str = "write a date as 2001, 2001-05, 2001-05-14, 2001-05-14T18:30 or today, \
+                         without a time zone, and a range as FIRST..LAST or 7d..";
 
-/// The first and last moment that `text` includes.
-pub(super) fn parse(text: &str) -> Result<(Date, Date), &'static str> {
+/// A range of dates, with both its ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DateRange {
+    /// As the reader's clocks show it. A date without an offset is compared with this.
+    pub local: (Date, Date),
+    /// The same instants in UTC, for a date with an offset.
+    pub utc: (Date, Date),
+}
+
+impl DateRange {
+    pub(super) fn parse(text: &str, now: &ZonedDateTime) -> Result<Self, &'static str> {
+        let is_range = text.contains("..");
+        let (first, last) = ends(text, &|end| match relative(end, now, is_range) {
+            Some(outcome) => outcome,
+            None => moment(end),
+        })?;
+        // Of a time that the clocks show twice, the range takes in both.
+        let (offset_before, _) = first.offsets_in(now.time_zone());
+        let (_, offset_after) = last.offsets_in(now.time_zone());
+        // An open end stays open.
+        let utc_first = if first == Date::MIN { first } else { first.shifted(-offset_before) };
+        let utc_last = if last == Date::MAX { last } else { last.shifted(-offset_after) };
+        Ok(Self { local: (first, last), utc: (utc_first, utc_last) })
+    }
+
+    /// Tells whether a date with this offset, or with none, lies before, within or after it.
+    pub(super) fn locator(&self, offset: Option<i32>) -> impl Fn(Date) -> Ordering {
+        let (first, last) = if offset.is_some() { self.utc } else { self.local };
+        move |date| {
+            let date = offset.map_or(date, |offset| date.shifted(-offset));
+            if date < first { Ordering::Less } else { date.cmp(&date.min(last)) }
+        }
+    }
+
+    /// All that a date within it may have been written as, in any zone.
+    pub(super) fn widened(&self) -> (Date, Date) {
+        let (first, last) = self.utc;
+        (first.shifted(-Date::MAX_OFFSET), last.shifted(Date::MAX_OFFSET))
+    }
+}
+
+/// The first and last moment that `text` includes, if it is written in years, months and days.
+pub(super) fn written(text: &str) -> Result<(Date, Date), &'static str> {
+    ends(text, &moment)
+}
+
+type Ends = Result<(Date, Date), &'static str>;
+
+fn ends(text: &str, moment: &dyn Fn(&str) -> Ends) -> Ends {
     let (from, to) = text.split_once("..").unwrap_or((text, text));
     if from.is_empty() && to.is_empty() {
         return Err(MALFORMED);
     }
     let first = if from.is_empty() { Date::MIN } else { moment(from)?.0 };
+    let is_time = to.contains(':') || to.len() <= 2 && to.bytes().all(|b| b.is_ascii_digit());
     let last = if to.is_empty() {
         Date::MAX
     } else if let Some((day, _)) = from.split_once(['T', 't', ' '])
         && !to.contains('-')
-        && (to.contains(':') || to.len() <= 2)
+        && is_time
     {
         // In `2026-03-03T12:00..18:00`, the end is a time on the same day.
         moment(&format!("{day}T{to}"))?.1
@@ -32,6 +84,30 @@ pub(super) fn parse(text: &str) -> Result<(Date, Date), &'static str> {
         return Err("this range ends before it begins");
     }
     Ok((first, last))
+}
+
+/// The ends of `today`, `yesterday`, `now`, or a span before now such as `7d`, if it is one of them.
+fn relative(text: &str, now: &ZonedDateTime, is_in_range: bool) -> Option<Ends> {
+    let before_now = |span: Span| {
+        let then = now.checked_sub(span).ok().and_then(|then| Date::from_civil(then.datetime()));
+        then.ok_or("there is no such date or time")
+    };
+    let day = |days| before_now(Span::new().days(days)).map(|date| Period::Day.around(date));
+    let text = text.to_ascii_lowercase();
+    let span = match &*text {
+        "today" => return Some(day(0)),
+        "yesterday" => return Some(day(1)),
+        "now" => Span::new(),
+        _ if text.ends_with(char::is_alphabetic) => text.parse::<Span>().ok()?.abs(),
+        _ => return None,
+    };
+    Some(if text.ends_with('m') {
+        Err("m is minutes to some programs and months to others; write min or mo")
+    } else if !is_in_range {
+        Err("this is only a moment; write 7d.. for all since then, or ..7d for all before")
+    } else {
+        before_now(span).map(|date| (date, date))
+    })
 }
 
 /// The first and last second of a date that is written down to any unit.

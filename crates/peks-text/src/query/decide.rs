@@ -1,10 +1,11 @@
 //! Answers a query from a record's header, where that is enough.
 
+use std::cmp::Ordering;
+
 use super::matcher::Matcher;
 use super::{Expr, Phrase, Query, Test};
 use crate::read::{self, Section, Sink};
 use crate::term::{Field, WHOLE_LEN};
-use crate::words::fold;
 use crate::{Date, Description, Facts, Format, Rules, Term, Unindexed};
 
 /// Whether a record is a hit, as far as its header tells.
@@ -49,7 +50,8 @@ impl Query {
         // What holds of a log as a whole may be false of any one line.
         let at_best = if description.has_lines() { Verdict::NeedsBody } else { Verdict::Yes };
         let unindexed = Verdict::of(!facts.unindexed.is_empty()).min(at_best);
-        let known = Known { description, dates: (facts.first, facts.last), unindexed };
+        let dates = (facts.first, facts.last);
+        let known = Known { description, facts, answers: &self.answers, dates, unindexed };
         let verdict = known.verdict(&self.root, &mut |index| {
             if matcher.seen.found[index] {
                 Verdict::Yes
@@ -78,6 +80,10 @@ fn in_body(
     if !body_has_field {
         return Verdict::No;
     }
+    if phrase.field == Field::Cc && description.rules == Rules::V1 {
+        // It has no terms for this field.
+        return Verdict::NeedsBody;
+    }
     if !phrase.whole_words().iter().all(|word| has(&Term::new(phrase.field, word))) {
         // A missing term proves nothing if indexing stopped at its limit.
         let has_all_terms = !facts.unindexed.contains(&Unindexed::TooManyWords);
@@ -93,6 +99,9 @@ fn in_body(
 /// All that a query asks about a record or a line, apart from its words.
 pub(super) struct Known<'a> {
     pub(super) description: &'a Description,
+    pub(super) facts: &'a Facts,
+    /// To the query's state tests.
+    pub(super) answers: &'a [bool],
     /// The date lies between these.
     pub(super) dates: (Date, Date),
     pub(super) unindexed: Verdict,
@@ -113,18 +122,22 @@ impl Known<'_> {
             },
             Expr::Test(Test::Noun(_)) if self.description.rules == Rules::V1 => Verdict::No,
             Expr::Test(Test::Phrase(index) | Test::Noun(index)) => phrase(*index),
+            Expr::Test(Test::State(index)) => Verdict::of(self.answers.get(*index) == Some(&true)),
             // Such a record has no terms for its date or source, and the plan must agree.
             Expr::Test(_) if self.description.keywords_only => Verdict::No,
             Expr::Test(Test::Unindexed) => self.unindexed,
-            Expr::Test(Test::Source { folded, is_prefix }) => {
-                let source = fold(&self.description.source);
-                Verdict::of(source == *folded || (*is_prefix && source.starts_with(folded)))
+            Expr::Test(Test::Mail) => Verdict::of(self.description.is_mail()),
+            Expr::Test(Test::Attachment) => Verdict::of(self.facts.has_attachment()),
+            Expr::Test(Test::MessageId(id)) => Verdict::of(self.facts.message_id() == Some(id)),
+            Expr::Test(Test::Source(name)) => Verdict::of(name.fits(&self.description.source)),
+            Expr::Test(Test::Dates(range)) => {
+                let locate = range.locator(self.facts.offset);
+                match (locate(self.dates.0), locate(self.dates.1)) {
+                    (Ordering::Greater, _) | (_, Ordering::Less) => Verdict::No,
+                    (Ordering::Equal, Ordering::Equal) => Verdict::Yes,
+                    _ => Verdict::NeedsBody,
+                }
             }
-            Expr::Test(Test::Dates(from, to)) => match self.dates {
-                (first, last) if last < *from || *to < first => Verdict::No,
-                (first, last) if *from <= first && last <= *to => Verdict::Yes,
-                _ => Verdict::NeedsBody,
-            },
         }
     }
 }

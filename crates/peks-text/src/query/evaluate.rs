@@ -1,15 +1,16 @@
 //! Answers a query for all documents at once, from the sets that an inverted index gives.
 
-use super::{Ending, Expr, Phrase, Query, Test};
-use crate::{Date, Field};
+use super::state::Name;
+use super::{DateRange, Ending, Expr, Phrase, Query, Test};
+use crate::Field;
 
 /// One thing that a query asks of a document or a line.
 #[derive(Clone, Copy, Debug)]
 pub enum Criterion<'q> {
     /// It has these words in a row, within one passage.
     Words(Words<'q>),
-    /// Its date lies between these two, both included.
-    Dates(Date, Date),
+    /// Its date lies in this range.
+    Dates(DateRange),
     /// Its [source](crate::Description::searched_source) is this text, or begins with it.
     Source {
         /// The text.
@@ -19,6 +20,14 @@ pub enum Criterion<'q> {
     },
     /// Something in it is not found by its words.
     Unindexed,
+    /// It is a mail.
+    Mail,
+    /// It is a mail with an attachment.
+    Attachment,
+    /// It is a mail with this Message-ID.
+    MessageId(&'q str),
+    /// The [state test](Query::state_tests) at this index holds for it.
+    State(usize),
     /// Its words follow the [first rules](crate::Rules::V1).
     FirstRules,
 }
@@ -115,8 +124,12 @@ impl Query {
             Test::Phrase(index) | Test::Noun(index) => {
                 Criterion::Words(Words(&self.phrases[index]))
             }
-            Test::Dates(first, last) => Criterion::Dates(first, last),
-            Test::Source { ref folded, is_prefix } => Criterion::Source { folded, is_prefix },
+            Test::Dates(range) => Criterion::Dates(range),
+            Test::Source(Name { ref folded, is_prefix }) => Criterion::Source { folded, is_prefix },
+            Test::Mail => Criterion::Mail,
+            Test::Attachment => Criterion::Attachment,
+            Test::MessageId(ref id) => Criterion::MessageId(id),
+            Test::State(index) => Criterion::State(index),
             Test::Unindexed => Criterion::Unindexed,
         }
     }

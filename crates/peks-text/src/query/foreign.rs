@@ -1,12 +1,11 @@
 //! The fields of Gmail, notmuch and mu, and what to write in their place.
 //!
-//! Searching `cc:ann` as the phrase "cc ann" would give a wrong answer that looks right, so each of
+//! Searching `bcc:ann` as the phrase "bcc ann" would give a wrong answer that looks right, so each of
 //! these is refused. Every function here returns the advice for that refusal.
 
 use super::dates;
 use super::token::QUOTES;
 use crate::date::Period;
-use crate::index::UNINDEXED;
 
 /// mu's one-letter fields, and the names that they stand for.
 const SHORTCUTS: [(&str, &str); 22] = [
@@ -49,7 +48,7 @@ pub(super) fn field(term: &str) -> Option<String> {
 }
 
 /// Whether the colon belongs to a URL, a path in code or on a Windows drive, or a MAC address.
-fn is_address(name: &str, value: &str) -> bool {
+pub(super) fn is_address(name: &str, value: &str) -> bool {
     // mu's `m:/inbox` and `l:/home/mail` are folders too, but not on a drive.
     let is_drive = name.len() == 1
         && (value.starts_with('\\') || value.starts_with('/') && !matches!(name, "m" | "l"));
@@ -61,8 +60,8 @@ fn is_address(name: &str, value: &str) -> bool {
 fn replacement(name: &str, value: &str) -> Option<String> {
     let bare = value.replace(QUOTES, "").to_lowercase();
     Some(match name {
-        "from" | "to" | "subject" => format!("write {name}:{value}"),
-        "cc" | "bcc" | "recip" | "deliveredto" => {
+        "from" | "to" | "cc" | "subject" | "thread" => format!("write {name}:{value}"),
+        "bcc" | "recip" | "deliveredto" => {
             format!("write to:{value}, which searches To, Cc and Bcc")
         }
         "contact" => format!("write (from:{value} OR to:{value})"),
@@ -70,25 +69,25 @@ fn replacement(name: &str, value: &str) -> Option<String> {
         "filename" | "attachment" | "file" => format!("write name:{value}"),
 
         "in" if bare == "anywhere" => "leave it out, since every folder is searched".into(),
-        "has" | "flag" | "flags" | "tag" if bare.starts_with("attach") => BY_NAME.into(),
-        "in" | "tag" | "tags" | "labels" | "category" => format!("write label:{value}"),
-        "folder" | "maildir" | "path" => {
-            format!("write label:{} for a maildir, or name: for a file", last_folder(value))
-        }
-        "flag" | "flags" => gmail_state(&bare),
+        "flag" | "flags" if bare.starts_with("attach") => "write has:attachment".into(),
+        "flag" | "flags" => format!("write is:{value}"),
+        "tag" | "tags" | "labels" => format!("write tag:{value}"),
+        "category" => format!("write label:{value}"),
+        "in" | "maildir" => format!("write folder:{value}"),
+        "path" => format!("write folder:{value} for a maildir, or name: for a file"),
 
         "date" => date(&bare).unwrap_or(format!("write date:{value}")),
         "before" | "older" => before(&bare).unwrap_or("write date:..YYYY-MM-DD".into()),
         "after" | "newer" => after(&bare).unwrap_or("write date:YYYY-MM-DD..".into()),
-        "older_than" => "write date:..YYYY-MM-DD, with the last day that you want".into(),
-        "newer_than" => "write date:YYYY-MM-DD.., with the first day that you want".into(),
+        // Gmail's `m` is for months.
+        "older_than" => format!("write date:..{}", bare.replace('m', "mo")),
+        "newer_than" => format!("write date:{}..", bare.replace('m', "mo")),
         "changed" | "lastmod" => "date: goes by the date of a mail, and --since by arrival".into(),
 
-        "has" | "mimetype" | "mime" | "mime-type" => BY_NAME.into(),
+        "mimetype" | "mime" | "mime-type" => BY_NAME.into(),
         "list" => format!("List-Id is not searched, but to:{value} finds mail to that address"),
-        "id" | "mid" | "msgid" | "message-id" | "rfc822msgid" | "thread" | "ref" | "references" => {
-            "message ids and threads cannot be searched, but subject: can".into()
-        }
+        "id" | "msgid" | "message-id" | "rfc822msgid" => format!("write mid:{value}"),
+        "ref" | "references" => "thread:ID finds the whole thread of the mail with that id".into(),
         "size" | "larger" | "smaller" | "larger_than" | "smaller_than" => {
             "sizes cannot be searched, but `peks ls` lists them".into()
         }
@@ -99,49 +98,30 @@ fn replacement(name: &str, value: &str) -> Option<String> {
     })
 }
 
-/// For a value of `is:` that only other programs know, such as `unread`.
-pub(super) fn state(value: &str) -> Option<String> {
-    let bare = value.replace(QUOTES, "").to_lowercase();
-    let is_foreign = bare.starts_with(char::is_alphabetic) && bare != UNINDEXED;
-    is_foreign.then(|| format!("only is:unindexed is known; {}", gmail_state(&bare)))
-}
-
-/// Gmail exports the states of a mail as labels. A maildir's flags are not stored.
-fn gmail_state(state: &str) -> String {
-    let term = match state {
-        "read" | "seen" => "-label:unread".into(),
-        "flagged" => "label:starred".into(),
-        _ => format!("label:{state}"),
-    };
-    format!("for mail exported from Gmail, write {term}")
-}
-
-/// A maildir's label leaves out the folders above it.
-fn last_folder(path: &str) -> String {
-    let path = path.replace(QUOTES, "");
-    let folder = path.rsplit('/').find(|part| part.contains(char::is_alphanumeric));
-    match folder.unwrap_or_default() {
-        spaced if spaced.contains(' ') => format!("\"{spaced}\""),
-        folder => folder.into(),
-    }
+/// For a value of `is:` that only other programs know, such as Gmail's `important`.
+pub(super) fn state(value: &str) -> String {
+    format!(
+        "is: takes unread, read, flagged, answered, forwarded, draft, mail and unindexed; \
+         for a folder or a tag, write label:{value}"
+    )
 }
 
 /// For a value of `date:` in Gmail's or mu's spelling: `2024/03/01` or `20240301`.
 pub(super) fn date(value: &str) -> Option<String> {
     let ends: Vec<_> = value.split("..").map(with_hyphens).collect();
     let range = ends.join("..");
-    dates::parse(&range).ok().map(|_| format!("write date:{range}"))
+    dates::written(&range).ok().map(|_| format!("write date:{range}"))
 }
 
 /// Gmail's `before:` leaves out the day that it names.
 fn before(value: &str) -> Option<String> {
-    let (first, _) = dates::parse(&with_hyphens(value)).ok()?;
+    let (first, _) = dates::written(&with_hyphens(value)).ok()?;
     Some(format!("write date:..{}", Period::Day.name(first.end_of_previous_day()?)))
 }
 
 /// Gmail's `after:` includes the day that it names.
 fn after(value: &str) -> Option<String> {
-    let (first, _) = dates::parse(&with_hyphens(value)).ok()?;
+    let (first, _) = dates::written(&with_hyphens(value)).ok()?;
     Some(format!("write date:{}..", Period::Day.name(first)))
 }
 

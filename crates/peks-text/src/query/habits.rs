@@ -27,7 +27,7 @@ pub(super) fn group(value: &str, following: &str) -> Option<String> {
 
 /// For the value of a term.
 pub(super) fn value(field: Field, value: &str) -> Option<String> {
-    if matches!(field, Field::Date | Field::Is) {
+    if !Field::OF_WORDS.contains(&field) && field != Field::Source {
         return None;
     }
     symbol(value)

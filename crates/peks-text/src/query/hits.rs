@@ -19,7 +19,7 @@ use crate::{Date, Description, Facts, Rules, Unindexed, log, text_part};
 pub struct Hit {
     /// For a log, how many lines end before this one in the body.
     pub line: Option<u64>,
-    /// The date of the line or the document.
+    /// The date of the line or the document, as it was written.
     pub date: Date,
     /// The whole line without its end. For a document, a snippet on one line: around
     /// the first match, preferably in the body, or else the start of the body. It may
@@ -117,7 +117,7 @@ impl Query {
         reader: SnippetReader<'_>,
     ) -> Option<Hit> {
         let date = facts.first;
-        if !self.holds(description, date, !facts.unindexed.is_empty(), &reader.matcher) {
+        if !self.holds(description, facts, date, !facts.unindexed.is_empty(), &reader.matcher) {
             return None;
         }
         let highlights = self.highlights(&reader.snippet);
@@ -142,7 +142,8 @@ impl Query {
             matcher.seen.found.copy_from_slice(&found_in_description);
             matcher.seen.spans.clear();
             matcher.passage(Section::Body, &line.meant.text);
-            if self.holds(description, line.date, overflowed || line.fault.is_some(), &matcher) {
+            let is_unindexed = overflowed || line.fault.is_some();
+            if self.holds(description, facts, line.date, is_unindexed, &matcher) {
                 let text = line.text.to_owned();
                 // A line is shown as it was written, escapes and all.
                 let origin = |at| line.meant.origin(at);
@@ -164,11 +165,14 @@ impl Query {
     fn holds(
         &self,
         description: &Description,
+        facts: &Facts,
         date: Date,
         unindexed: bool,
         matcher: &Matcher,
     ) -> bool {
-        let known = Known { description, dates: (date, date), unindexed: Verdict::of(unindexed) };
+        let unindexed = Verdict::of(unindexed);
+        let answers = &self.answers;
+        let known = Known { description, facts, answers, dates: (date, date), unindexed };
         known.verdict(&self.root, &mut |index| Verdict::of(matcher.seen.found[index]))
             == Verdict::Yes
     }

@@ -13,17 +13,22 @@ mod parse;
 mod plan;
 mod similar;
 mod snippet;
+mod state;
 mod token;
 mod value;
 
 use std::str::FromStr;
 
+use jiff::ZonedDateTime;
+
+pub use self::dates::DateRange;
 pub use self::decide::Verdict;
 pub use self::error::ParseError;
 pub use self::evaluate::{Criterion, Sets, Words};
 pub use self::hits::Hit;
 pub use self::plan::{Inexact, Node, Plan};
-use crate::Date;
+use self::state::Name;
+pub use self::state::StateTest;
 use crate::term::Field;
 use crate::words::korean::nouns_in;
 
@@ -33,6 +38,9 @@ use crate::words::korean::nouns_in;
 pub struct Query {
     root: Expr,
     phrases: Vec<Phrase>,
+    /// What it asks that no record can tell, and for one record [the answers](Self::given).
+    state_tests: Vec<StateTest>,
+    answers: Vec<bool>,
     notes: Vec<String>,
 }
 
@@ -45,18 +53,39 @@ impl Query {
     /// How deep parentheses and negations may nest.
     pub const MAX_DEPTH: usize = 32;
 
-    /// Parses `text`.
+    /// Parses `text`. Its dates are in this machine's time zone, and count back from now.
     ///
     /// # Errors
     ///
     /// The error says what is wrong, and where.
     pub fn parse(text: &str) -> Result<Self, ParseError> {
-        parse::parse(text)
+        parse::parse(text, &ZonedDateTime::now)
+    }
+
+    /// Like [`parse`](Self::parse), for a reader at some moment in some zone.
+    pub fn parse_at(text: &str, now: &ZonedDateTime) -> Result<Self, ParseError> {
+        parse::parse(text, &|| now.clone())
     }
 
     /// The query that every document and line satisfies.
     pub fn everything() -> Self {
-        Self { root: Expr::All(Vec::new()), phrases: Vec::new(), notes: Vec::new() }
+        Self {
+            root: Expr::All(Vec::new()),
+            phrases: Vec::new(),
+            state_tests: Vec::new(),
+            answers: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    /// The query for some text in a field of words. Nothing in the text is an operator, and its last
+    /// word may go on. There is none for a text without words, or over the limit.
+    pub fn for_text(field: Field, text: &str) -> Option<Self> {
+        let mut query = Self::everything();
+        let text = Some(text).filter(|text| text.len() <= Self::MAX_LEN)?;
+        query.root =
+            value::any_reading(field, text, Ending::Prefix, true, &mut query.phrases).ok()?;
+        Some(query)
     }
 
     /// Whole sentences to show to whoever wrote the query, on each part that may not mean what
@@ -89,13 +118,14 @@ enum Test {
     /// The same, for a phrase that [ends in a noun](Ending::Noun). It is false of every record by
     /// the first rules, which has no term for the noun.
     Noun(usize),
-    /// Both ends are included.
-    Dates(Date, Date),
-    Source {
-        folded: String,
-        is_prefix: bool,
-    },
+    Dates(DateRange),
+    Source(Name),
     Unindexed,
+    Mail,
+    Attachment,
+    MessageId(String),
+    /// An index into [`Query::state_tests`].
+    State(usize),
 }
 
 /// One or more words in a row.

@@ -38,8 +38,8 @@ pub(super) fn misspelt_field(term: &str) -> Option<String> {
     }
     let name = written.to_ascii_lowercase();
     let guessed = GUESSES.iter().find(|(guess, _)| *guess == name).map(|(_, field)| *field);
-    // Too many words are one letter away from `to` and `is`.
-    let is_close = |field: &&str| field.len() > 2 && strsim::osa_distance(field, &name) == 1;
+    // Too many words are one letter away from `to`, `mid` and the like.
+    let is_close = |field: &&str| field.len() > 3 && strsim::osa_distance(field, &name) == 1;
     let field = guessed.or(Field::NAMED.iter().map(|(field, _)| *field).find(is_close))?;
     Some(format!(
         "`{written}:` is not a field, so {} is searched as a phrase; you may mean {field}:{value}.",
@@ -49,10 +49,10 @@ pub(super) fn misspelt_field(term: &str) -> Option<String> {
 
 /// For a value whose punctuation is ignored, or that Gmail reads in a special way.
 pub(super) fn value(field: Field, value: &str) -> Option<String> {
-    if field == Field::Source {
+    if !Field::OF_WORDS.contains(&field) {
         return None;
     }
-    if matches!(field, Field::From | Field::To) && value.eq_ignore_ascii_case("me") {
+    if matches!(field, Field::From | Field::To | Field::Cc) && value.eq_ignore_ascii_case("me") {
         return Some("`me` is searched as a word; to find yourself, give your address.".into());
     }
     if let Some(number) = value.strip_prefix(MINUSES).filter(|rest| is_number(rest)) {

@@ -11,21 +11,24 @@
 
 use std::ops::Range;
 
+use jiff::ZonedDateTime;
+
 use super::token::{quoted, split_field, strip_exclusion, tokens};
-use super::{Expr, ParseError, Phrase, Query, foreign, habits, notes, value};
+use super::{Expr, ParseError, Query, foreign, habits, notes, value};
 use crate::term::Field;
 
-pub(super) fn parse(text: &str) -> Result<Query, ParseError> {
+/// The clock is read only for a date.
+pub(super) fn parse(text: &str, now: &dyn Fn() -> ZonedDateTime) -> Result<Query, ParseError> {
     if text.len() > Query::MAX_LEN {
         let span = text.floor_char_boundary(Query::MAX_LEN)..text.len();
         let message = format!("the query is longer than {} bytes", Query::MAX_LEN);
         return Err(ParseError::new(text, span, message));
     }
     let tokens = tokens(text)?;
-    let mut parser = Parser { text, tokens, next: 0, phrases: Vec::new(), notes: Vec::new() };
+    let mut parser = Parser { text, tokens, next: 0, now, query: Query::everything() };
     let root = parser.any(Scope { field: Field::Text, depth: 0, is_positive: true })?;
     match parser.take() {
-        None => Ok(Query { root, phrases: parser.phrases, notes: parser.notes }),
+        None => Ok(Query { root, ..parser.query }),
         Some(span) => Err(parser.error(span, "this parenthesis closes nothing")),
     }
 }
@@ -34,8 +37,9 @@ struct Parser<'a> {
     text: &'a str,
     tokens: Vec<Range<usize>>,
     next: usize,
-    phrases: Vec<Phrase>,
-    notes: Vec<String>,
+    now: &'a dyn Fn() -> ZonedDateTime,
+    /// All of it but the root.
+    query: Query,
 }
 
 /// What a term inherits from the parentheses and negations around it.
@@ -118,14 +122,11 @@ impl<'a> Parser<'a> {
             self.note(notes::misspelt_field(term));
             return self.value(scope, term);
         };
-        if field == Field::Is
-            && let Some(advice) = foreign::state(value)
-        {
-            return Err(self.refusal(term, &advice));
-        }
         let scope = Scope { field, ..scope };
         // Whoever writes `date:-2024-03` may mean "until then", so that stays a malformed date.
-        match strip_exclusion(value).filter(|rest| field != Field::Date && self.is_operand(rest)) {
+        // And a Message-ID may begin with anything.
+        let may_exclude = !matches!(field, Field::Date | Field::MessageId);
+        match strip_exclusion(value).filter(|rest| may_exclude && self.is_operand(rest)) {
             Some(rest) => self.negated(scope, |parser, scope| parser.value(scope, rest)),
             None => self.value(scope, value),
         }
@@ -150,8 +151,14 @@ impl<'a> Parser<'a> {
             return Err(self.refusal(value, &advice));
         }
         self.note(notes::value(scope.field, value));
-        let expr = value::parse(scope.field, value, scope.is_positive, &mut self.phrases);
-        expr.map_err(|message| self.error(span, message))
+        let expr = value::parse(scope.field, value, scope.is_positive, self.now, &mut self.query);
+        expr.map_err(|message| match scope.field {
+            // A log may well have `thread:main` or `is:down`.
+            Field::Is | Field::Has | Field::Thread => {
+                self.refusal(self.text[span].trim_start_matches(['+', '-']), &message)
+            }
+            _ => self.error(span, message),
+        })
     }
 
     fn negated(
@@ -169,8 +176,8 @@ impl<'a> Parser<'a> {
     }
 
     fn note(&mut self, note: Option<String>) {
-        let unsaid = note.filter(|note| !self.notes.contains(note));
-        self.notes.extend(unsaid);
+        let unsaid = note.filter(|note| !self.query.notes.contains(note));
+        self.query.notes.extend(unsaid);
     }
 
     /// Refuses the syntax of another program in `tail`, which ends the current token. It may as

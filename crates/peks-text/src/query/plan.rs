@@ -5,10 +5,11 @@
 
 use std::cmp::Reverse;
 
-use super::{Ending, Expr, Phrase, Query, Test, dates};
-use crate::Term;
-use crate::index::UNINDEXED;
+use super::state::{Asked, Name};
+use super::{Ending, Expr, Phrase, Query, StateTest, Test, dates};
+use crate::index::{ATTACHMENT, MAIL, UNINDEXED};
 use crate::term::{Field, WHOLE_LEN};
+use crate::{Rules, Term};
 
 /// How many of a phrase's words are tested for. The longest are likely the rarest.
 const PHRASE_TERMS: usize = 4;
@@ -25,6 +26,8 @@ pub struct Plan {
     /// Why a record may satisfy the plan and yet not the query. Even without a reason,
     /// the terms of a log's chunk may stand on different lines.
     pub inexact: Option<Inexact>,
+    /// A record by earlier rules than these lacks some of the terms, and must go untested.
+    pub first_rules: Rules,
 }
 
 /// A condition in a [`Plan`].
@@ -63,6 +66,9 @@ pub enum Inexact {
     /// It has a word of which a term holds only the beginning.
     #[error("a server sees only the first {WHOLE_LEN} bytes of a word")]
     LongWord,
+    /// It asks for something that can change after sealing.
+    #[error("a server cannot test folders, flags, tags or threads")]
+    State,
     /// It has more terms than a plan holds.
     #[error("a server tests at most {} words at once", Plan::MAX_TERMS)]
     TooManyTerms,
@@ -76,7 +82,23 @@ impl Query {
     /// If the query cannot be narrowed at all, the reason. Only a scan of every record
     /// answers it.
     pub fn plan(&self) -> Result<Plan, Inexact> {
-        let mut planner = Planner { query: self, terms: Vec::new(), inexact: None };
+        self.plan_for(Purpose::Search)
+    }
+
+    /// The plan for one who holds no key, and so knows a record only as it was sealed: by the
+    /// folders that it came in, and by its date as that was written.
+    pub fn plan_as_sealed(&self) -> Result<Plan, Inexact> {
+        self.plan_for(Purpose::AsSealed)
+    }
+
+    /// Whether it would have a plan if folders, flags, tags and threads had terms. Headers and notes
+    /// then narrow it, so that few bodies are read although every record is a candidate.
+    pub fn is_narrowed_by_state(&self) -> bool {
+        self.plan_for(Purpose::Narrowing).is_ok()
+    }
+
+    fn plan_for(&self, purpose: Purpose) -> Result<Plan, Inexact> {
+        let mut planner = Planner { query: self, purpose, terms: Vec::new(), inexact: None };
         let mut root = planner.expr(&self.root, true)?;
         if root.leaves() > Plan::MAX_TERMS {
             root = root.within(Plan::MAX_TERMS).ok_or(Inexact::TooManyTerms)?;
@@ -85,7 +107,8 @@ impl Query {
         // Keep only the terms that are still in the condition, since each costs a trapdoor.
         let mut terms = Vec::new();
         root.renumber(&mut |old| position_or_push(&mut terms, planner.terms[old].clone()));
-        Ok(Plan { terms, root, inexact: planner.inexact })
+        let first_rules = terms.iter().map(Term::first_rules).max().unwrap_or_default();
+        Ok(Plan { terms, root, inexact: planner.inexact, first_rules })
     }
 }
 
@@ -184,8 +207,16 @@ impl Node {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Search,
+    AsSealed,
+    Narrowing,
+}
+
 struct Planner<'a> {
     query: &'a Query,
+    purpose: Purpose,
     terms: Vec<Term>,
     inexact: Option<Inexact>,
 }
@@ -198,12 +229,21 @@ impl Planner<'_> {
             Expr::Test(test) if is_positive => self.test(test),
             Expr::Test(_) => Err(Inexact::Negation),
             Expr::Not(inner) => self.expr(inner, !is_positive),
+            // A label is either sealed or a matter of state.
+            Expr::Any(parts) if self.purpose == Purpose::AsSealed && self.is_label(parts) => {
+                self.expr(&parts[0], is_positive)
+            }
             Expr::All(parts) if is_positive => self.all(parts, is_positive),
             Expr::Any(parts) if is_positive => self.any(parts, is_positive),
             // By De Morgan's laws, a negation swaps AND and OR.
             Expr::All(parts) => self.any(parts, is_positive),
             Expr::Any(parts) => self.all(parts, is_positive),
         }
+    }
+
+    fn is_label(&self, parts: &[Expr]) -> bool {
+        let [_, Expr::Test(Test::State(index))] = parts else { return false };
+        matches!(self.query.state_tests[*index], StateTest(Asked::Label(_)))
     }
 
     /// An AND narrows as long as one of its parts does.
@@ -232,11 +272,19 @@ impl Planner<'_> {
     fn test(&mut self, test: &Test) -> Result<Node, Inexact> {
         match test {
             Test::Phrase(index) | Test::Noun(index) => self.phrase(&self.query.phrases[*index]),
-            Test::Source { is_prefix: true, .. } => Err(Inexact::Prefix),
-            Test::Source { folded, .. } => Ok(self.word(Field::Source, folded)),
+            Test::Source(Name { is_prefix: true, .. }) => Err(Inexact::Prefix),
+            Test::Source(Name { folded, .. }) => Ok(self.word(Field::Source, folded)),
             Test::Unindexed => Ok(self.word(Field::Is, UNINDEXED)),
-            Test::Dates(first, last) => {
-                let (terms, is_exact) = dates::cover(*first, *last);
+            Test::Mail => Ok(self.word(Field::Is, MAIL)),
+            Test::Attachment => Ok(self.word(Field::Has, ATTACHMENT)),
+            Test::MessageId(id) => Ok(self.word(Field::MessageId, id)),
+            Test::State(_) if self.purpose == Purpose::Narrowing => Ok(self.word(Field::Tag, "")),
+            Test::State(_) => Err(Inexact::State),
+            Test::Dates(range) => {
+                // A record's terms are of its date as it was written, in its writer's zone.
+                let is_as_sealed = self.purpose == Purpose::AsSealed;
+                let (first, last) = if is_as_sealed { range.local } else { range.widened() };
+                let (terms, is_exact) = dates::cover(first, last);
                 if !is_exact {
                     self.note(Inexact::DateRange);
                 }

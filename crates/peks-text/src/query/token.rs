@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::ParseError;
+use super::{ParseError, foreign};
 use crate::term::Field;
 use crate::words::fold;
 
@@ -43,7 +43,12 @@ pub(super) fn tokens(text: &str) -> Result<Vec<Range<usize>>, ParseError> {
 pub(super) fn split_field(term: &str) -> Option<(Field, &str)> {
     let (name, value) = term.split_once(':')?;
     let (_, field) = Field::NAMED.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))?;
-    Some((*field, value))
+    // `thread::spawn` and `cc:1f:00:aa:bb:02` are text.
+    let may_be_text = matches!(
+        field,
+        Field::Cc | Field::Has | Field::MessageId | Field::Folder | Field::Tag | Field::Thread
+    );
+    (!(may_be_text && foreign::is_address(name, value))).then_some((*field, value))
 }
 
 /// What follows a minus that excludes it. The minus of `-5`, `--verbose` or `->next` does not.

@@ -1,48 +1,102 @@
 //! What the value of a term tests for.
 
+use jiff::ZonedDateTime;
+
+use super::state::{Asked, Name};
 use super::token::QUOTES;
-use super::{Ending, Expr, Phrase, Query, Test, dates, foreign, similar};
-use crate::Rules;
+use super::{DateRange, Ending, Expr, Phrase, Query, StateTest, Test, foreign, similar};
 use crate::escapes::Unescaped;
-use crate::index::UNINDEXED;
+use crate::index::{ATTACHMENT, MAIL, UNINDEXED};
 use crate::term::Field;
 use crate::words::korean::is_hangul;
 use crate::words::{Splitter, fold};
+use crate::{Flag, Rules, folder};
 
-/// Reads a value of `field`. The phrases that it stands for are added to `phrases`.
+/// Reads a value of `field`. The phrases and state tests that it stands for are added to `query`.
 pub(super) fn parse(
     field: Field,
     value: &str,
     is_positive: bool,
-    phrases: &mut Vec<Phrase>,
+    now: &dyn Fn() -> ZonedDateTime,
+    query: &mut Query,
 ) -> Result<Expr, String> {
+    if Field::OF_WORDS.contains(&field) {
+        return words(field, value, is_positive, query);
+    }
     let bare = value.replace(QUOTES, "");
-    let is_prefix = bare.ends_with('*');
-    let stem = bare.strip_suffix('*').unwrap_or(&bare);
-    // A quote inside a term separates words, as it does in a text.
-    let spaced = value.replace(QUOTES, " ");
-    let mut words = |text, ending| any_reading(field, text, ending, is_positive, phrases);
-    let test = match field {
-        Field::Date => match dates::parse(&bare) {
-            Ok((first, last)) => Test::Dates(first, last),
+    if bare.trim().is_empty() {
+        return Err("the value is empty".into());
+    }
+    Ok(Expr::Test(match (field, &*bare.to_lowercase()) {
+        (Field::Date, _) => match DateRange::parse(&bare, &now()) {
+            Ok(range) => Test::Dates(range),
             Err(fault) => return Err(foreign::date(&bare).unwrap_or(fault.into())),
         },
-        Field::Is if bare.eq_ignore_ascii_case(UNINDEXED) => Test::Unindexed,
-        Field::Is => {
-            return Err("only is:unindexed is known; to search for this text, quote it".into());
+        (Field::Source, _) => Test::Source(name(&bare)),
+        (Field::MessageId, _) => {
+            Test::MessageId(bare.trim_start_matches('<').trim_end_matches('>').to_owned())
         }
-        Field::Source if bare.trim().is_empty() => return Err("the source is empty".into()),
-        Field::Source => Test::Source { folded: fold(stem), is_prefix },
+        (Field::Is, UNINDEXED) => Test::Unindexed,
+        (Field::Is, MAIL) => Test::Mail,
+        // notmuch has a tag for it.
+        (Field::Has | Field::Tag, ATTACHMENT | "attachments") => Test::Attachment,
+        (Field::Has, _) => return Err("only has:attachment is known".into()),
+        _ => ask(query, state(field, &bare)?),
+    }))
+}
+
+fn state(field: Field, value: &str) -> Result<Asked, String> {
+    Ok(match (field, Flag::from_name(value)) {
+        (Field::Folder, _) => {
+            // notmuch has the maildir's own name, such as `.Clients.Mill`.
+            let is_dotted = value.starts_with('.');
+            let names =
+                if is_dotted { folder::names_of_maildir(value) } else { vec![value.into()] };
+            Asked::Folder(name(&folder::path(names)))
+        }
+        (Field::Thread, _) if value.len() <= 32 && value.chars().all(|c| c.is_ascii_hexdigit()) => {
+            Asked::Thread(value.to_ascii_lowercase())
+        }
+        (Field::Thread, _) => return Err("give the id of any mail in the thread".into()),
+        (Field::Tag, Some((Flag::Tag(_), _)) | None) => Asked::Tag(name(value)),
+        (_, Some((Flag::Tag(_), _)) | None) => return Err(foreign::state(value)),
+        (_, Some((flag, true))) => Asked::Flag(flag),
+        (_, Some((_, false))) => Asked::Unread,
+    })
+}
+
+fn name(value: &str) -> Name {
+    let stem = value.strip_suffix('*');
+    Name { folded: fold(stem.unwrap_or(value)), is_prefix: stem.is_some() }
+}
+
+fn ask(query: &mut Query, asked: Asked) -> Test {
+    query.state_tests.push(StateTest(asked));
+    Test::State(query.state_tests.len() - 1)
+}
+
+fn words(field: Field, value: &str, is_positive: bool, query: &mut Query) -> Result<Expr, String> {
+    // A quote inside a term separates words, as it does in a text.
+    let spaced = value.replace(QUOTES, " ");
+    let (text, ending) = if value.ends_with('~') {
         // Within quotes, a tilde is punctuation.
-        _ if value.ends_with('~') => return words(value, Ending::Similar),
-        _ if is_prefix => return words(spaced.trim_end_matches([' ', '*']), Ending::Prefix),
-        _ => return words(&spaced, Ending::Exact),
+        (value, Ending::Similar)
+    } else if value.trim_end_matches(QUOTES).ends_with('*') {
+        (spaced.trim_end_matches([' ', '*']), Ending::Prefix)
+    } else {
+        (&*spaced, Ending::Exact)
     };
-    Ok(Expr::Test(test))
+    let first = query.phrases.len();
+    let sealed = any_reading(field, text, ending, is_positive, &mut query.phrases)?;
+    if field != Field::Label {
+        return Ok(sealed);
+    }
+    let asked = Asked::Label(query.phrases[first..].to_vec());
+    Ok(Expr::Any(vec![sealed, Expr::Test(ask(query, asked))]))
 }
 
 /// Tests for the words of `text` however a record may hold them. Mostly there is one way.
-fn any_reading(
+pub(super) fn any_reading(
     field: Field,
     text: &str,
     ending: Ending,

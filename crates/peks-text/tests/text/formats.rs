@@ -119,6 +119,7 @@ fn headers_survive_storage_and_reject_nonsense() {
     let mut stored = (record.description, record.index.facts);
     // Record format 1 knows no others.
     stored.0.rules = peks_text::Rules::V1;
+    stored.1.mail = None;
     let bytes = borsh::to_vec(&stored).unwrap();
     assert_eq!(borsh::from_slice::<(Description, Facts)>(&bytes).unwrap(), stored);
     assert_eq!(borsh::to_vec(&today()).unwrap(), [0xEA, 7, 3, 10, 9, 0, 0]);

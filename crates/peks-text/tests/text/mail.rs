@@ -54,7 +54,7 @@ fn fields_hold_their_headers() {
             &["from:sales", "to:office", "subject:walnut", "unseen", "preamble", "secret"],
         );
         record.check(
-            &["plain rich hazel", "name:list.pdf", "price", "depot earlier", "date:2026-03-03"],
+            &["plain rich hazel", "name:list.pdf", "price", "depot earlier", "date:2026-03-04"],
             &["from:depot", "subject:earlier", "\"walnut rich\"", "\"order plain\""],
         );
         let facts = &record.index.facts;

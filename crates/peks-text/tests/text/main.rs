@@ -23,6 +23,14 @@ fn today() -> Date {
     Date::new(2026, 3, 10, 9, 0, 0).unwrap()
 }
 
+/// The query of a reader in Berlin, at noon of [`today`].
+#[track_caller]
+fn parse(query: &str) -> Query {
+    let zone = jiff::tz::TimeZone::fixed(jiff::tz::offset(1));
+    let now = jiff::civil::datetime(2026, 3, 10, 12, 0, 0, 0).to_zoned_datetime(zone).unwrap();
+    Query::parse_at(query, &now).unwrap()
+}
+
 /// A document with its index.
 struct Record {
     description: Description,
@@ -69,13 +77,13 @@ impl Record {
 
     fn verdict(&self, query: &str) -> Verdict {
         let has = |term: &Term| self.index.terms.contains(term);
-        Query::parse(query).unwrap().decide(&self.description, &self.index.facts, has)
+        parse(query).decide(&self.description, &self.index.facts, has)
     }
 
     /// The hits in the body, having checked that plan, header and text part agree with them.
     #[track_caller]
     fn hits(&self, text: &str) -> Vec<Hit> {
-        let query = Query::parse(text).unwrap();
+        let query = parse(text);
         let hits = query.hits(&self.description, &self.index.facts, &self.bytes[..]).unwrap();
         if let Some(part) = &self.text_part {
             let in_text = query.hits_in_text(&self.description, &self.index.facts, &part[..]);

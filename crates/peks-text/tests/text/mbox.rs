@@ -69,7 +69,7 @@ fn gmail_gives_labels_and_the_envelope_a_date() {
         X-Gmail-Labels: Inbox,\"Tax, old\",\r\n =?UTF-8?Q?B=C3=BCro/Post?=\r\n\r\n";
     let mut mbox = Mbox::new(file.as_bytes());
     let message = mbox.next_message().unwrap().unwrap();
-    assert_eq!(message.labels(), ["Inbox", "Tax, old", "Büro/Post"]);
+    assert_eq!(message.stored().folder_labels, ["Inbox", "Tax, old", "Büro/Post"]);
     assert_eq!(message.date().unwrap().to_string(), "2020-03-03T12:00:00");
 }
 

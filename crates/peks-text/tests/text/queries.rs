@@ -1,9 +1,9 @@
 use peks_text::{Description, Format, Inexact, Node, Plan, Query};
 
-use crate::{Record, today};
+use crate::{Record, parse, today};
 
 fn plan(query: &str) -> Result<Plan, Inexact> {
-    Query::parse(query).unwrap().plan()
+    parse(query).plan()
 }
 
 fn spell(plan: &Plan, node: &Node) -> String {
@@ -33,6 +33,25 @@ fn plans_hold_what_a_server_can_test() {
         ("“annual budg*”", "annual", Some(Phrase)),
         ("error:disk", "(error disk)", Some(Phrase)),
         ("\"to be or not to be at noon today\"", "(today noon not at)", Some(Phrase)),
+        ("cc:a mid:<B@c> is:mail has:attachment", "(cc:a mid:B@c is:mail has:attachment)", None),
+        ("a folder:b label:c", "a", Some(Inexact::State)),
+        // Its sender may have been a day ahead, or behind.
+        (
+            "date:2001-10",
+            "(date:2001-09-29 | date:2001-09-30 | date:2001-10 | date:2001-11-01)",
+            Some(DateRange),
+        ),
+    ] {
+        let plan = plan(query).unwrap();
+        assert_eq!((&*spell(&plan, &plan.root), plan.inexact), (expected, inexact), "{query}");
+    }
+}
+
+#[test]
+fn a_grant_goes_by_what_was_sealed() {
+    use Inexact::DateRange;
+    for (query, expected, inexact) in [
+        ("label:(a OR b)", "(label:a | label:b)", None),
         ("date:2001-10", "date:2001-10", None),
         ("date:2001-12-31..2002-02", "(date:2001-12-31 | date:2002-01 | date:2002-02)", None),
         ("date:..2000", "(date:0000..1999 | date:2000)", None),
@@ -40,7 +59,7 @@ fn plans_hold_what_a_server_can_test() {
         ("date:2001-05-03..2001-05-20", "date:2001-05", Some(DateRange)),
         ("date:2026-03-03T12:00..18:00", "date:2026-03-03", Some(DateRange)),
     ] {
-        let plan = plan(query).unwrap();
+        let plan = parse(query).plan_as_sealed().unwrap();
         assert_eq!((&*spell(&plan, &plan.root), plan.inexact), (expected, inexact), "{query}");
     }
 }
@@ -50,6 +69,12 @@ fn some_queries_cannot_be_narrowed() {
     assert_eq!(plan("NOT a"), Err(Inexact::Negation));
     assert_eq!(plan("a OR NOT b"), Err(Inexact::Negation));
     assert_eq!(plan("budg* NOT b"), Err(Inexact::Prefix));
+    for (query, is_narrowed) in
+        [("label:a", true), ("is:unread OR a", true), ("tag:a OR b*", false), ("-tag:a", false)]
+    {
+        assert!(plan(query).is_err());
+        assert_eq!(parse(query).is_narrowed_by_state(), is_narrowed, "{query}");
+    }
 }
 
 #[test]
@@ -91,7 +116,11 @@ fn mistakes_are_pointed_at() {
         ("*", "*", "peks ls"),
         ("date:-2024-03", "date:-2024-03", "write a date"),
         ("*ing", "*ing", "only end a word"),
-        ("is:unread", "is:unread", "only is:unindexed"),
+        ("is:important", "is:important", "write label:important"),
+        ("has:pdf", "has:pdf", "only has:attachment"),
+        ("thread:main", "thread:main", "write \"thread:main\""),
+        ("date:7d", "date:7d", "write 7d.."),
+        ("date:3m..", "date:3m..", "write min or mo"),
         ("date:03/04/2026", "date:03/04/2026", "write a date"),
         ("date:..", "date:..", "write a date"),
         ("date:2026-03-03T12:00Z", "date:2026-03-03T12:00Z", "without a time zone"),
@@ -135,7 +164,7 @@ fn a_minus_excludes() {
 fn text_from_a_log_finds_its_line() {
     let terms = r#"-5 -0.5 -.5 -1,000 -1e-3 -5% −7 e-mail --verbose —verbose ->next +0100 error:disk
         12:30 http://example.org/a?b|c file:///etc/hosts C:\Windows c:\temp d:/data E:Unable
-        cc:1f:00:aa:bb:02 list::iter /var/log/ /index.php?id=3 why? ~/.ssh R&D don't 'admin' 'tis
+        cc:1f:00:aa:bb:02 list::iter thread::spawn /var/log/ /index.php?id=3 why? ~/.ssh R&D don't 'admin' 'tis
         'root'@'localhost' {4d36e972} "-rf" "cc:x" "a|b" XOR NEAR"#;
     for term in terms.split_whitespace() {
         let log = Record::new(Format::Log, format!("seen {term} here\nseen here\n"));
@@ -146,7 +175,7 @@ fn text_from_a_log_finds_its_line() {
 #[test]
 fn another_programs_field_is_answered_with_ours() {
     for (query, ours) in [
-        ("cc:ann", "to:ann"),
+        ("c:ann", "cc:ann"),
         ("BCC:\"ann lee\"", "to:\"ann lee\""),
         ("deliveredto:ann", "to:ann"),
         ("contact:ann", "(from:ann OR to:ann)"),
@@ -154,14 +183,13 @@ fn another_programs_field_is_answered_with_ours() {
         ("s:late", "subject:late"),
         ("body:late", "late"),
         ("filename:pdf", "name:pdf"),
-        ("in:spam", "label:spam"),
-        ("tag:inbox", "label:inbox"),
+        ("in:spam", "folder:spam"),
+        ("tags:todo", "tag:todo"),
         ("category:social", "label:social"),
-        ("folder:work/tax", "label:tax"),
-        ("m:/archive", "label:archive"),
-        ("path:\"work/tax returns/**\"", "label:\"tax returns\""),
-        ("is:unread", "label:unread"),
-        ("flag:seen", "-label:unread"),
+        ("m:/archive", "folder:/archive"),
+        ("flag:seen", "is:seen"),
+        ("id:a@b", "mid:a@b"),
+        ("newer_than:2m", "date:2mo.."),
         ("before:2024/03/01", "date:..2024-02-29"),
         ("before:2024-1-1", "date:..2023-12-31"),
         ("older:2024/3/15", "date:..2024-03-14"),
@@ -179,10 +207,9 @@ fn another_programs_field_is_answered_with_ours() {
 
 #[test]
 fn a_refused_term_is_shown_in_quotes_that_find_it() {
-    let gmail = "cc bcc has in is before after older newer older_than newer_than filename list \
+    let gmail = "bcc has in is before after older newer older_than newer_than filename list \
                  category deliveredto size larger smaller rfc822msgid header";
-    let notmuch =
-        "body attachment mimetype tag id mid thread folder path lastmod query property sexp";
+    let notmuch = "body attachment mimetype id thread path lastmod query property sexp";
     let mu = "changed embed file flag flags lang language maildir message-id msgid mime mime-type \
               prio priority ref references tags recip contact a b c d e f g h i j k l m p r s t v \
               w x y z";
@@ -218,8 +245,8 @@ fn another_programs_syntax_is_answered_with_ours() {
         ("subject:‘ann’s list’", "subject:‘ann’s", "write \"ann’s list\""),
         ("'from:ann'", "'from:ann'", "write from:ann"),
         ("a -in:spam", "-in:spam", "write -\"in:spam\""),
-        ("cc:(a OR b)", "cc:", "write to:"),
-        ("has: attachment", "has:", "name:pdf"),
+        ("bcc:(a OR b)", "bcc:", "write to:"),
+        ("has: attachment", "has:", "has:attachment"),
         ("in:anywhere", "in:anywhere", "leave it out"),
         ("before:03/04/2024", "before:03/04/2024", "date:..YYYY-MM-DD"),
         ("before:0000", "before:0000", "date:..YYYY-MM-DD"),
@@ -266,6 +293,14 @@ fn a_date_includes_all_of_its_last_unit() {
             "date:2023-01-01T00:00..2024",
         ],
         &["date:2024-03..", "date:..2024-02-29T18:30:44", "date:2024-02-29T18:31.."],
+    );
+}
+
+#[test]
+fn a_span_counts_back_from_now() {
+    Record::new(Format::Mail, "Date: 9 Mar 2026 10:30 +0000\n\n").check(
+        &["date:yesterday", "date:25h..", "date:..1d", "date:1w..now", "date:1MO..yesterday"],
+        &["date:today", "date:1d..", "date:..1471min", "date:today.."],
     );
 }
 

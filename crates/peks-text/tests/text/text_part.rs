@@ -10,6 +10,7 @@ const MAIL: &str = "Subject: Hi\n\nA heron";
 const TEXT: &[u8] = b"\x01\
     \x01\x01\0\0\0\x01\x02\x02\0\0\0Hi\
     \x80\x0d\0\0\0\x00\x01\x01\0\0\0\x05\x02\0\0\0Hi\
+    \x80\x12\0\0\0\x03\x0d\0\0\0Subject: Hi\n\n\
     \x01\x01\0\0\0\x00\x02\x07\0\0\0A heron\
     \x80\x1a\0\0\0\x01\x0a\0\0\0text/plain\x00\x07\0\0\0\0\0\0\0\x01\x00\
     \x00\0\0\0\0";
@@ -82,7 +83,7 @@ fn malformed_text_is_invalid_data() {
 #[test]
 fn what_is_newer_is_skipped_if_optional_and_else_unsupported() {
     assert_eq!(hits(&beginning_with(&entry(0x80, b"\xFF"))[..]).unwrap(), hits(TEXT).unwrap());
-    for text in [vec![2], beginning_with(&entry(3, b"")), beginning_with(&entry(1, &[6]))] {
+    for text in [vec![2], beginning_with(&entry(3, b"")), beginning_with(&entry(1, &[7]))] {
         let error = hits(&text[..]).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Unsupported);
         assert!(error.to_string().ends_with("upgrade peks"));

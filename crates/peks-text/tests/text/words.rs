@@ -30,13 +30,17 @@ fn the_bytes_of_terms_are_pinned() {
     let mut description = Description::new(Format::Mail, "in/7.eml", today());
     description.source = "Pi-1".into();
     description.labels = vec!["Tax".into()];
-    let mail = "From: a\nTo: b\nSubject: É\nContent-Type: image/png\n\n";
-    let record = Record::described(description, mail);
-    let terms: Vec<_> = record.index.terms.iter().map(String::from_utf8_lossy).collect();
-    assert_eq!(
-        terms.join(" "),
-        "n7 neml ltax wa fa wb tb we se d2026-03-10 d2026-03 d2026 d2020..2029 opi-1 iunindexed"
-    );
+    let mail = "From: a\nTo: b\nSubject: É\nMessage-ID: <X@y>\nContent-Type: image/png\n\n";
+    let terms = |rules| {
+        let mut description = description.clone();
+        description.rules = rules;
+        let record = Record::described(description, mail);
+        record.index.terms.iter().map(String::from_utf8_lossy).collect::<Vec<_>>().join(" ")
+    };
+    let first =
+        "n7 neml ltax wa fa wb tb we se d2026-03-10 d2026-03 d2026 d2020..2029 opi-1 iunindexed";
+    assert_eq!(terms(peks_text::Rules::V1), first);
+    assert_eq!(terms(peks_text::Rules::V2), format!("{first} imail hattachment mX@y"));
 }
 
 #[test]

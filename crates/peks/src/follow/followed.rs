@@ -172,6 +172,7 @@ impl Follower {
         }
         description.encoding = checkpoint.encoding;
         description.date = checkpoint.now();
+        description.offset = None;
         let draft = checkpoint.chain.end_with(&uploader.sender.secret, &description, line);
         uploader.add(draft, line.to_vec())
     }

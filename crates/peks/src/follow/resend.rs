@@ -102,6 +102,7 @@ fn remake(
     let Some(bytes) = if_readable(piece.read_from(file))? else { return Ok(None) };
     let mut description = shipment.description.clone();
     description.date = piece.date;
+    description.offset = None;
     description.encoding = piece.encoding;
     let draft = piece.before.clone().extend(&shipment.sender.secret, &description, &bytes);
     Ok((draft.mark == piece.mark).then_some((draft, bytes)))

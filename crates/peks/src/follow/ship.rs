@@ -181,6 +181,7 @@ impl Packer<'_> {
         let mut description = description.clone();
         description.encoding = chunk.encoding;
         description.date = self.checkpoint.now();
+        description.offset = None;
 
         let before = self.checkpoint.chain.clone();
         let chain = &mut self.checkpoint.chain;

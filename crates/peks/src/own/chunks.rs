@@ -65,7 +65,7 @@ impl Chunks {
             return Ok(());
         }
         if !self.source.can_answer(self.answers.len() + open.len()) {
-            let all = self.source.documents(None, &mut self.omissions)?;
+            let all = self.source.chunks(&mut self.omissions)?;
             self.complete(&Vec::from_iter(all.iter().filter_map(as_chunk)));
             return Ok(());
         }

@@ -1,13 +1,16 @@
 //! Sealing an inbox again, for another key, suite or server.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
 use peks_record::RecordId;
-use peks_seal::{Draft, SignedNote, Statement};
+use peks_seal::filing::{Edit, Sightings};
+use peks_seal::{Draft, Note, SenderSecret, SignedNote, Statement, Topic};
 use peks_store::Presence;
 use peks_text::extract::Extracted;
 use peks_text::mail::Mail;
+
+use zeroize::Zeroizing;
 
 use super::notes::StoredNote;
 use super::omissions::Omissions;
@@ -15,6 +18,7 @@ use super::record::Blamed;
 use super::{File, Owner, Record};
 use crate::place::IDS_A_CALL;
 use crate::send::extract::Body;
+use crate::send::seal::next_counter;
 use crate::send::upload::{MAX_BATCHED_LEN, Uploader};
 use crate::{Error, Event, Report, Sender};
 
@@ -24,7 +28,7 @@ impl Owner {
     ///
     /// A copy has the id that the original's sender would give it there. So running this again
     /// copies only what is missing, and senders that change keys store nothing twice. It keeps the
-    /// original's time of arrival, and the notes that speak of it.
+    /// original's time of arrival, its folders, flags and tags, and the notes that speak of it.
     pub fn copy(
         &self,
         files: &[File],
@@ -56,16 +60,24 @@ impl Owner {
         let notes: BTreeMap<_, _> =
             files.iter().flat_map(|file| &file.notes).map(|note| (note.id, note)).collect();
         notes.into_values().try_for_each(|note| copy_note(note, to))?;
+        if let Some(first) = files.first() {
+            let ids: BTreeSet<_> = files.iter().map(|file| file.first().content_id()).collect();
+            let (sightings, edits) = first.source.filing(&mut Omissions::default())?.excerpt(&ids);
+            self.tell_filing(sightings, edits, to)?;
+        }
         Ok(report)
     }
 
     /// Makes another inbox refuse what was deleted from this one, so that senders who change to its
-    /// key bring nothing back. What that inbox already has stays.
+    /// key bring nothing back. What that inbox already has stays. It also gets the folders that
+    /// are empty.
     ///
     /// It is for an inbox that takes this one's place, and not for one that gets a few files.
     pub fn copy_deletions(&self, to: &Sender) -> Result<(), Error> {
         let mut omissions = Omissions::default();
-        for stored in self.direct().read_notes(SignedNote::is_by_owner, &mut omissions)? {
+        for stored in
+            self.direct().read_notes(Topic::Records, SignedNote::is_by_owner, &mut omissions)?
+        {
             let Statement::Deleted(marks) = &stored.signed.note().statement else { continue };
             // The store must agree. A record may have been put again since, and the owner of an
             // earlier inbox is known here by no key, so anyone could have written as one.
@@ -80,7 +92,35 @@ impl Owner {
                 copy_note(&stored, to)?;
             }
         }
+        // The listing of the files tells of the notes that this cannot read.
+        let filing = self.direct().read_filing(&mut Omissions::default())?;
+        self.tell_filing(filing.accounts(), Vec::new(), to)?;
         omissions.into_result()
+    }
+
+    /// Writes notes in another inbox. Those here speak of other mails too, and so cannot be copied.
+    fn tell_filing(
+        &self,
+        sightings: Sightings,
+        edits: Vec<Edit>,
+        to: &Sender,
+    ) -> Result<(), Error> {
+        let secret = blake3::derive_key("lattice-peks 2 marks of an owner", &*self.key.index_key());
+        let secret = SenderSecret::from_bytes(Zeroizing::new(secret));
+        // The same words have the same mark, so that copying again adds nothing.
+        let sightings = sightings.into_parts().into_iter().map(|part| {
+            (secret.marker("lattice-peks 2 copied sightings", &part), Statement::Sightings(part))
+        });
+        let edits = Edit::into_parts(edits).into_iter().map(|part| {
+            (secret.marker("lattice-peks 2 copied edits", &part), Statement::Edits(part))
+        });
+        let mut counter = 0;
+        for (marker, statement) in sightings.chain(edits) {
+            counter = next_counter(counter);
+            let note = Note { mark: marker.mark(), inbox: to.key.inbox(), counter, statement };
+            to.store.put_note(&note.sign(&self.key.identity()), &to.key)?;
+        }
+        Ok(())
     }
 
     /// The draft of a record's copy.

@@ -3,24 +3,25 @@
 //! A store remembers the id of a deleted record, and a sender then skips it. But ids differ from
 //! one inbox to the next. So the owner also keeps the marks in a note, from which a copy of the
 //! inbox learns the ids that it must refuse.
+//!
+//! Another sender's copy of a mail has another mark. So a second note lists what the deleted mails
+//! are, and the owner hides and erases such a copy on meeting it.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use peks_record::RecordId;
-use peks_seal::{Mark, Note, SignedNote, Statement};
+use peks_seal::{ContentId, Mark, Note, Statement, Topic};
 use peks_store::{Error as StoreError, Presence};
 
 use super::chunks::Chunks;
+use super::notes::{MAX_LOOSE_NOTES, is_own};
 use super::omissions::Omissions;
+use super::source::Source;
 use super::{Owner, Record};
 use crate::Error;
 use crate::place::IDS_A_CALL;
-use crate::secret::random_mark;
-use crate::send::seal::next_counter;
 
-/// Once there are this many notes of deletions that are not full, the next one takes them in.
-const MAX_LOOSE_NOTES: usize = 16;
 /// A note with this many marks is not merged again, so that an `rm` never rewrites many.
 const FULL_NOTE_MARKS: usize = 10_000;
 
@@ -35,7 +36,7 @@ enum Target {
 impl Owner {
     /// Deletes the files with these ids or beginnings of ids, or none if an id is wrong, and
     /// returns their full ids. A record that does not open can be deleted too. If one that is left
-    /// may be a part of a deleted log, [`Error::Incomplete`] names it.
+    /// may be a part of a deleted log, [`Error::Incomplete`] names it. A mail goes with all its copies.
     ///
     /// A local store and this device's index remove their bytes from the disk at once, and a server
     /// at a later compaction.
@@ -44,12 +45,14 @@ impl Owner {
         let mut files = Vec::new();
         let mut record_ids = Vec::new();
         let mut marks = BTreeSet::new();
+        let mut mails = BTreeSet::new();
         for id in ids {
             match self.target(&mut chunks, id.as_ref())? {
                 Target::File(id, records) => {
                     files.push(id);
                     record_ids.extend(records.iter().map(|record| record.id()));
                     marks.extend(records.iter().map(|record| record.metadata.draft.mark));
+                    mails.extend(true_claim(&*chunks.source, &records)?);
                 }
                 Target::Unreadable(id) => {
                     files.push(id);
@@ -57,16 +60,18 @@ impl Owner {
                 }
             }
         }
-
-        // The note comes first, since the marks go with the records. But a full store takes no
-        // note, and deleting is how it gets room, so a failure is tried again afterwards.
-        let is_noted = self.note_deletions(&marks).is_ok();
-        for ids in record_ids.chunks(IDS_A_CALL) {
-            self.store()?.delete(self.key.inbox(), ids)?;
+        for copy in chunks.source.copies(&mails)? {
+            if marks.insert(copy.metadata.draft.mark) {
+                record_ids.push(copy.id());
+            }
         }
-        self.store()?.compact_if_local()?;
+
+        // The notes come first, since the marks go with the records. But a full store takes no
+        // note, and deleting is how it gets room, so a failure is tried again afterwards.
+        let is_noted = self.note_deletions(&marks, &mails).is_ok();
+        self.delete_records(&record_ids)?;
         if !is_noted {
-            self.note_deletions(&marks).map_err(|cause| Error::Unnoted(Box::new(cause)))?;
+            self.note_deletions(&marks, &mails).map_err(|cause| Error::Unnoted(Box::new(cause)))?;
         }
         self.erase_from_index().map_err(|cause| Error::StillIndexed(Box::new(cause)))?;
 
@@ -101,45 +106,75 @@ impl Owner {
         if is_there { Ok(Target::Unreadable(id)) } else { Err(error) }
     }
 
-    /// Writes the marks in notes, and merges earlier notes so that their number stays small.
-    fn note_deletions(&self, marks: &BTreeSet<Mark>) -> Result<(), Error> {
-        if marks.is_empty() {
+    /// Removes records from the store, and from the disk if the store is local.
+    pub(super) fn delete_records(&self, ids: &[RecordId]) -> Result<(), Error> {
+        self.delete_ids(ids)?;
+        if ids.is_empty() { Ok(()) } else { self.store()?.compact_if_local() }
+    }
+
+    /// Removes records or notes, and leaves their bytes to a later compaction.
+    pub(super) fn delete_ids(&self, ids: &[RecordId]) -> Result<(), Error> {
+        for ids in ids.chunks(IDS_A_CALL) {
+            self.store()?.delete(self.key.inbox(), ids)?;
+        }
+        Ok(())
+    }
+
+    fn note_deletions(
+        &self,
+        marks: &BTreeSet<Mark>,
+        mails: &BTreeSet<ContentId>,
+    ) -> Result<(), Error> {
+        self.note_list(Topic::Records, marks, Statement::Deleted, |statement| match statement {
+            Statement::Deleted(marks) => Some(marks),
+            _ => None,
+        })?;
+        self.note_list(Topic::DeletedMail, mails, Statement::DeletedMail, |statement| {
+            match statement {
+                Statement::DeletedMail(mails) => Some(mails),
+                _ => None,
+            }
+        })
+    }
+
+    /// Adds to a list that lies in notes, and merges earlier notes so that their number stays small.
+    fn note_list<T: Copy + Ord>(
+        &self,
+        topic: Topic,
+        items: &BTreeSet<T>,
+        to_statement: fn(Vec<T>) -> Statement,
+        items_of: fn(&Statement) -> Option<&Vec<T>>,
+    ) -> Result<(), Error> {
+        if items.is_empty() {
             return Ok(());
         }
-        let inbox = self.key.inbox();
         // A note that does not open stays as it is, so nothing is lost by passing over it.
-        let is_own = |note: &SignedNote| note.writer() == inbox.into();
-        let notes = self.direct().read_notes(is_own, &mut Omissions::default())?;
-        let mut last_counter = 0;
-        let mut loose = Vec::new();
-        for stored in &notes {
-            let note = stored.signed.note();
-            last_counter = last_counter.max(note.counter);
-            if let Statement::Deleted(marks) = &note.statement
-                && marks.len() < FULL_NOTE_MARKS
-            {
-                loose.push((stored.id, marks));
-            }
-        }
+        let notes = self.direct().read_notes(topic, is_own(self), &mut Omissions::default())?;
+        let lists =
+            notes.iter().filter_map(|n| Some((n.id, items_of(&n.signed.note().statement)?)));
+        let mut loose: Vec<_> = lists.filter(|(_, list)| list.len() < FULL_NOTE_MARKS).collect();
         if loose.len() < MAX_LOOSE_NOTES {
             loose.clear();
         }
 
-        let mut all = marks.clone();
-        all.extend(loose.iter().flat_map(|(_, marks)| *marks));
-        let identity = self.key.identity();
-        let key = self.key.public_key()?;
-        for marks in Vec::from_iter(all).chunks(Note::MAX_MARKS) {
-            last_counter = next_counter(last_counter);
-            let statement = Statement::Deleted(marks.to_vec());
-            let note = Note { mark: random_mark(), inbox, counter: last_counter, statement };
-            self.store()?.put_note(&note.sign(&identity), &key)?;
-        }
+        let mut all = items.clone();
+        all.extend(loose.iter().flat_map(|(_, list)| *list));
+        let all = Vec::from_iter(all);
+        self.write_notes(all.chunks(Note::MAX_MARKS).map(|part| to_statement(part.into())))?;
         // Only notes that were read go, so another device that deletes meanwhile loses nothing.
-        let merged: Vec<RecordId> = loose.iter().map(|&(id, _)| id).collect();
-        for ids in merged.chunks(IDS_A_CALL) {
-            self.store()?.delete(inbox, ids)?;
-        }
-        Ok(())
+        self.delete_ids(&Vec::from_iter(loose.iter().map(|&(id, _)| id)))
+    }
+}
+
+/// The mail that a file is, if its body bears that out. A forgery must take no mail with it.
+fn true_claim(
+    source: &(dyn Source + 'static),
+    records: &[Arc<Record>],
+) -> Result<Option<ContentId>, Error> {
+    let [record] = records else { return Ok(None) };
+    match source.check_claim(record) {
+        Ok(()) => Ok(record.claim()),
+        Err(Error::Record { .. } | Error::Store(StoreError::Broken(_))) => Ok(None),
+        Err(error) => Err(error),
     }
 }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use peks_record::RecordId;
 use peks_seal::Gap;
-use peks_text::Format;
 use peks_text::mail::{self, Mail};
+use peks_text::{Format, State};
 
 use super::chunks::Chunks;
 use super::notes::StoredNote;
@@ -75,6 +75,12 @@ impl File {
     /// Its last record, which for a log has the latest lines.
     pub fn last(&self) -> &Record {
         &self.parts[self.parts.len() - 1]
+    }
+
+    /// Its folders, flags and tags. The first call for any file of a listing reads the notes, and
+    /// [`Files::read_states`](crate::Files::read_states) tells of those that do not open.
+    pub fn state(&self) -> Result<Arc<State>, Error> {
+        Ok(self.source.filing(&mut Omissions::default())?.state_of(self.first()))
     }
 
     /// How many bytes of it are stored.
@@ -173,7 +179,7 @@ impl Owner {
         Ok(mail::part(file.first().description(), &self.mail_bytes(file)?, number))
     }
 
-    fn mail_bytes(&self, file: &File) -> Result<Vec<u8>, Error> {
+    pub(super) fn mail_bytes(&self, file: &File) -> Result<Vec<u8>, Error> {
         let format = file.first().description().format;
         if !matches!(format, Format::Mail | Format::SavedMail) || file.size() > mail::MAX_LEN as u64
         {

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use peks_record::{Matches, Month, SecretKey, Trapdoor, os_rng};
 use peks_store::{Condition, Search};
-use peks_text::{Node, Plan, Query};
+use peks_text::{Node, Plan, Query, Rules};
 use rayon::prelude::*;
 
 use super::Owner;
@@ -18,6 +18,8 @@ const MAX_MONTHS: usize = 120;
 pub(super) struct Filter {
     pub(super) keywords: Vec<Vec<u8>>,
     pub(super) condition: Condition,
+    /// Records by earlier word rules than these lack some of the keywords.
+    first_rules: Rules,
 }
 
 impl From<Plan> for Filter {
@@ -30,7 +32,7 @@ impl From<Plan> for Filter {
             }
         }
         let keywords = plan.terms.iter().map(|term| term.as_bytes().to_vec()).collect();
-        Self { keywords, condition: condition(&plan.root) }
+        Self { keywords, condition: condition(&plan.root), first_rules: plan.first_rules }
     }
 }
 
@@ -39,7 +41,7 @@ impl Filter {
     pub(super) fn any(keywords: Vec<Vec<u8>>) -> Self {
         let condition =
             Condition::Any((0..).take(keywords.len()).map(Condition::Keyword).collect());
-        Self { keywords, condition }
+        Self { keywords, condition, first_rules: Rules::V1 }
     }
 
     /// How many keywords one search may hold.
@@ -49,7 +51,7 @@ impl Filter {
 
     /// All that a query needs, if a server can answer it alone.
     pub(super) fn exactly(query: &Query) -> Result<Self, Error> {
-        let plan = query.plan().map_err(Error::NeedsPlaintext)?;
+        let plan = query.plan_as_sealed().map_err(Error::NeedsPlaintext)?;
         match plan.inexact {
             Some(reason) => Err(Error::NeedsPlaintext(reason)),
             None => Ok(plan.into()),
@@ -97,8 +99,8 @@ impl Owner {
         let mut search = filter.search(&self.key, &self.months_for(filter, since)?)?;
         search.untested = self.key.is_monthly();
         // A record by later rules may hold other keywords for the same words. It must come back,
-        // so that the search can say that it cannot decide it.
-        search.rules = 0..=peks_seal::RULES;
+        // so that the search can say that it cannot decide it. So must one that is too old to have them.
+        search.rules = filter.first_rules.code()..=peks_seal::RULES;
         Ok(search)
     }
 
@@ -126,7 +128,7 @@ impl Owner {
 /// For a monthly key, the month is the current one unless an earlier one is given.
 pub fn trapdoor(key: &SecretKey, word: &str, month: Option<Month>) -> Result<Trapdoor, Error> {
     let query = Query::parse(word)?;
-    if let Ok(plan) = query.plan()
+    if let Ok(plan) = query.plan_as_sealed()
         && plan.terms.len() > 1
     {
         return Err(Error::NotOneWord(plan.terms.len()));

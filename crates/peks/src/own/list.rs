@@ -8,6 +8,7 @@ use peks_record::RecordId;
 use peks_text::Query;
 
 use super::chunks::{Chunk, Chunks, as_chunk};
+use super::omissions::Omissions;
 use super::source::Source;
 use super::{File, Owner, Record, SearchOptions};
 use crate::Error;
@@ -23,6 +24,19 @@ pub struct Files {
     pub unreadable: Vec<Error>,
     /// Records that the store has lost to damage. If there are any, the list may be incomplete.
     pub damaged: Vec<RecordId>,
+}
+
+impl Files {
+    /// Reads the notes that give the files their [states](File::state), and lists those of them that
+    /// do not open or are damaged.
+    pub fn read_states(&mut self) -> Result<(), Error> {
+        let mut omissions = Omissions::default();
+        self.files.first().map(|file| file.source.filing(&mut omissions)).transpose()?;
+        self.unreadable.append(&mut omissions.unreadable);
+        omissions.damaged.retain(|id| !self.damaged.contains(id));
+        self.damaged.append(&mut omissions.damaged);
+        Ok(())
+    }
 }
 
 impl Owner {

@@ -1,12 +1,15 @@
 //! The owner's side: [`search`] for hits in a [`source`], [`file`]s to [`list`], read and [`delete`], the
-//! [`notes`] that speak of them, and ways to move them on ([`export`], [`copy`], [`upgrade`]).
+//! [`notes`] that speak of them, their [`filing`] to read and [`edit`], their [`threads`], and ways to move them on ([`export`], [`copy`], [`upgrade`]).
 
+mod asking;
 mod chunks;
 mod copy;
 mod delete;
 mod direct;
+mod edit;
 mod export;
 mod file;
+mod filing;
 mod filter;
 mod grant;
 #[cfg(feature = "index")]
@@ -20,6 +23,7 @@ mod record;
 mod search;
 mod several;
 mod source;
+mod threads;
 mod upgrade;
 
 use std::sync::Arc;
@@ -33,10 +37,13 @@ pub use self::filter::trapdoor;
 pub use self::grant::Grant;
 #[cfg(feature = "index")]
 pub use self::indexed::IndexStatus;
+#[cfg(feature = "imap")]
+pub use self::indexed::bridge::{Bridge, BridgeOptions};
 pub use self::list::Files;
 pub use self::options::{IndexEvent, OwnerOptions, Route};
 pub use self::record::Record;
 pub use self::search::{Batches, Best, Counted, Found, Hit, SearchOptions};
+pub use self::threads::{Thread, Threads};
 pub use self::upgrade::Upgrade;
 use crate::place::Connection;
 use crate::{Error, Place};

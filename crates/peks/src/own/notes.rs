@@ -5,15 +5,20 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use peks_record::RecordId;
-use peks_seal::{Authority, Mark, SignedNote, Statement};
+use peks_seal::{Authority, ContentId, Mark, Note, SignedNote, Statement, Topic};
 use peks_store::Hit;
 use peks_text::Format;
 use rayon::prelude::*;
 
-use super::File;
 use super::omissions::Omissions;
 use super::source::Source;
+use super::{File, Owner};
 use crate::Error;
+use crate::secret::random_mark;
+use crate::send::seal::next_counter;
+
+/// Once an owner has this many small notes of one kind, they are merged.
+pub(super) const MAX_LOOSE_NOTES: usize = 16;
 
 /// A note whose signature is valid. Whether its writer has a say is for its reader to ask.
 pub(super) struct StoredNote {
@@ -23,21 +28,66 @@ pub(super) struct StoredNote {
     pub(super) signed: SignedNote,
 }
 
+/// Tells the notes that this owner has written.
+pub(super) fn is_own(owner: &Owner) -> impl Fn(&SignedNote) -> bool {
+    |note| note.writer() == owner.key.inbox().into()
+}
+
+impl Owner {
+    /// Signs and stores a note for each statement.
+    pub(super) fn write_notes(
+        &self,
+        statements: impl Iterator<Item = Statement>,
+    ) -> Result<(), Error> {
+        let inbox = self.key.inbox();
+        let identity = self.key.identity();
+        let key = self.key.public_key()?;
+        let mut counter = 0;
+        for statement in statements {
+            counter = next_counter(counter);
+            let note = Note { mark: random_mark(), inbox, counter, statement };
+            self.store()?.put_note(&note.sign(&identity), &key)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn open_note(&self, hit: &Hit) -> Result<StoredNote, Error> {
+        let id = hit.envelope.preamble.id;
+        let signed = SignedNote::open(&self.key, &hit.envelope);
+        let signed = signed.map_err(|cause| Error::Record { id, cause })?;
+        let arrived = signed.first_arrival().map_or(hit.arrived, |first| first.min(hit.arrived));
+        Ok(StoredNote { id, arrived, signed })
+    }
+}
+
+impl StoredNote {
+    /// The mails that this owner has deleted by it.
+    pub(super) fn deleted_mail(&self, owner: &Owner) -> &[ContentId] {
+        match &self.signed.note().statement {
+            Statement::DeletedMail(ids) if is_own(owner)(&self.signed) => ids,
+            _ => &[],
+        }
+    }
+}
+
 impl dyn Source {
-    /// The notes of the inbox that are of interest, in the order stored. Any sender can store
+    /// The notes of a topic that are of interest, in the order stored. Any sender can store
     /// notes, so the others are not kept in memory.
     pub(super) fn read_notes(
         &self,
+        topic: Topic,
         is_of_interest: impl Fn(&SignedNote) -> bool,
         omissions: &mut Omissions,
     ) -> Result<Vec<Arc<StoredNote>>, Error> {
         let mut notes = Vec::new();
-        self.notes(omissions, &mut |sealed, omissions| {
-            // Most inboxes have none, and should not pay for starting the pool's threads.
-            if sealed.is_empty() {
-                return;
-            }
-            let opened: Vec<_> = sealed.par_iter().map(|hit| self.open_note(hit)).collect();
+        self.notes(topic, omissions, &mut |sealed, omissions| {
+            let open = |hit| self.owner().open_note(hit);
+            // A few are opened sooner than the pool's threads start.
+            let opened: Vec<_> = if sealed.len() <= 4 {
+                sealed.iter().map(open).collect()
+            } else {
+                sealed.par_iter().map(open).collect()
+            };
             for note in opened {
                 match note {
                     Ok(note) if is_of_interest(&note.signed) => notes.push(Arc::new(note)),
@@ -47,14 +97,6 @@ impl dyn Source {
             }
         })?;
         Ok(notes)
-    }
-
-    fn open_note(&self, hit: &Hit) -> Result<StoredNote, Error> {
-        let id = hit.envelope.preamble.id;
-        let signed = SignedNote::open(&self.owner().key, &hit.envelope);
-        let signed = signed.map_err(|cause| Error::Record { id, cause })?;
-        let arrived = signed.first_arrival().map_or(hit.arrived, |first| first.min(hit.arrived));
-        Ok(StoredNote { id, arrived, signed })
     }
 
     /// Gives logs the losses that their senders have reported, and puts the versions of each file
@@ -76,7 +118,7 @@ impl dyn Source {
             Statement::Gap(gap) => logs.contains(&gap.log),
             _ => false,
         };
-        let notes = self.read_notes(is_of_interest, omissions)?;
+        let notes = self.read_notes(Topic::Records, is_of_interest, omissions)?;
         self.add_losses(files, &notes);
         self.order_versions(files, namesakes, &notes);
         Ok(())

@@ -1,13 +1,16 @@
 //! One stored record, opened.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use peks_record::{Envelope, Header, RecordId};
-use peks_seal::{Link, Metadata};
-use peks_text::{Description, Facts};
+use peks_seal::{ContentId, Fingerprint, Link, Metadata};
+use peks_store::Presence;
+use peks_text::{Date, Description, Facts};
 use zeroize::Zeroizing;
 
 use super::Owner;
@@ -63,9 +66,46 @@ impl Record {
         &self.metadata.facts
     }
 
+    /// Its date in this machine's time zone. For a chunk of a log, it is that of the latest line.
+    pub fn date(&self) -> Date {
+        self.facts().last.in_zone(self.facts().offset, &TimeZone::system())
+    }
+
+    /// The same as an instant. A date that was written without an offset counts as local.
+    pub fn instant(&self) -> Timestamp {
+        self.facts().last.instant(self.facts().offset, &TimeZone::system())
+    }
+
+    /// When its file was last changed, or when its mail came, as its sender saw that.
+    pub fn modified(&self) -> Timestamp {
+        self.description().date.instant(self.description().offset, &TimeZone::system())
+    }
+
     /// For a chunk of a log, a value that all chunks of that log share.
     pub fn log(&self) -> Option<RecordId> {
         self.link().map(Link::log)
+    }
+
+    pub(super) fn content_id(&self) -> ContentId {
+        self.metadata.content_id()
+    }
+
+    /// The mail that it claims to be a copy of.
+    pub(super) fn claim(&self) -> Option<ContentId> {
+        self.metadata.fingerprint.map(|mail| mail.id)
+    }
+
+    /// Whether it is a copy of one of some deleted mails, and its sender has not insisted on it.
+    pub(super) fn is_among(&self, deleted: &HashSet<ContentId>) -> bool {
+        self.claim().is_some_and(|id| deleted.contains(&id)) && !self.metadata.draft.is_revived
+    }
+
+    /// Adds what only the body of an [older mail](Metadata::is_incomplete) tells, and gives its text.
+    pub(super) fn complete(
+        &mut self,
+        mut body: impl Read,
+    ) -> Result<Option<Zeroizing<Vec<u8>>>, Error> {
+        peks_seal::complete(&mut self.metadata, &mut body).map_err(Error::body(self.id))
     }
 
     pub(super) fn link(&self) -> Option<&Link> {
@@ -161,6 +201,33 @@ impl Owner {
     pub(super) fn fetch(&self, record: &Record) -> Result<impl BufRead + use<>, Error> {
         self.body(record.id, &self.header(record.id)?, None)
     }
+
+    /// Fetches a record, and fails unless it is the mail that it claims to be.
+    pub(super) fn check_claim(&self, id: RecordId, claimed: ContentId) -> Result<(), Error> {
+        check_body(id, claimed, self.body(id, &self.header(id)?, None)?)
+    }
+
+    /// Removes copies that have arrived of mails which the owner had deleted.
+    pub(super) fn erase_unwanted(&self, ids: &[RecordId]) {
+        // They are hidden in any case, and whoever meets them next tries again.
+        let _ = self.still_unwanted(ids).and_then(|ids| self.delete_records(&ids));
+    }
+
+    /// Since a record was read, it may have been deleted and then put `again` under the same id.
+    fn still_unwanted(&self, ids: &[RecordId]) -> Result<Vec<RecordId>, Error> {
+        let presences = self.store()?.presence_of_ids(self.key.inbox(), ids)?;
+        let mut unwanted = Vec::new();
+        for (&id, _) in ids.iter().zip(presences).filter(|(_, is)| *is == Presence::Stored) {
+            let (record, _) = self.open(&self.locate(&id.to_string())?, None)?;
+            unwanted.extend((!record.metadata.draft.is_revived).then_some(id));
+        }
+        Ok(unwanted)
+    }
+}
+
+pub(super) fn check_body(id: RecordId, claimed: ContentId, body: impl Read) -> Result<(), Error> {
+    let found = Fingerprint::of(body).map_err(Error::body(id))?;
+    if found.id == claimed { Ok(()) } else { Err(Error::altered(id)) }
 }
 
 /// The ids that begin with these hexadecimal digits.

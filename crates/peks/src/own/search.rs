@@ -4,11 +4,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use peks_record::RecordId;
 use peks_store::Cursor;
-use peks_text::{Date, Format, Query};
+use peks_text::{Date, Format, Query, State};
 
-use super::source::Search;
+use super::filing::Filing;
+use super::omissions::Omissions;
+use super::source::{Search, Source};
 use super::{Owner, Record};
 use crate::Error;
 
@@ -20,6 +23,8 @@ pub struct SearchOptions {
     pub text: bool,
     /// Give its text to each hit that may lie in an [attachment](Hit::attachment), and so say which.
     pub attachments: bool,
+    /// Give every hit its [state](Hit::state), unless the search follows.
+    pub state: bool,
     /// Read the whole inbox if a store's Test cannot narrow the query. An index has no need to.
     pub scan: bool,
     /// Only these hits are wanted, so the search may leave out the others. It still gives them in
@@ -49,8 +54,10 @@ pub enum Best {
 pub struct Hit {
     /// The record that it is, or is in.
     pub record: Arc<Record>,
-    /// The date of the document or the line.
+    /// The date of the document or the line, in this machine's time zone.
     pub date: Date,
+    /// The same as an instant. A date that was written without an offset counts as local.
+    pub instant: Timestamp,
     /// For a log, the number of the line, from 1.
     pub line: Option<u64>,
     /// The line, or a snippet of the document; empty if it was not read. It may hold control
@@ -63,34 +70,42 @@ pub struct Hit {
     pub attachment: Option<String>,
     /// How well it fits the query, if the search was for the [relevant](Best::Relevant) hits.
     pub score: Option<f32>,
+    /// Its folders, flags and tags, if the search [asked](SearchOptions::state) for them.
+    pub state: Option<Arc<State>>,
 }
 
 impl Hit {
     /// A hit that is all of a record, without its text.
     pub(super) fn whole(record: Arc<Record>) -> Self {
         let date = record.facts().first;
-        Self {
-            record,
-            date,
-            line: None,
-            text: String::new(),
-            highlights: Vec::new(),
-            attachment: None,
-            score: None,
-        }
+        Self::dated(record, date)
     }
 
     /// A hit that was found in a record's content.
     pub(super) fn within(record: &Arc<Record>, hit: peks_text::Hit) -> Self {
         let first_line = record.link().map_or(1, |link| link.line);
         Self {
-            record: record.clone(),
-            date: hit.date,
             line: hit.line.map(|line| first_line + line),
             text: hit.text,
             highlights: hit.highlights,
             attachment: hit.attachment,
+            ..Self::dated(record.clone(), hit.date)
+        }
+    }
+
+    fn dated(record: Arc<Record>, as_written: Date) -> Self {
+        let offset = record.facts().offset;
+        let zone = TimeZone::system();
+        Self {
+            record,
+            date: as_written.in_zone(offset, &zone),
+            instant: as_written.instant(offset, &zone),
+            line: None,
+            text: String::new(),
+            highlights: Vec::new(),
+            attachment: None,
             score: None,
+            state: None,
         }
     }
 }
@@ -121,7 +136,13 @@ pub struct Counted {
 }
 
 /// A search in progress. It does each batch when asked, and stops when dropped.
-pub struct Batches<'a>(pub(super) Box<dyn Search + 'a>);
+pub struct Batches<'a> {
+    search: Box<dyn Search + 'a>,
+    /// Present if hits are to have their states.
+    filing: Option<Arc<Filing>>,
+    /// The notes that could not be read. They go with the first batch.
+    omissions: Omissions,
+}
 
 impl Owner {
     /// Finds every hit of a query, with its text.
@@ -136,7 +157,7 @@ impl Owner {
         query: &'a Query,
         options: &SearchOptions,
     ) -> Result<Batches<'a>, Error> {
-        Ok(Batches(self.source()?.search(query, options)?))
+        Batches::new(self.source()?, query, options)
     }
 
     /// Counts the hits of a query, which an index does without reading any. Of the options, it
@@ -163,11 +184,22 @@ impl SearchOptions {
     }
 }
 
-impl Batches<'_> {
+impl<'a> Batches<'a> {
+    pub(super) fn new(
+        source: Arc<dyn Source>,
+        query: &'a Query,
+        options: &SearchOptions,
+    ) -> Result<Self, Error> {
+        let mut omissions = Omissions::default();
+        let wants_states = options.state && !options.follow;
+        let filing = wants_states.then(|| source.filing(&mut omissions)).transpose()?;
+        Ok(Self { search: source.search(query, options)?, filing, omissions })
+    }
+
     /// A position at or before the end of the last batch given. A search started there misses
     /// nothing. A search through an index has one only if it follows, or was given one.
     pub fn cursor(&self) -> Option<&Cursor> {
-        self.0.cursor()
+        self.search.cursor()
     }
 
     /// Runs the search to its end. It fails if a candidate needs a later release, as the hits
@@ -194,6 +226,14 @@ impl Iterator for Batches<'_> {
 
     /// After an error, the next call goes on from the cursor.
     fn next(&mut self) -> Option<Self::Item> {
-        self.0.next_batch().transpose()
+        let Omissions { unreadable, damaged, .. } = std::mem::take(&mut self.omissions);
+        if !unreadable.is_empty() || !damaged.is_empty() {
+            return Some(Ok(Found { hits: Vec::new(), unreadable, damaged }));
+        }
+        let mut found = self.search.next_batch().transpose()?;
+        if let (Ok(found), Some(filing)) = (&mut found, &self.filing) {
+            found.hits.iter_mut().for_each(|hit| hit.state = Some(filing.state_of(&hit.record)));
+        }
+        Some(found)
     }
 }

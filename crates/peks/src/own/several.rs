@@ -10,7 +10,8 @@ use peks_text::Query;
 
 use super::list::files_matching;
 use super::source::Source;
-use super::{Batches, Counted, Files, Found, Owner, SearchOptions};
+use super::threads::threads_matching;
+use super::{Batches, Counted, Files, Found, Owner, SearchOptions, Threads};
 use crate::{Error, Owners};
 
 impl Owners {
@@ -24,7 +25,7 @@ impl Owners {
         options: &SearchOptions,
     ) -> Result<impl Iterator<Item = Result<Found, Error>> + use<'a>, Error> {
         let options = SearchOptions { after: None, follow: false, ..options.clone() };
-        let start = |source: Arc<dyn Source>| source.search(query, &options).map(Batches);
+        let start = |source| Batches::new(source, query, &options);
         let searches: Vec<_> = self.sources()?.into_iter().map(start).collect::<Result<_, _>>()?;
         // One owner's search starts again after an error, which may go on for ever.
         let mut batches = Some(searches.into_iter().flatten());
@@ -45,6 +46,15 @@ impl Owners {
             all.hits += counted.hits;
             all.unreadable.extend(counted.unreadable);
             all.damaged.extend(counted.damaged);
+        }
+        Ok(all)
+    }
+
+    /// Like [`Owner::threads`], for all the inboxes together. No thread reaches into two of them.
+    pub fn threads(&self, query: &Query, options: &SearchOptions) -> Result<Threads, Error> {
+        let mut all = Threads::default();
+        for source in self.sources()? {
+            all.append(threads_matching(source, query, options)?);
         }
         Ok(all)
     }

@@ -2,23 +2,28 @@
 //!
 //! The rule asks the store nothing, so nothing that a server says can earn it a trapdoor.
 
+use std::collections::BTreeSet;
 use std::io::BufRead;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use peks_record::RecordId;
+use peks_seal::{ContentId, Topic};
 use peks_store::Cursor;
 use peks_text::Query;
 use zeroize::Zeroizing;
 
 use super::chunks::Question;
 use super::direct::Direct;
+use super::filing::Filing;
 use super::omissions::Omissions;
+use super::record::check_body;
 use super::{Counted, Found, Owner, Record, Route, SearchOptions};
 use crate::Error;
 
 /// An inbox's records: those in the store itself, or those in this device's index.
 ///
+/// Of the copies of a mail, hits and listings have only the first, and of a deleted mail none.
 /// Lists of records are in the order stored. What cannot be read goes into `omissions`.
 pub(super) trait Source: Send + Sync {
     fn owner(&self) -> &Owner;
@@ -51,6 +56,25 @@ pub(super) trait Source: Send + Sync {
         self.documents(None, omissions)
     }
 
+    /// Every chunk of a log, and perhaps other records.
+    fn chunks(&self, omissions: &mut Omissions) -> Result<Vec<Arc<Record>>, Error>;
+
+    /// The records that claim to be these mails.
+    fn copies(&self, ids: &BTreeSet<ContentId>) -> Result<Vec<Arc<Record>>, Error>;
+
+    /// All mails in the threads of some records, and perhaps other records.
+    fn relatives(
+        &self,
+        records: &[Arc<Record>],
+        omissions: &mut Omissions,
+    ) -> Result<Vec<Arc<Record>>, Error>;
+
+    /// Whether no record here falsely claims to be a copy of another that is here.
+    fn has_checked_claims(&self) -> bool;
+
+    /// Where the [filing](Filing) stays once it has been read.
+    fn filing_cache(&self) -> &OnceLock<Arc<Filing>>;
+
     /// The one record whose id begins with these hexadecimal digits.
     fn record(&self, id: &str) -> Result<Record, Error>;
 
@@ -72,9 +96,10 @@ pub(super) trait Source: Send + Sync {
         omissions: &mut Omissions,
     ) -> Result<Option<Vec<u8>>, Error>;
 
-    /// Gives `visit` all notes, some at a time.
+    /// Gives `visit` all notes of a topic, some at a time.
     fn notes(
         &self,
+        topic: Topic,
         omissions: &mut Omissions,
         visit: &mut dyn FnMut(Vec<peks_store::Hit>, &mut Omissions),
     ) -> Result<(), Error>;
@@ -92,6 +117,14 @@ pub(super) trait Source: Send + Sync {
     /// Makes sure that reading bodies from now on does not show the store which are read.
     fn hide_reading(&self, _since: Option<Timestamp>) -> Result<(), Error> {
         Ok(())
+    }
+}
+
+impl dyn Source {
+    /// Reads a mail, and fails unless it is the one that its header claims.
+    pub(super) fn check_claim(&self, record: &Record) -> Result<(), Error> {
+        let Some(claimed) = record.metadata.fingerprint else { return Ok(()) };
+        check_body(record.id(), claimed.id, self.body(record)?)
     }
 }
 
@@ -118,7 +151,7 @@ impl Owner {
     }
 
     pub(super) fn direct(&self) -> Arc<dyn Source> {
-        Arc::new(Direct(self.clone()))
+        Arc::new(Direct::new(self))
     }
 
     pub(crate) fn asked_for_trapdoors(&self) -> bool {

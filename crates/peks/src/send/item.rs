@@ -3,13 +3,15 @@
 use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use peks_extract::Decompressed;
 use peks_text::extract::{Kind, uncompressed_name};
-use peks_text::{Date, Description, Encoding, Format, HEAD_LEN, mail};
+use peks_text::{Date, Description, Encoding, Flags, Format, HEAD_LEN, Placement, folder, mail};
 
-use super::{PutOptions, walk};
+use super::register::Site;
+use super::{PutOptions, maildir};
 use crate::Error;
 
 /// How much of a path in an archive goes into the name of a record.
@@ -28,7 +30,8 @@ impl<R: Read> Item<R> {
     }
 
     /// Says where it comes from, such as a URL or a row's key. A sender that keeps its secret then
-    /// stores the same content from the same origin only once, and of a log only the new lines.
+    /// stores the same content from the same origin only once, and of a log only the new lines. A
+    /// mail is stored once, whatever its origins.
     pub fn with_origin(mut self, origin: impl Into<String>) -> Self {
         self.input.origin = Some(Origin::Named(origin.into()));
         self
@@ -48,14 +51,20 @@ impl<R: Read> Item<R> {
 }
 
 /// What is known of an item before it is read.
+#[derive(Clone)]
 pub(crate) struct Input {
     name: String,
     /// An event has no origin.
     pub(super) origin: Option<Origin>,
     modified: SystemTime,
     pub(super) labels: Vec<String>,
-    /// It lies in a maildir, so it is a mail whatever it looks like.
-    pub(super) is_in_maildir: bool,
+    /// The maildir that it lies in. It is then a mail, whatever it looks like.
+    pub(super) maildir: Option<PathBuf>,
+    /// The archive that it is a member of.
+    pub(super) archive: Option<PathBuf>,
+    /// Where a mail lies, and the location that has it there.
+    pub(super) placement: Option<Placement>,
+    pub(super) site: Option<Arc<Site>>,
 }
 
 /// What stays the same about an item from one run to the next.
@@ -73,8 +82,35 @@ impl Input {
             origin: None,
             modified: SystemTime::now(),
             labels: Vec::new(),
-            is_in_maildir: false,
+            maildir: None,
+            archive: None,
+            placement: None,
+            site: None,
         }
+    }
+
+    /// A mail from IMAP, or for it.
+    #[cfg(feature = "imap")]
+    pub(crate) fn mail(
+        name: &str,
+        received: Option<jiff::Timestamp>,
+        placement: Placement,
+    ) -> Self {
+        let modified =
+            received.and_then(|time| time.try_into().ok()).unwrap_or_else(SystemTime::now);
+        let origin = Some(Origin::Named(name.into()));
+        Self { origin, modified, placement: Some(placement), ..Self::event(name) }
+    }
+
+    /// Says that it is a mail with these flags, in this location's folder.
+    pub(super) fn place(&mut self, site: Arc<Site>, flags: Flags) {
+        self.placement = Some(Placement { folder: site.folder.clone(), flags });
+        self.site = Some(site);
+    }
+
+    /// The last part of its name.
+    pub(super) fn file_name(&self) -> &str {
+        self.name.rsplit(std::path::is_separator).next().unwrap_or_default()
     }
 
     /// Takes the date of the file with its name, if there is one.
@@ -86,13 +122,11 @@ impl Input {
     pub(super) fn file(path: &Path, modified: SystemTime) -> io::Result<Self> {
         let canonical = path.canonicalize()?;
         let mut input = Self { modified, ..Self::event(&path.to_string_lossy()) };
-        let origin = match walk::maildir_of(&canonical) {
-            None => canonical,
-            Some((maildir, unique)) => {
-                let folder = maildir.file_name().unwrap_or_default().to_string_lossy();
-                input.labels.push(folder.trim_start_matches('.').to_owned());
-                input.is_in_maildir = true;
-                maildir.join(unique)
+        let found = maildir::above(&canonical).filter(|found| maildir::is_maildir(found));
+        let origin = match found.zip(canonical.file_name().and_then(OsStr::to_str)) {
+            None => canonical.clone(),
+            Some((found, name)) => {
+                input.maildir.insert(found.into()).join(maildir::split_name(name).0)
             }
         };
         Ok(Self { origin: Some(Origin::File(origin)), ..input })
@@ -110,7 +144,17 @@ impl Input {
             Origin::Named(archive) => Origin::Named(format!("{archive}/{path}")),
         });
         let name = format!("{}/{}", self.name, &path[..path.floor_char_boundary(MAX_MEMBER_LEN)]);
-        Self { name, origin, labels: self.labels.clone(), is_in_maildir: false, ..*self }
+        let archive = match &self.origin {
+            Some(Origin::File(archive)) => Some(archive.clone()),
+            _ => None,
+        };
+        Self {
+            origin,
+            archive,
+            labels: self.labels.clone(),
+            modified: self.modified,
+            ..Self::event(&name)
+        }
     }
 
     /// Describes the input by its first bytes, and returns the whole content again.
@@ -149,27 +193,60 @@ impl Input {
 
     fn description(&self, name: &str, head: &[u8], options: &PutOptions) -> Description {
         let detected = peks_text::detect(name, head, options.encoding);
-        let found_format = if self.is_in_maildir { Format::Mail } else { detected.format };
+        let found_format = if self.maildir.is_some() { Format::Mail } else { detected.format };
         // These two are what extraction finds, and cannot be ordered.
         let chosen = options.format.filter(|f| !matches!(f, Format::Document | Format::SavedMail));
         let format = chosen.unwrap_or(found_format);
 
         let mut description = Description::new(format, name, local_date(self.modified));
+        description.offset =
+            jiff::ZonedDateTime::try_from(self.modified).ok().map(|at| at.offset().seconds());
         description.encoding = detected.encoding;
         description.source = options.source.clone();
         description.keywords = options.keywords.clone();
         description.keywords_only = options.only_keywords;
         description.is_verbatim =
             matches!(chosen, Some(Format::Text | Format::Html | Format::Binary));
+        description.labels = self.labels.clone();
         if format == Format::Mail {
-            description.labels = mail::gmail_labels(head);
-        }
-        // A maildir's name is no label of a file that is read as something other than mail.
-        if format == Format::Mail || !self.is_in_maildir {
-            description.labels.extend(self.labels.iter().cloned());
+            self.add_filing(&mut description, head);
         }
         description
     }
+
+    /// Gives a mail its folders and labels.
+    fn add_filing(&self, description: &mut Description, head: &[u8]) {
+        let Some(placement) = &self.placement else {
+            // What a mail on its way in says of its own folders and flags is a stranger's word.
+            if self.origin.is_none() {
+                return add_labels(description, Vec::new(), mail::gmail_labels(head));
+            }
+            let stored = mail::Stored::of(head);
+            description.placements =
+                stored.placements((!stored.flags.is_empty()).then_some(folder::INBOX));
+            return add_labels(description, stored.folder_labels, stored.other_labels);
+        };
+        description.placements = vec![placement.clone()];
+        let mut others = mail::gmail_labels(head);
+        // The maildir of an inbox has some other name, which stands for all of its tree.
+        if let Some(name) = self.maildir.as_ref().and_then(|maildir| maildir.file_name())
+            && placement.folder == folder::INBOX
+            && !name.eq_ignore_ascii_case(folder::INBOX)
+        {
+            others.push(name.to_string_lossy().trim_start_matches('.').into());
+        }
+        add_labels(description, vec![placement.folder.clone()], others);
+    }
+}
+
+/// Puts labels before those that a mail has: first those that name its folders.
+pub(super) fn add_labels(
+    description: &mut Description,
+    of_folders: Vec<String>,
+    others: Vec<String>,
+) {
+    description.folder_labels = of_folders.len();
+    description.labels.splice(..0, of_folders.into_iter().chain(others));
 }
 
 /// What an input is, going by its first bytes.

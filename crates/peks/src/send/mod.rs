@@ -1,19 +1,26 @@
 //! The sender's side. Paths become [`item`]s ([`walk`]), items become drafts ([`split`], [`log`]),
 //! and drafts with their text ([`extract`]) become records ([`seal`]) in a store ([`upload`]).
+//! Which folder each mail is in ([`tree`], [`maildir`]) goes into the [`register`], and so into notes.
 
 pub(crate) mod extract;
+#[cfg(feature = "imap")]
+pub(crate) mod imap;
 pub(crate) mod item;
 mod ledger;
 pub(crate) mod log;
+pub(crate) mod maildir;
 mod recognise;
+mod register;
 mod report;
 pub(crate) mod seal;
 mod split;
+mod tree;
 pub(crate) mod upload;
 mod versions;
 mod walk;
 mod whereabouts;
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -28,8 +35,10 @@ use peks_text::{Encoding, Facts, Format};
 use self::extract::Body;
 pub use self::item::Item;
 use self::item::{Described, Input};
+use self::register::{Looks, Register};
 pub use self::report::{Event, Report};
 use self::split::Splitter;
+use self::tree::Tree;
 use self::upload::Uploader;
 use self::versions::Versions;
 use crate::place::{Connection, one_for_each};
@@ -48,6 +57,7 @@ pub struct Sender {
     /// Where it keeps what it knows between runs.
     pub(crate) state: Option<PathBuf>,
     versions: Mutex<Versions>,
+    register: Mutex<Register>,
 }
 
 /// How to read and index what is put.
@@ -96,10 +106,11 @@ impl Sender {
     fn connected(store: Connection, place: String, key: PublicKey) -> Self {
         let secret = SenderSecret::generate(&mut os_rng());
         let versions = Mutex::new(Versions::new(None));
-        Self { store, key, secret, folder: None, place, state: None, versions }
+        let register = Mutex::new(Register::in_memory());
+        Self { store, key, secret, folder: None, place, state: None, versions, register }
     }
 
-    /// Keeps its secret and what it knows of logs and files in a folder, which is created if need be.
+    /// Keeps its secret and what it knows of logs, files and mail in a folder, which is created if need be.
     ///
     /// Beyond what [`with_secret`](Self::with_secret) gives, it then notices a file that has gone
     /// back to an earlier content, tells apart logs that read alike, knows them under any new name,
@@ -110,8 +121,10 @@ impl Sender {
         let state = folder.canonicalize().map_err(Error::file(folder))?;
         let sender = Self { secret, ..self };
         let name = sender.destination().id(sender.key.inbox());
-        let versions = Versions::new(Some(state.join("versions").join(format!("{name:.16}"))));
-        Ok(Self { state: Some(state), versions: Mutex::new(versions), ..sender })
+        let name = format!("{name:.16}");
+        let versions = Mutex::new(Versions::new(Some(state.join("versions").join(&name))));
+        let register = Register::in_folder(state.join("folders"), &name, sender.secret.as_bytes());
+        Ok(Self { state: Some(state), versions, register: Mutex::new(register), ..sender })
     }
 
     /// Uses a kept secret, so that files which it put in earlier runs are not stored again.
@@ -127,6 +140,19 @@ impl Sender {
     fn versions(&self) -> MutexGuard<'_, Versions> {
         // After a panic on another thread, the worst that a page can lack is one change.
         self.versions.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn register(&self) -> MutexGuard<'_, Register> {
+        // Likewise, the worst is that the next put tells the owner more than it need.
+        self.register.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Waits until all is stored, and then tells the owner where the mails lie.
+    fn finish(&self, uploader: Uploader<'_>, looks: Looks) -> Result<Report, Error> {
+        let progress = uploader.progress.clone();
+        let mut report = uploader.finish()?;
+        report.refiled = self.register().update(looks, self, &mut |event| progress.tell(event))?;
+        Ok(report)
     }
 
     /// Names its inbox at its place.
@@ -172,7 +198,8 @@ impl Sender {
         uploader.finish()
     }
 
-    /// Stores what is new or changed in files, folders, maildirs and mboxes.
+    /// Stores what is new or changed in files, folders, maildirs and mboxes, and the folders and
+    /// flags of their mail.
     ///
     /// A file that cannot be read goes into [`Report::failures`], and the rest are still stored.
     /// Only a failure of the store ends it early; running it again then stores what is missing.
@@ -182,21 +209,39 @@ impl Sender {
         options: &PutOptions,
         mut progress: impl FnMut(Event<'_>),
     ) -> Result<Report, Error> {
-        let parts = ["logs", "spool", "versions"];
+        let parts = ["bridges", "folders", "logs", "spool", "versions"];
         let state = self.state.iter().flat_map(|state| parts.map(|part| state.join(part)));
         let own: Vec<PathBuf> = self.folder.iter().cloned().chain(state).collect();
-        let steps = || paths.iter().flat_map(|path| walk::walk(path.as_ref(), &own));
+        let steps = paths.iter().flat_map(|path| walk::walk(path.as_ref(), &own));
         // Walking twice keeps memory flat, however many files there are.
-        let total = steps().map(|step| step.map_or(0, |step| step.len())).sum();
+        let total = steps.map(|step| step.map_or(0, |step| step.len())).sum();
         progress(Event::Total(total));
         let mut uploader = Uploader::new(self, options.again, Some(total), &mut progress);
         let mut splitter = Splitter::new(&mut uploader, options);
-        for step in steps() {
-            let outcome = step.and_then(|step| splitter.step(step));
-            splitter.uploader.tolerate(outcome)?;
+        let canonical: Vec<_> =
+            paths.iter().map(|path| path.as_ref().canonicalize().ok()).collect();
+        let mut siblings = HashMap::<&Path, usize>::new();
+        for path in canonical.iter().flatten().filter(|path| path.is_dir()) {
+            *siblings.entry(path.parent().unwrap_or(path)).or_default() += 1;
         }
-        let ledger = splitter.recogniser.ledger;
-        let report = uploader.finish()?;
+        for (path, canonical) in paths.iter().zip(&canonical) {
+            let is_shared = |parent: &Path| siblings.get(parent).is_some_and(|&count| count > 1);
+            splitter.tree = canonical.as_ref().map(|path| Tree::of(path, is_shared));
+            let failures = splitter.uploader.report.failures.len();
+            for step in walk::walk(path.as_ref(), &own) {
+                let outcome = step.and_then(|step| splitter.step(step));
+                splitter.uploader.tolerate(outcome)?;
+            }
+            let account = splitter.tree.as_ref().and_then(Tree::whole_account);
+            if let Some(account) =
+                account.filter(|_| splitter.uploader.report.failures.len() == failures)
+            {
+                splitter.looks.add_whole_account(account);
+            }
+        }
+        let Splitter { recogniser, looks, .. } = splitter;
+        let ledger = recogniser.ledger;
+        let report = self.finish(uploader, looks)?;
         // Everything is stored. Without the ledger the next put is only slower and less discerning.
         if let Err(error) = ledger.save() {
             progress(Event::Unremembered(&error));

@@ -28,7 +28,7 @@ pub enum Event<'a> {
     Skipped(&'a Path, &'static str),
     /// A path needs no storing, for the reason given.
     Ignored(&'a Path, &'static str),
-    /// What the put has learnt of its logs or files could not be kept for the next.
+    /// What the put has learnt of its logs, files or folders could not be kept for the next.
     Unremembered(&'a Error),
     /// An input could not be read.
     Failed(&'a Error),
@@ -50,6 +50,10 @@ pub struct Report {
     pub deleted: u64,
     /// How many were left out, because the store has removed them for their age.
     pub expired: u64,
+    /// How many mails that were there already have other folders or flags now.
+    pub refiled: u64,
+    /// How many mails were left out, because Thunderbird has expunged them from their mbox.
+    pub expunged: u64,
     /// The inputs that could not be read.
     pub failures: Vec<Error>,
     last_log: Option<RecordId>,
@@ -71,6 +75,8 @@ impl Report {
         self.unchanged += other.unchanged;
         self.deleted += other.deleted;
         self.expired += other.expired;
+        self.refiled += other.refiled;
+        self.expunged += other.expunged;
         self.failures.extend(other.failures);
         self.last_log = other.last_log.or(self.last_log);
         self

@@ -20,7 +20,7 @@ use super::versions::Version;
 use super::{Event, Report, Sender, if_deleted};
 use crate::Error;
 use crate::log::chain::lines_in;
-use crate::place::one_for_each;
+use crate::place::{IDS_A_CALL, one_for_each};
 
 /// A body of this length or more streams by itself.
 pub(crate) const MAX_BATCHED_LEN: u64 = 1 << 20;
@@ -49,6 +49,8 @@ pub(crate) struct Uploader<'a> {
     pub(crate) progress: Progress<'a>,
     /// For the marks of files that have been added and not yet asked about, which file each is of.
     origins: HashMap<Mark, Mark>,
+    /// For the marks of such mails, those by which the first release may have stored them.
+    former_marks: HashMap<Mark, Vec<Mark>>,
     /// The files of which a version has been added since the last flush.
     unflushed: HashSet<Mark>,
     again: bool,
@@ -57,7 +59,7 @@ pub(crate) struct Uploader<'a> {
     batch: Vec<(Draft, Small)>,
     batch_bound: usize,
     in_flight: Option<InFlight>,
-    report: Report,
+    pub(super) report: Report,
 }
 
 /// A body in a batch.
@@ -96,6 +98,7 @@ impl<'a> Uploader<'a> {
             sender,
             progress: Progress(Rc::new(RefCell::new(progress))),
             origins: HashMap::new(),
+            former_marks: HashMap::new(),
             unflushed: HashSet::new(),
             again,
             total,
@@ -148,6 +151,11 @@ impl<'a> Uploader<'a> {
         Ok(())
     }
 
+    /// Says that the mail which is added next may be in the store under another mark.
+    pub(super) fn set_former_mark(&mut self, mark: Mark, former: Mark) {
+        self.former_marks.entry(mark).or_default().push(former);
+    }
+
     /// Streams one record, after all that came before it. Its body is prepared only if it is needed.
     pub(crate) fn add_large<'b>(
         &mut self,
@@ -181,11 +189,16 @@ impl<'a> Uploader<'a> {
 
     /// Those of the drafts that need storing. The others are counted.
     pub(crate) fn missing<T>(&mut self, drafts: Vec<(Draft, T)>) -> Result<Vec<(Draft, T)>, Error> {
-        let presences = self.sender.presence(drafts.iter().map(|(draft, _)| draft.mark))?;
+        let presences = self.presences(drafts.iter().map(|(draft, _)| draft.mark).collect())?;
         let mut missing = Vec::new();
+        let mut seen = HashSet::new();
         let mut versions = Vec::new();
         for ((draft, content), presence) in drafts.into_iter().zip(presences) {
-            let is_missing = self.needs(&draft, presence);
+            // One mail may lie in several folders.
+            let is_repeat =
+                !seen.insert(draft.mark) && (self.again || presence == Presence::Absent);
+            let is_missing =
+                self.needs(&draft, if is_repeat { Presence::Stored } else { presence });
             let was_stored = presence == Presence::Stored;
             // A version that stays deleted changes nothing among those that can be exported.
             if let Some(origin) = self.origins.remove(&draft.mark)
@@ -202,6 +215,36 @@ impl<'a> Uploader<'a> {
             self.progress.tell(Event::Unremembered(&error));
         }
         Ok(missing)
+    }
+
+    /// What the store has under each mark, or else under the former marks of that mail.
+    fn presences(&mut self, marks: Vec<Mark>) -> Result<Vec<Presence>, Error> {
+        let mut presences = self.sender.presence(marks.iter().copied())?;
+        let mut formers = Vec::new();
+        for (&mark, &presence) in marks.iter().zip(&presences) {
+            let of_mail = self.former_marks.remove(&mark).filter(|_| presence == Presence::Absent);
+            formers.extend(of_mail.into_iter().flatten().map(|former| (mark, former)));
+        }
+        let found = self.sender.presence(formers.iter().map(|&(_, former)| former))?;
+        let mut by_mark = HashMap::new();
+        for ((mark, _), presence) in formers.into_iter().zip(found) {
+            if presence == Presence::Stored
+                || presence != Presence::Absent && !by_mark.contains_key(&mark)
+            {
+                by_mark.insert(mark, presence);
+            }
+        }
+        for (mark, presence) in marks.iter().zip(&mut presences) {
+            *presence = by_mark.get(mark).copied().unwrap_or(*presence);
+        }
+
+        // Such a mail must stay deleted when it moves, and so has another former mark.
+        let inbox = self.sender.key.inbox();
+        by_mark.retain(|_, presence| *presence == Presence::Deleted && !self.again);
+        for ids in Vec::from_iter(by_mark.keys().map(|mark| mark.id(inbox))).chunks(IDS_A_CALL) {
+            self.sender.store.withdraw(inbox, ids)?;
+        }
+        Ok(presences)
     }
 
     /// Notes the failure of one input, so that the put can go on. A store's failure ends it.

@@ -1,6 +1,5 @@
 //! From a path to the files under it.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,6 +7,7 @@ use std::path::{Path, PathBuf};
 use peks_file::armor;
 use walkdir::{DirEntry, WalkDir};
 
+use super::maildir::is_maildir;
 use crate::Error;
 
 /// What mail servers and readers keep beside a maildir's mail. A `*` stands for any ending.
@@ -42,6 +42,8 @@ const BOOKKEEPING_FOLDERS: &[&str] = &["courierimaphieracl", "courierimapkeyword
 
 pub(super) enum Step {
     File(PathBuf, fs::Metadata),
+    /// A maildir, all of whose mail follows.
+    Maildir(PathBuf),
     /// A pipe or a device that the user named.
     Stream(PathBuf),
     /// What the user may expect to be stored, and is not.
@@ -55,7 +57,7 @@ impl Step {
     pub(super) fn len(&self) -> u64 {
         match self {
             Self::File(_, metadata) => metadata.len(),
-            Self::Stream(_) | Self::Skip(..) | Self::Ignore(..) => 0,
+            Self::Maildir(_) | Self::Stream(_) | Self::Skip(..) | Self::Ignore(..) => 0,
         }
     }
 }
@@ -96,7 +98,10 @@ fn step(entry: DirEntry) -> Result<Option<Step>, Error> {
     }
     if metadata.is_dir() {
         // The walk enters a folder by itself, but no link to one, which might lead in a circle.
-        return Ok((is_link && !is_named).then_some(Step::Skip(path, "a link to a folder")));
+        if is_link && !is_named {
+            return Ok(Some(Step::Skip(path, "a link to a folder")));
+        }
+        return Ok(is_maildir(&path).then_some(Step::Maildir(path)));
     }
     // Reading a pipe or a device may never end, so only one that the user named is read.
     Ok(Some(if is_named { Step::Stream(path) } else { Step::Skip(path, "not a regular file") }))
@@ -113,6 +118,8 @@ fn left_out(entry: &DirEntry, own: &[PathBuf]) -> Option<Step> {
         ignore("the store itself, or the sender's own state")
     } else if is_bookkeeping(&name, path) && in_maildir() {
         ignore("a maildir's bookkeeping")
+    } else if entry.depth() > 0 && name.ends_with(".msf") && is_mork(path) {
+        ignore("Thunderbird's summary of a folder")
     } else if name == "tmp" && in_maildir() && !is_maildir(path) && has_files() {
         ignore("mail that is still being delivered")
     } else if entry.depth() > 0 && name.ends_with(".key") && is_secret_key(path) {
@@ -131,23 +138,14 @@ fn is_bookkeeping(name: &str, path: &Path) -> bool {
         && (!path.is_dir() || BOOKKEEPING_FOLDERS.contains(&name) && !is_maildir(path))
 }
 
+fn is_mork(path: &Path) -> bool {
+    let head = path.is_file().then(|| peks_text::head(&mut fs::File::open(path).ok()?).ok());
+    head.flatten().is_some_and(|head| head.starts_with(b"// <!-- <mdb:mork"))
+}
+
 fn is_secret_key(path: &Path) -> bool {
     let text = path.is_file().then(|| armor::read(path).ok()).flatten();
     text.is_some_and(|text| {
         armor::decode(&text).is_ok_and(|block| block.kind.ends_with("SECRET KEY"))
     })
-}
-
-/// For a mail in a maildir: the maildir, and the part of the mail's name that renames keep.
-pub(super) fn maildir_of(canonical: &Path) -> Option<(&Path, &str)> {
-    let folder = canonical.parent()?;
-    let holds_mail = matches!(folder.file_name().and_then(OsStr::to_str), Some("cur" | "new"));
-    let maildir = folder.parent().filter(|maildir| holds_mail && is_maildir(maildir))?;
-    // File systems without colons put another character before the flags.
-    let unique = canonical.file_name()?.to_str()?.split([':', ';', '!']).next()?;
-    Some((maildir, unique))
-}
-
-fn is_maildir(path: &Path) -> bool {
-    path.join("cur").is_dir() && path.join("new").is_dir()
 }

@@ -46,6 +46,8 @@ pub enum WatchNotice<'a> {
     Connected,
     /// An outage has begun. The watch waits for its end, and misses nothing.
     Waiting(&'a Error),
+    /// A record cannot be read, so a bridge's clients may lack a mail. A watch has that in its batch.
+    Unreadable(&'a Error),
 }
 
 /// What the operator was last told.

@@ -16,7 +16,7 @@ fn put_by_rules(world: &World, rules: u8, keyword: &str, fields: &[u8]) -> Recor
     let description = Description::new(Format::Text, "later", Date::MIN);
     let draft = Draft::anonymous(Mark::random(rng), description);
     let heading = Heading { id: draft.mark.id(key().inbox()), month: None, rules };
-    let metadata = Metadata { draft, facts: Facts::new(Date::MIN) };
+    let metadata = Metadata { draft, facts: Facts::new(Date::MIN), fingerprint: None };
 
     let file = std::fs::File::create(world.path("later")).unwrap();
     let mut sealer = world.sender.key().seal_as(heading, rng, file).unwrap();
@@ -76,7 +76,8 @@ fn a_large_mail_is_searched_without_its_body() {
     });
     let found = Owner::over(store, key(), peks::Route::Trapdoors).search("\"grey heron\"").unwrap();
     assert_eq!(found.hits[0].text.trim(), "The grey heron is back.");
-    assert_eq!(*calls.lock().unwrap(), ["search", "done search"]);
+    // The second is for the notes of deleted mail.
+    assert_eq!(*calls.lock().unwrap(), ["search", "done search"].repeat(2));
 }
 
 #[test]
@@ -91,7 +92,7 @@ fn a_record_that_cannot_be_sealed_again_does_not_stop_an_upgrade() {
     let file = std::fs::File::create(world.path("full")).unwrap();
     let mut sealer = world.sender.key().seal_as(heading, rng, file).unwrap();
     (0..2000).for_each(|number| write!(sealer, "w{number} ").unwrap());
-    let metadata = Metadata { draft, facts: Facts::new(Date::MIN) };
+    let metadata = Metadata { draft, facts: Facts::new(Date::MIN), fingerprint: None };
     sealer.finish(&metadata.to_bytes(), ["x"], rng).unwrap();
     put_sealed(&world.place, &world.path("full"), false).unwrap();
     put_by_rules(&world, 0, "an earlier spelling", &[]);

@@ -13,6 +13,7 @@ mod index;
 mod items;
 mod lies;
 mod logs;
+mod mail;
 mod months;
 mod moving;
 mod notes;

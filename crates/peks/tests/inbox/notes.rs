@@ -147,7 +147,7 @@ fn a_note_that_does_not_open_is_reported_and_can_be_deleted() {
     for world in World::both_ways() {
         put_versions(&world, &["A", "B"]);
         let id = RecordId::from_bytes([9; 16]);
-        let junk = world.sender.key().seal_state(id, b"junk", &mut os_rng()).unwrap();
+        let junk = world.sender.key().seal_state(id, 0, b"junk", &mut os_rng()).unwrap();
         fs::write(world.path("junk"), junk).unwrap();
         put_sealed(&world.place, &world.path("junk"), false).unwrap();
         assert_eq!(world.owner.files().unwrap().unreadable.len(), 1);

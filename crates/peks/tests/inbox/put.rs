@@ -51,17 +51,16 @@ fn a_maildirs_renames_change_nothing() {
 }
 
 #[test]
-fn equal_events_are_all_kept() {
+fn equal_events_are_all_kept_and_equal_mails_are_one() {
     let world = World::local();
     let entry = format!("From - Tue Mar  3 12:00:00 2026\n{}\n", mail("Same", "heron"));
     world.write("box", entry.repeat(2));
-    assert_eq!(stored(&world.put()), 2);
-    world.write("box", entry.repeat(3));
     assert_eq!(stored(&world.put()), 1);
     for _ in 0..2 {
         world.sender.put("-", mail("Same", "heron").as_bytes()).unwrap();
+        world.sender.put("-", &b"heron"[..]).unwrap();
     }
-    assert_eq!(world.texts(), vec![mail("Same", "heron"); 5]);
+    assert_eq!(world.texts(), [&mail("Same", "heron"), "heron", "heron"]);
 }
 
 #[test]
@@ -163,7 +162,7 @@ fn a_record_sealed_elsewhere_can_be_uploaded_once() {
 fn a_maildir_may_have_the_name_of_bookkeeping() {
     let world = World::local();
     for folder in ["", "subscriptions/", "dovecot-users/", "maildirsize/deep/", "tmp/"] {
-        world.write(&format!("{folder}cur/1;2,S"), mail("One", "heron"));
+        world.write(&format!("{folder}cur/1;2,S"), mail(folder, "heron"));
         std::fs::create_dir(world.input(&format!("{folder}new"))).unwrap();
     }
     world.write(

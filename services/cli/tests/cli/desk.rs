@@ -97,6 +97,7 @@ impl Desk {
             ("PEKS_KEY", "owner.key"),
             ("PEKS_TO", "owner.pub"),
             ("PEKS_SOURCE", "desk"),
+            ("TZ", "UTC"),
         ]);
         command.envs(self.address.as_ref().map(|address| ("PEKS_SERVER", address)));
         command

@@ -234,12 +234,12 @@ fn a_large_mbox_is_known_through_any_compression_and_in_a_plain_tar() {
     let filler: String = (0..9000_u64)
         .map(|n| format!("{:x}", n.wrapping_mul(n + 7).wrapping_pow(9) % 65_521))
         .collect();
-    let mbox = mbox(&[&filler, "marten"]);
+    let mbox = |name: &str| mbox(&[&format!("{filler} {name}"), &format!("marten {name}")]);
     let desk = Desk::local();
     for kind in [Kind::Gzip, Kind::Zstd, Kind::Xz, Kind::Bzip2] {
-        desk.write(&format!("in/{kind:?}"), compressed(kind, &mbox));
+        desk.write(&format!("in/{kind:?}"), compressed(kind, &mbox(&format!("{kind:?}"))));
     }
-    desk.write("in/tar", tar(&[("inbox", &mbox)]));
+    desk.write("in/tar", tar(&[("inbox", &mbox("tar"))]));
     desk.write("in/APP.LOG.GZ", compressed(Kind::Gzip, b"no stamp\n"));
     assert!(desk.ok("peks put in").err.contains("Stored 10 mails, 1 log (1 line), 1 document."));
 

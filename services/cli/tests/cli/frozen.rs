@@ -45,7 +45,8 @@ fn carry_on(first: impl FnOnce(&dyn Fn(&str) -> crate::desk::Outcome)) {
     first(&ok);
     let report = ok("peks put in").err;
     assert!(report.contains("Stored nothing new.") && report.contains("Deleted before: in/gone"));
-    assert_eq!(lines("--count heron"), "5\n");
+    // Five records, of which two hold the same mail.
+    assert_eq!(lines("--count heron"), "4\n");
     ok("echo ur >> in/cron.log; peks put in");
     assert_eq!(
         lines("cron NOT old"),

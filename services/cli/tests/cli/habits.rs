@@ -37,5 +37,5 @@ fn another_programs_field_is_refused_with_a_spelling_that_works() {
         desk.fails(&format!("peks search {habit}"), 2, &format!("write {spelling}"));
         assert_eq!(desk.count(spelling), count, "{spelling}");
     }
-    desk.fails("peks ls contract has:attachment", 2, "name:pdf");
+    desk.fails("peks ls contract mimetype:pdf", 2, "name:pdf");
 }

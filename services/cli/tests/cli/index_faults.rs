@@ -59,11 +59,12 @@ fn an_update_that_is_killed_loses_and_doubles_nothing() {
 #[test]
 fn an_erasure_that_is_killed_is_finished_by_the_next_update() {
     let mut corpus = Corpus::new(3);
+    corpus.put(24);
     corpus.check();
     let size = |corpus: &Corpus| corpus.index_files().iter().map(|file| len(file)).sum::<u64>();
-    // Four mails take more room in the index than the note that their deletion leaves.
+    // Eight mails take more room in the index than the notes that their deletion leaves.
     let next_removal = |corpus: &mut Corpus| {
-        let subjects = corpus.forget(4).join(" OR ");
+        let subjects = corpus.forget(8).join(" OR ");
         format!("peks rm --yes --query {subjects}")
     };
     let first = next_removal(&mut corpus);
@@ -187,7 +188,7 @@ fn eight_searches_at_once_beside_updates_all_answer_rightly() {
         let updates = scope.spawn(|| {
             for update in ["peks index --rebuild", "peks rm --yes --query swan", "peks index"] {
                 desk.write("mail", mail("Other", 4, "swan"));
-                desk.ok(&format!("peks put - < mail && {update}"));
+                desk.ok(&format!("peks put --again - < mail && {update}"));
             }
         });
         let outcome = updates.join();

@@ -12,6 +12,7 @@ mod index;
 mod index_faults;
 mod inputs;
 mod keys;
+mod mail;
 mod mending;
 mod months;
 mod notes;

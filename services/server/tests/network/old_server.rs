@@ -82,7 +82,7 @@ fn what_it_lacks_or_refuses_is_blamed_on_its_age() {
 fn only_the_searches_that_it_gets_right_are_believed() {
     let owner = Owner::quick();
     let client = answering(&owner, page_of(&owner.record(&[], 9)));
-    assert_says_upgrade(first_page(&client, Search::notes(owner.inbox())));
+    assert_eq!(client.search(Search::notes(owner.inbox())).unwrap().count(), 0);
     assert_says_upgrade(first_page(&client, Search { rules: 2..=2, ..owner.word("heron") }));
     let page = first_page(&client, Search { rules: 1..=2, ..owner.word("heron") });
     assert_eq!(page.unwrap().hits.len(), 1);

@@ -44,6 +44,13 @@ pub(super) fn notes_and_documents_are_found_apart(connect: Connect<'_>) {
     assert_eq!(inbox.find(rest).ids(), [later.id]);
     assert_eq!(inbox.delete(&ids(&notes[..2])), [Stored; 2]);
     assert_eq!(inbox.notes(), [notes[2].id, later.id]);
+
+    let of_topic_7 = inbox.owner.public.seal_state(id(7), 7, b"", &mut peks_record::os_rng());
+    inbox.store.put(&mut &of_topic_7.unwrap()[..], crate::IfDeleted::Skip).unwrap();
+    let of_topics =
+        |rules| inbox.find(Search { rules, ..Search::notes(inbox.owner.inbox()) }).ids();
+    assert_eq!(of_topics(1..=7), [id(7)]);
+    assert_eq!(of_topics(0..=6), [notes[2].id, later.id]);
 }
 
 pub(super) fn a_follow_sees_only_its_own_kind(connect: Connect<'_>) {

@@ -107,7 +107,8 @@ pub(super) fn a_malformed_replacement_is_refused(connect: Connect<'_>) {
     let new = inbox.owner.successor(&old, &["w"], 1 << 20);
     let mut altered = new.bytes.clone();
     altered[new.bytes.len() / 2] ^= 1;
-    let as_note = inbox.owner.public.seal_state(old.id, b"", &mut peks_record::os_rng()).unwrap();
+    let as_note =
+        inbox.owner.public.seal_state(old.id, 0, b"", &mut peks_record::os_rng()).unwrap();
     let over_note = inbox.owner.successor(&note, &["w"], 9);
     let stray = inbox.owner.record_as(id(1), None, &[], 9);
 

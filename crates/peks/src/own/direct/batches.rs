@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::mem;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use peks_record::{Month, RecordId};
 use peks_store::{Cursor, Page, Pages};
@@ -11,10 +11,12 @@ use peks_text::{Format, Query};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::decide::Opened;
+use super::copies::Copies;
+use super::decide::{Judge, Opened};
+use crate::own::asking::Asking;
 use crate::own::chunks::Chunks;
 use crate::own::filter::Filter;
-use crate::own::source::Search;
+use crate::own::source::{Search, Source};
 use crate::{Error, Found, Hit, Owner, SearchOptions};
 
 /// A batch holds the hits of this many full chunks of logs for each thread, and of no more in all.
@@ -23,7 +25,7 @@ const MAX_CHUNKS: usize = 16;
 
 /// The threads that wait for a store. On the global pool they would keep the cores idle, and could
 /// starve a server in this process, which scans there.
-static FETCHERS: LazyLock<ThreadPool> = LazyLock::new(|| {
+pub(super) static FETCHERS: LazyLock<ThreadPool> = LazyLock::new(|| {
     let pool = ThreadPoolBuilder::new().num_threads(rayon::current_num_threads());
     pool.thread_name(|_| "peks-fetch".into()).build().expect("the system starts a few threads")
 });
@@ -40,25 +42,41 @@ pub(super) struct Tested<'a> {
     waiting: VecDeque<(RecordId, Result<Opened, Error>)>,
     page_end: Option<Cursor>,
     chunks: Chunks,
+    /// It is made for the first candidate, and when following for each page.
+    asking: Option<Asking<'a>>,
+    /// Absent if records are wanted just as their headers have them.
+    copies: Option<Copies>,
 }
 
 impl<'a> Tested<'a> {
     pub(super) fn new(
-        owner: &Owner,
+        source: Arc<dyn Source>,
         query: Option<&'a Query>,
         filter: Option<Filter>,
         options: SearchOptions,
     ) -> Self {
         Self {
-            owner: owner.clone(),
+            owner: source.owner().clone(),
+            copies: Some(Copies::new(!options.follow && options.after.is_none())),
             query,
             filter,
             options,
             pages: None,
             waiting: VecDeque::new(),
             page_end: None,
-            chunks: Chunks::new(owner.direct()),
+            chunks: Chunks::new(source),
+            asking: None,
         }
+    }
+
+    /// A search that reads no body and no note, and gives every copy of a mail.
+    pub(super) fn of_headers(owner: &Owner, filter: Option<Filter>) -> Self {
+        Self { copies: None, ..Self::new(owner.direct(), None, filter, SearchOptions::default()) }
+    }
+
+    fn judge(&self) -> Judge<'_> {
+        let Self { owner, options, .. } = self;
+        Judge { owner, asking: self.asking.as_ref(), options, completes: self.copies.is_some() }
     }
 
     fn start(&self) -> Result<Pages, Error> {
@@ -76,7 +94,7 @@ impl<'a> Tested<'a> {
     fn advance(&mut self) -> Result<Option<Found>, Error> {
         if self.waiting.is_empty() {
             let Some(page) = self.next_page()? else { return Ok(None) };
-            self.open_page(page);
+            self.open_page(page)?;
         }
         let hits = self.next_hits()?;
         // The cursor moves only past whole pages, so that a search which resumes misses nothing.
@@ -101,37 +119,35 @@ impl<'a> Tested<'a> {
         Ok(page)
     }
 
-    fn open_page(&mut self, page: Page) {
+    fn open_page(&mut self, page: Page) -> Result<(), Error> {
         if self.options.follow {
-            // Logs have grown since the last page.
+            // Logs have grown since the last page, and notes have come.
             self.chunks = Chunks::new(self.owner.direct());
+            self.asking = None;
+            self.copies.iter_mut().for_each(Copies::forget_deletions);
         }
-        let Self { ref owner, query, .. } = *self;
-        let options = &self.options;
-        let open = |found: peks_store::Hit| {
-            (found.envelope.preamble.id, owner.open_candidate(found, query, options))
-        };
+        if let Some(query) = self.query.filter(|_| self.asking.is_none() && !page.hits.is_empty()) {
+            self.asking =
+                Some(Asking::new(query, &*self.chunks.source, &mut self.chunks.omissions)?);
+        }
+        let judge = self.judge();
+        let open = |found: peks_store::Hit| (found.envelope.preamble.id, judge.open(found));
         self.waiting = page.hits.into_par_iter().map(open).collect();
         self.page_end = Some(page.cursor);
         page.damaged.into_iter().for_each(|id| self.chunks.omissions.add_damaged(id));
+        Ok(())
     }
 
     /// The hits of as many waiting candidates as there is room for.
     fn next_hits(&mut self) -> Result<Vec<Hit>, Error> {
-        let Self { ref owner, query, .. } = *self;
         let batch: Vec<_> = self.waiting.drain(..self.batch_len()).collect();
+        let judge = self.judge();
         let needs_fetch = batch.iter().any(|(_, opened)| match opened {
             Ok(Opened::Unread(candidate)) => candidate.needs_fetch(),
             _ => false,
         });
         let decide = |(id, opened): (RecordId, Result<Opened, Error>)| {
-            let hits = opened.and_then(|opened| match opened {
-                Opened::Hits(hits) => Ok(hits),
-                Opened::Unread(candidate) => {
-                    owner.hits_in(*candidate, query.expect("only a query reads content"))
-                }
-            });
-            (id, hits)
+            (id, opened.and_then(|opened| judge.hits(opened)))
         };
         // Rayon does the work of a single candidate on this thread.
         let is_parallel = batch.len() > 1;
@@ -141,10 +157,13 @@ impl<'a> Tested<'a> {
 
         let mut by_record = Vec::new();
         for (id, hits) in decided {
-            let hits = self.chunks.omissions.tolerate(owner, id, hits)?;
+            let hits = self.chunks.omissions.tolerate(&self.owner, id, hits)?;
             by_record.extend(hits.filter(|hits| !hits.is_empty()));
         }
-        if query.is_none() {
+        if let Some(copies) = &mut self.copies {
+            copies.sift(&self.owner, &mut by_record, &mut self.chunks.omissions)?;
+        }
+        if self.query.is_none() {
             return Ok(by_record.into_iter().flatten().collect());
         }
         // This searches again, so it must not run on the pool: a store in this process needs that.
@@ -184,6 +203,7 @@ impl Search for Tested<'_> {
         if batch.is_err() {
             self.pages = None;
             self.waiting.clear();
+            self.asking = None;
             self.chunks = Chunks::new(self.owner.direct());
         }
         batch

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use peks_record::Header;
-use peks_text::{Format, Query, Verdict};
+use peks_text::{Format, Verdict};
 
+use crate::own::asking::Asking;
 use crate::{Error, Hit, Owner, Record, SearchOptions};
 
 /// What is known of a candidate once its header is open.
@@ -32,41 +33,75 @@ impl Candidate {
     }
 }
 
-impl Owner {
-    /// Decides what can be decided without a call to the store. With no query, every record is a
-    /// hit.
-    pub(super) fn open_candidate(
-        &self,
-        found: peks_store::Hit,
-        query: Option<&Query>,
-        options: &SearchOptions,
-    ) -> Result<Opened, Error> {
-        let (record, header) = self.open(&found.envelope, Some(found.arrived))?;
-        if is_copy_from_before(&record, options.since) {
+/// Decides candidates. With no query, every record is a hit.
+pub(super) struct Judge<'a> {
+    pub(super) owner: &'a Owner,
+    pub(super) asking: Option<&'a Asking<'a>>,
+    pub(super) options: &'a SearchOptions,
+    /// Whether older mails are completed from their bodies.
+    pub(super) completes: bool,
+}
+
+impl Judge<'_> {
+    /// Decides what can be decided without a call to the store.
+    pub(super) fn open(&self, found: peks_store::Hit) -> Result<Opened, Error> {
+        let (record, header) = self.owner.open(&found.envelope, Some(found.arrived))?;
+        if is_copy_from_before(&record, self.options.since) {
             return Ok(Opened::Hits(Vec::new()));
         }
-        let record = Arc::new(record);
-        let Some(query) = query else { return Ok(Opened::Hits(vec![Hit::whole(record)])) };
-
-        let holds = |term: &peks_text::Term| header.holds(term.as_bytes());
-        let verdict = query.decide(record.description(), record.facts(), holds);
-        let format = record.description().format;
-        let wants_text = options.wants_text_of(&record);
         let sealed_content = if header.text_len().is_some() { found.text } else { found.body };
-        let candidate = Candidate { record, header, verdict, sealed_content };
+        let record = Arc::new(record);
+        let candidate = Candidate { record, header, verdict: Verdict::NeedsBody, sealed_content };
+        if self.needs_completing(&candidate) {
+            return Ok(Opened::Unread(Box::new(candidate)));
+        }
+        self.by_header(candidate)
+    }
+
+    /// Decides the rest.
+    pub(super) fn hits(&self, opened: Opened) -> Result<Vec<Hit>, Error> {
+        match opened {
+            Opened::Hits(hits) => Ok(hits),
+            Opened::Unread(mut candidate) if self.needs_completing(&candidate) => {
+                let Candidate { record, header, sealed_content, .. } = &mut *candidate;
+                let at_hand = sealed_content.clone().filter(|_| header.text_len().is_none());
+                let body = self.owner.body(record.id(), header, at_hand)?;
+                Arc::make_mut(record).complete(body)?;
+                self.hits(self.by_header(*candidate)?)
+            }
+            Opened::Unread(candidate) => self.by_content(*candidate),
+        }
+    }
+
+    fn needs_completing(&self, candidate: &Candidate) -> bool {
+        self.completes && candidate.record.metadata.is_incomplete()
+    }
+
+    fn by_header(&self, mut candidate: Candidate) -> Result<Opened, Error> {
+        let Candidate { record, header, .. } = &candidate;
+        let Some(asking) = self.asking else {
+            return Ok(Opened::Hits(vec![Hit::whole(candidate.record)]));
+        };
+        let holds = |term: &peks_text::Term| header.holds(term.as_bytes());
+        let verdict = asking.of(record).decide(record.description(), record.facts(), holds);
+        let format = record.description().format;
+        let wants_text = self.options.wants_text_of(record);
+        candidate.verdict = verdict;
         Ok(match verdict {
             Verdict::No => Opened::Hits(Vec::new()),
             Verdict::Yes if !wants_text => Opened::Hits(vec![Hit::whole(candidate.record)]),
             _ if format == Format::Log || candidate.needs_fetch() => {
                 Opened::Unread(Box::new(candidate))
             }
-            _ => Opened::Hits(self.hits_in(candidate, query)?),
+            _ => Opened::Hits(self.by_content(candidate)?),
         })
     }
 
     /// Runs the query on a candidate's text part, or else on its body.
-    pub(super) fn hits_in(&self, candidate: Candidate, query: &Query) -> Result<Vec<Hit>, Error> {
+    fn by_content(&self, candidate: Candidate) -> Result<Vec<Hit>, Error> {
         let Candidate { record, header, verdict, sealed_content } = candidate;
+        let owner = self.owner;
+        let query = self.asking.expect("only a query reads content").of(&record);
         let id = record.id();
         let hits = if header.text_len().is_some() {
             let search = |header: &Header, sealed: &[u8]| {
@@ -75,13 +110,13 @@ impl Owner {
                 hits.map_err(Error::text(id))
             };
             let fetch =
-                |header: &Header| search(header, &self.store()?.text(self.key.inbox(), id)?);
+                |header: &Header| search(header, &owner.store()?.text(owner.key.inbox(), id)?);
             match sealed_content {
                 Some(sealed) => search(&header, &sealed)?,
-                None => self.with_current_header(id, &header, fetch)?,
+                None => owner.with_current_header(id, &header, fetch)?,
             }
         } else {
-            let body = self.body(id, &header, sealed_content)?;
+            let body = owner.body(id, &header, sealed_content)?;
             query.hits(record.description(), record.facts(), body).map_err(Error::body(id))?
         };
         // What the header alone has decided, such as a date, leaves nothing to point at in the text.

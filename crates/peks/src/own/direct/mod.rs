@@ -1,19 +1,23 @@
 //! Answers from the store itself: its Test narrows, and the owner decides each candidate.
 
 mod batches;
+mod copies;
 mod decide;
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, Read};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use peks_record::RecordId;
+use peks_seal::{ContentId, Topic};
 use peks_store::{Presence, Summary};
 use peks_text::Query;
 use zeroize::Zeroizing;
 
 use self::batches::Tested;
 use super::chunks::Question;
+use super::filing::Filing;
 use super::filter::Filter;
 use super::omissions::Omissions;
 use super::source::{Search, Source};
@@ -23,11 +27,34 @@ use crate::Error;
 /// Testing a record for about this many keywords costs as much as opening its header.
 const MAX_QUESTIONS: usize = 256;
 
-pub(super) struct Direct(pub(super) Owner);
+pub(super) struct Direct {
+    owner: Owner,
+    filing: OnceLock<Arc<Filing>>,
+}
+
+impl Direct {
+    pub(super) fn new(owner: &Owner) -> Self {
+        Self { owner: owner.clone(), filing: OnceLock::new() }
+    }
+
+    /// The records that hold any of some keywords, and perhaps others, each as its header has it.
+    fn holding(
+        &self,
+        keywords: Vec<Vec<u8>>,
+        omissions: &mut Omissions,
+    ) -> Result<Vec<Arc<Record>>, Error> {
+        let mut records = Vec::new();
+        for batch in keywords.chunks(Filter::max_keywords(&self.owner.key)) {
+            let mut search = Tested::of_headers(&self.owner, Some(Filter::any(batch.into())));
+            records.extend(records_of(&mut search, omissions)?);
+        }
+        Ok(records)
+    }
+}
 
 impl Source for Direct {
     fn owner(&self) -> &Owner {
-        &self.0
+        &self.owner
     }
 
     fn search<'a>(
@@ -41,13 +68,14 @@ impl Source for Direct {
         let filter = match query.plan() {
             Ok(plan) => Some(plan.into()),
             Err(_) if options.scan || *query == Query::everything() => None,
+            Err(_) if query.is_narrowed_by_state() => None,
             Err(reason) => {
-                let summary = self.0.store()?.summary(self.0.key.inbox())?;
+                let summary = self.owner.store()?.summary(self.owner.key.inbox())?;
                 let Summary { records, download_len, .. } = summary;
                 return Err(Error::NeedsScan { reason, records, download_len });
             }
         };
-        Ok(Box::new(Tested::new(&self.0, Some(query), filter, options.clone())))
+        Ok(Box::new(Tested::new(self, Some(query), filter, options.clone())))
     }
 
     fn count(self: Arc<Self>, query: &Query, options: &SearchOptions) -> Result<Counted, Error> {
@@ -76,16 +104,52 @@ impl Source for Direct {
         omissions: &mut Omissions,
     ) -> Result<Vec<Arc<Record>>, Error> {
         let options = SearchOptions { since, ..SearchOptions::default() };
-        records_of(&mut Tested::new(&self.0, None, None, options), omissions)
+        records_of(&mut Tested::new(self.owner.direct(), None, None, options), omissions)
+    }
+
+    fn chunks(&self, omissions: &mut Omissions) -> Result<Vec<Arc<Record>>, Error> {
+        records_of(&mut Tested::of_headers(&self.owner, None), omissions)
+    }
+
+    /// It misses an older copy, which has no keyword for that. The next search to meet one erases it.
+    fn copies(&self, ids: &BTreeSet<ContentId>) -> Result<Vec<Arc<Record>>, Error> {
+        let omissions = &mut Omissions::default();
+        let mut records = if ids.is_empty() || self.can_answer(ids.len()) {
+            self.holding(ids.iter().map(|id| id.keyword()).collect(), omissions)?
+        } else {
+            self.chunks(omissions)?
+        };
+        records.retain(|record| record.claim().is_some_and(|id| ids.contains(&id)));
+        Ok(records)
+    }
+
+    fn relatives(
+        &self,
+        _: &[Arc<Record>],
+        omissions: &mut Omissions,
+    ) -> Result<Vec<Arc<Record>>, Error> {
+        self.documents(None, omissions)
+    }
+
+    fn has_checked_claims(&self) -> bool {
+        false
+    }
+
+    fn filing_cache(&self) -> &OnceLock<Arc<Filing>> {
+        &self.filing
     }
 
     fn record(&self, id: &str) -> Result<Record, Error> {
-        Ok(self.0.open(&self.0.locate(id)?, None)?.0)
+        let (mut record, header) = self.owner.open(&self.owner.locate(id)?, None)?;
+        if record.metadata.is_incomplete() {
+            record.complete(self.owner.body(record.id(), &header, None)?)?;
+        }
+        Ok(record)
     }
 
     /// A question is a trapdoor, so a store that gets none is asked for every header instead.
     fn can_answer(&self, questions: usize) -> bool {
-        questions <= MAX_QUESTIONS && self.0.may_send_trapdoors()
+        questions <= MAX_QUESTIONS && self.owner.may_send_trapdoors()
     }
 
     fn answers(
@@ -93,14 +157,7 @@ impl Source for Direct {
         questions: &[Question],
         omissions: &mut Omissions,
     ) -> Result<Vec<Arc<Record>>, Error> {
-        let mut records = Vec::new();
-        for batch in questions.chunks(Filter::max_keywords(&self.0.key)) {
-            let filter =
-                Filter::any(batch.iter().map(|(role, mark)| mark.keyword(*role)).collect());
-            let mut search = Tested::new(&self.0, None, Some(filter), SearchOptions::default());
-            records.extend(records_of(&mut search, omissions)?);
-        }
-        Ok(records)
+        self.holding(questions.iter().map(|(role, mark)| mark.keyword(*role)).collect(), omissions)
     }
 
     fn start_of(
@@ -109,20 +166,23 @@ impl Source for Direct {
         len: u64,
         omissions: &mut Omissions,
     ) -> Result<Option<Vec<u8>>, Error> {
-        let start = self.0.fetch(chunk).and_then(|body| {
+        let start = self.owner.fetch(chunk).and_then(|body| {
             let mut bytes = Vec::new();
             body.take(len).read_to_end(&mut bytes).map_err(Error::body(chunk.id()))?;
             Ok(bytes)
         });
-        omissions.tolerate(&self.0, chunk.id(), start)
+        omissions.tolerate(&self.owner, chunk.id(), start)
     }
 
     fn notes(
         &self,
+        topic: Topic,
         omissions: &mut Omissions,
         visit: &mut dyn FnMut(Vec<peks_store::Hit>, &mut Omissions),
     ) -> Result<(), Error> {
-        for page in self.0.store()?.search(peks_store::Search::notes(self.0.key.inbox()))? {
+        let mut search = peks_store::Search::notes(self.owner.key.inbox());
+        search.rules = topic as u8..=topic as u8;
+        for page in self.owner.store()?.search(search)? {
             let page = page?;
             page.damaged.into_iter().for_each(|id| omissions.add_damaged(id));
             visit(page.hits, omissions);
@@ -131,19 +191,19 @@ impl Source for Direct {
     }
 
     fn have_expired(&self, ids: &[RecordId]) -> Result<Vec<bool>, Error> {
-        let presences = self.0.store()?.presence_of_ids(self.0.key.inbox(), ids)?;
+        let presences = self.owner.store()?.presence_of_ids(self.owner.key.inbox(), ids)?;
         Ok(presences.into_iter().map(|presence| presence == Presence::Expired).collect())
     }
 
     fn body<'a>(&'a self, record: &'a Record) -> Result<Box<dyn BufRead + 'a>, Error> {
-        Ok(Box::new(self.0.fetch(record)?))
+        Ok(Box::new(self.owner.fetch(record)?))
     }
 
     fn text(&self, record: &Record) -> Result<Option<Zeroizing<Vec<u8>>>, Error> {
         if !record.facts().is_extracted {
             return Ok(None);
         }
-        self.0.fetch_text(record.id(), &self.0.header(record.id())?).map(Some)
+        self.owner.fetch_text(record.id(), &self.owner.header(record.id())?).map(Some)
     }
 }
 

@@ -1,12 +1,13 @@
 //! The index as a source of records.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::io::{self, BufRead, Read};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use peks_index::Form;
 use peks_record::RecordId;
+use peks_seal::{ContentId, Topic};
 use peks_store::Error as StoreError;
 use peks_text::Query;
 use zeroize::Zeroizing;
@@ -17,10 +18,14 @@ use super::pieces::Pieces;
 use super::row::{self, Found, Held};
 use super::search::Selected;
 use super::stash::Stash;
+use super::states::distinct;
+use crate::own::asking::Asking;
 use crate::own::chunks::Question;
+use crate::own::filing::Filing;
 use crate::own::omissions::Omissions;
 use crate::own::record::{ids_beginning, only_one};
 use crate::own::source::{Search, Source};
+use crate::own::threads::links;
 use crate::{Counted, Error, Owner, Record, SearchOptions};
 
 impl Source for Indexed {
@@ -38,14 +43,16 @@ impl Source for Indexed {
         }
         let mut omissions = Omissions::default();
         self.add_faults(options.since, &mut omissions)?;
-        let matched = self.select(query, options)?;
-        Ok(Box::new(Selected::new(self, query, options.clone(), matched, omissions)))
+        let asking = Asking::new(query, &*self, &mut omissions)?;
+        let matched = self.select(&asking, options)?;
+        Ok(Box::new(Selected::new(self, asking, options.clone(), matched, omissions)))
     }
 
     fn count(self: Arc<Self>, query: &Query, options: &SearchOptions) -> Result<Counted, Error> {
         let mut omissions = Omissions::default();
         self.add_faults(options.since, &mut omissions)?;
-        let hits = self.read(|snapshot| Ok(self.matches(snapshot, query, options)?.count()))?;
+        let asking = Asking::new(query, &*self, &mut omissions)?;
+        let hits = self.read(|snapshot| Ok(self.matches(snapshot, &asking, options)?.count()))?;
         Ok(Counted { hits, unreadable: omissions.unreadable, damaged: omissions.damaged })
     }
 
@@ -56,8 +63,9 @@ impl Source for Indexed {
         omissions: &mut Omissions,
     ) -> Result<Vec<Arc<Record>>, Error> {
         self.add_faults(options.since, omissions)?;
+        let asking = Asking::new(query, &*self, omissions)?;
         let positions =
-            self.read(|snapshot| Ok(self.matches(snapshot, query, options)?.records()?))?;
+            self.read(|snapshot| Ok(self.matches(snapshot, &asking, options)?.records()?))?;
         Ok(records(self.held_at(&positions)?))
     }
 
@@ -67,7 +75,10 @@ impl Source for Indexed {
         omissions: &mut Omissions,
     ) -> Result<Vec<Arc<Record>>, Error> {
         self.add_faults(since, omissions)?;
-        Ok(records(self.held_since(since)?))
+        let mut records = records(self.held_since(since)?);
+        let mut mails = HashSet::new();
+        records.retain(|record| record.claim().is_none_or(|mail| mails.insert(mail)));
+        Ok(records)
     }
 
     fn newest(&self, limit: usize, omissions: &mut Omissions) -> Result<Vec<Arc<Record>>, Error> {
@@ -75,12 +86,53 @@ impl Source for Indexed {
         let held = self.read(|snapshot| {
             let chunks = Found::with(snapshot, row::CHUNKS)?.into_iter();
             let mut held: Vec<_> = chunks.filter_map(Found::into_document).collect();
-            for single in snapshot.documents_with(row::SINGLES)?.newest(limit)? {
+            for single in distinct(snapshot.documents_with(row::SINGLES)?)?.newest(limit)? {
                 held.extend(Held::matched(snapshot, &single)?);
             }
             Ok(held)
         })?;
         Ok(records(held))
+    }
+
+    fn chunks(&self, omissions: &mut Omissions) -> Result<Vec<Arc<Record>>, Error> {
+        self.newest(0, omissions)
+    }
+
+    fn copies(&self, ids: &BTreeSet<ContentId>) -> Result<Vec<Arc<Record>>, Error> {
+        let ids = ids.iter().map(|id| id.0).collect();
+        let listed = self.read(|snapshot| Ok(snapshot.listed_with_ids(row::MAILS, &ids)?))?;
+        Ok(records(self.held_at(&listed.iter().map(|listed| listed.position).collect())?))
+    }
+
+    fn relatives(
+        &self,
+        of: &[Arc<Record>],
+        omissions: &mut Omissions,
+    ) -> Result<Vec<Arc<Record>>, Error> {
+        self.add_faults(None, omissions)?;
+        let mut found = Vec::new();
+        let mut positions = BTreeSet::new();
+        let mut asked = HashSet::new();
+        let mut unasked: BTreeSet<String> =
+            of.iter().flat_map(|r| links(r)).map(String::from).collect();
+        while !unasked.is_empty() {
+            let mut linked = self.read(|snapshot| Ok(snapshot.positions_linked_to(&unasked)?))?;
+            linked.retain(|&position| positions.insert(position));
+            let held = self.held_at(&linked)?;
+            asked.extend(unasked);
+            let further = held.iter().flat_map(|held| links(&held.record));
+            unasked = further.filter(|&link| !asked.contains(link)).map(String::from).collect();
+            found.extend(held);
+        }
+        Ok(records(found))
+    }
+
+    fn has_checked_claims(&self) -> bool {
+        true
+    }
+
+    fn filing_cache(&self) -> &OnceLock<Arc<Filing>> {
+        &self.filing
     }
 
     fn record(&self, id: &str) -> Result<Record, Error> {
@@ -140,18 +192,18 @@ impl Source for Indexed {
 
     fn notes(
         &self,
+        topic: Topic,
         omissions: &mut Omissions,
         visit: &mut dyn FnMut(Vec<peks_store::Hit>, &mut Omissions),
     ) -> Result<(), Error> {
         const NOTES_A_BATCH: usize = 256;
-        let all = self.read(|snapshot| Ok(snapshot.positions_since(row::NOTES, 0)?))?;
+        let key = row::notes_key(topic as u8);
+        let all = self.read(|snapshot| Ok(snapshot.positions_since(&key, 0)?))?;
         for positions in Vec::from_iter(all).chunks(NOTES_A_BATCH) {
             let notes = self.read(|snapshot| {
                 let mut notes = Vec::new();
                 for &position in positions {
-                    if let Some(Found::Note(note)) = Found::at(snapshot, position)? {
-                        notes.push(note);
-                    }
+                    notes.extend(Found::at(snapshot, position)?.and_then(Found::into_note));
                 }
                 Ok(notes)
             })?;
@@ -199,7 +251,11 @@ impl Source for Indexed {
 
 impl Indexed {
     /// Notes the records that could not be read, since any of them may be what is looked for.
-    fn add_faults(&self, since: Option<Timestamp>, omissions: &mut Omissions) -> Result<(), Error> {
+    pub(super) fn add_faults(
+        &self,
+        since: Option<Timestamp>,
+        omissions: &mut Omissions,
+    ) -> Result<(), Error> {
         let faults = self.read(|snapshot| {
             let positions = snapshot.positions_since(row::FAULTS, since.map_or(0, row::arrival))?;
             let faults = positions.into_iter().map(|position| Ok(Found::at(snapshot, position)?));

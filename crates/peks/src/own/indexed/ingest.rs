@@ -4,14 +4,17 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::Read;
 use std::mem;
 
-use peks_index::{AddError, Content, Form, Prepared, Snapshot, Writer};
+use peks_index::{AddError, Content, Error as IndexError, Form, Prepared, Snapshot, Writer};
 use peks_record::RecordId;
+use peks_seal::ContentId;
 use peks_store::{Change, ChangePage, Error as StoreError, Hit, Presence};
-use peks_text::Format;
 use rayon::prelude::*;
 
+use super::admit::{Admission, Doubted, unwanted_in};
 use super::home::{Failure, State};
-use super::prepare::{Incoming, NO_POSITION, blame, expired, fault, is_chunk, prepare};
+use super::prepare::{
+    Incoming, NO_POSITION, Opening, blame, expired, fault, fault_of, open, prepare,
+};
 use super::row::{self, Fault, Held, Slot};
 use crate::own::omissions::Omissions;
 use crate::{Error, Owner};
@@ -33,6 +36,7 @@ pub(super) struct Ingest<'a> {
     state: State,
     /// The chunks that this update has added, and no chunk after them yet.
     last_chunks: HashSet<RecordId>,
+    admission: Admission,
     documents: u64,
     /// As in the state, with the page under way. One that fails is counted when it comes again.
     downloaded: u64,
@@ -47,6 +51,7 @@ impl<'a> Ingest<'a> {
             downloaded: state.downloaded,
             state,
             last_chunks: HashSet::new(),
+            admission: Admission::default(),
             documents: 0,
         }
     }
@@ -80,7 +85,16 @@ impl<'a> Ingest<'a> {
             self.writer.remove(position);
             self.state.holds_deleted = true;
         }
-        self.note_those_expired(&chunks)
+        self.note_those_expired(&chunks)?;
+        // A restored store may lack a note of deleted mail, which must then erase nothing.
+        if positions.is_empty() { Ok(()) } else { self.look_again() }
+    }
+
+    /// Makes `before` the index as it is now. Only what is published can be looked up.
+    fn look_again(&mut self) -> Result<(), Failure> {
+        self.publish()?;
+        self.before = self.owner.index.open()?.ok_or(IndexError::Unusable)?.snapshot;
+        Ok(())
     }
 
     pub(super) fn apply(&mut self, page: ChangePage) -> Result<(), Failure> {
@@ -136,66 +150,120 @@ impl<'a> Ingest<'a> {
 
     fn add_records(&mut self, stored: Vec<(Slot, Hit)>) -> Result<(), Failure> {
         let owner = self.owner;
-        let prepare = |(slot, hit)| prepare(owner, slot, hit);
-        // One new mail should not pay for starting the pool's threads.
-        let outcomes: Vec<_> = if stored.len() <= 1 {
-            stored.into_iter().map(prepare).collect()
-        } else {
-            stored.into_par_iter().map(prepare).collect()
-        };
+        let mut others = Prepared::default();
+        let mut documents = Vec::new();
+        for opening in on_all_cores(stored, |(slot, hit)| open(owner, slot, hit)) {
+            match opening {
+                Opening::Document(incoming) => documents.push(*incoming),
+                Opening::Other(prepared, note) => {
+                    others.append(prepared);
+                    note.map_or(Ok(()), |note| self.remove_deleted(note.deleted_mail(owner)))?;
+                }
+            }
+        }
+        self.writer.add(others)?;
+        self.documents += documents.len() as u64;
+
+        // These go one at a time, since the text of each may be large.
+        let is_incomplete = |incoming: &mut Incoming| incoming.record.metadata.is_incomplete();
+        let older: Vec<_> = documents.extract_if(.., is_incomplete).collect();
+        self.add_documents(documents)?;
+        for mut incoming in older {
+            match self.complete(&mut incoming) {
+                Ok(()) => self.add_documents(vec![incoming])?,
+                Err(error) => self.add_fault(error, &incoming)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Fetches a large mail of the first release.
+    fn complete(&mut self, incoming: &mut Incoming) -> Result<(), Error> {
+        let Incoming { record, header, .. } = incoming;
+        self.count_download(record.size())?;
+        let text = record.complete(self.owner.body(record.id(), header, None)?)?;
+        incoming.own_text = text.filter(|_| header.text_len().is_none());
+        Ok(())
+    }
+
+    fn add_documents(&mut self, mut documents: Vec<Incoming>) -> Result<(), Failure> {
+        let owner = self.owner;
+        let verdict = self.admission.admit(owner, &self.before, &mut documents)?;
+        owner.erase_unwanted(&verdict.unwanted);
+
         let mut batch = Prepared::default();
         let mut unread = Vec::new();
         let mut chunks = Vec::new();
-        for outcome in outcomes {
+        for outcome in on_all_cores(documents, |incoming| prepare(owner, incoming)) {
             batch.append(outcome.prepared);
             unread.extend(outcome.unread);
             chunks.extend(outcome.chunk);
-            self.documents += u64::from(outcome.is_document);
         }
         self.writer.add(batch)?;
         unread.into_iter().try_for_each(|incoming| self.add_unread(&incoming))?;
+        verdict.doubted.into_iter().try_for_each(|doubted| self.check(doubted))?;
         self.explain_gaps(&chunks)
+    }
+
+    /// Puts a fault in the place of a record that is not the mail that it claims to be.
+    fn check(&mut self, Doubted { slot, id, size, claim }: Doubted) -> Result<(), Failure> {
+        self.count_download(size)?;
+        let Err(error) = self.owner.check_claim(id, claim) else { return Ok(()) };
+        let fault = self.fault_for(error, id)?.map(|error| fault(slot, None, id, fault_of(error)));
+        self.writer.remove(slot.position);
+        Ok(self.writer.add(fault.unwrap_or_default())?)
+    }
+
+    /// Removes the copies of mails that the owner has deleted on a device that did not know them.
+    fn remove_deleted(&mut self, ids: &[ContentId]) -> Result<(), Failure> {
+        if self.admission.add_deletions(self.owner, &self.before, ids)? {
+            self.look_again()?;
+        }
+        let unwanted = unwanted_in(&self.before, ids)?;
+        for (position, _) in &unwanted {
+            self.writer.remove(*position);
+            self.state.holds_deleted = true;
+        }
+        self.owner.erase_unwanted(&Vec::from_iter(unwanted.iter().map(|(_, record)| record.id())));
+        Ok(())
     }
 
     /// Adds a document as its content is read, which may have to be fetched.
     fn add_unread(&mut self, incoming: &Incoming) -> Result<(), Failure> {
-        let id = incoming.record.id();
-        let error = match self.fetch_and_add(incoming) {
-            Err(Failure::Other(error)) => error,
-            outcome => return outcome,
-        };
+        match self.fetch_and_add(incoming) {
+            Err(Failure::Other(error)) => self.add_fault(error, incoming),
+            outcome => outcome,
+        }
+    }
+
+    fn add_fault(&mut self, error: Error, incoming: &Incoming) -> Result<(), Failure> {
+        let fault = self.fault_for(error, incoming.record.id())?.map(|error| incoming.fault(error));
+        Ok(self.writer.add(fault.unwrap_or_default())?)
+    }
+
+    /// What is wrong with a record that could not be read, or nothing if it has just been deleted.
+    /// It fails if the record is not to blame.
+    fn fault_for(&self, error: Error, id: RecordId) -> Result<Option<Error>, Error> {
         let mut omissions = Omissions::default();
         omissions.tolerate::<()>(self.owner, id, Err(error))?;
-        // With no omission, it has been deleted meanwhile.
-        let Err(error) = omissions.into_result() else { return Ok(()) };
-        Ok(self.writer.add(incoming.fault(error))?)
+        Ok(omissions.into_result().err())
     }
 
     fn fetch_and_add(&mut self, incoming: &Incoming) -> Result<(), Failure> {
         let Incoming { record, header, .. } = incoming;
-        let owner = self.owner;
         let id = record.id();
+        if let Some(text) = &incoming.own_text {
+            return self.stream(incoming, Form::Text, &mut &text[..]);
+        }
         if let Some((form, sealed)) = incoming.form().zip(incoming.sealed.as_ref()) {
             return self.stream(incoming, form, &mut incoming.open(form, sealed));
         }
-        let text = if incoming.form() == Some(Form::Text) {
+        if incoming.form() == Some(Form::Text) {
             self.count_download(header.text_len().unwrap_or(0))?;
-            Some(owner.fetch_text(id, header)?)
-        } else if record.description().format == Format::Mail && !is_chunk(record) {
-            // A large mail that came without a text part, as the first release sent them, gets one
-            // here. Its attachments then stay out of the index.
-            self.count_download(record.size())?;
-            let body = owner.body(id, header, None)?;
-            peks_text::text_part_of(record.description(), body).map_err(Error::body(id))?
-        } else {
-            None
-        };
-
-        if let Some(text) = text {
-            return self.stream(incoming, Form::Text, &mut &text[..]);
+            return self.stream(incoming, Form::Text, &mut &self.owner.fetch_text(id, header)?[..]);
         }
         self.count_download(record.size())?;
-        self.stream(incoming, Form::Body, &mut owner.body(id, header, None)?)
+        self.stream(incoming, Form::Body, &mut self.owner.body(id, header, None)?)
     }
 
     fn stream(
@@ -204,6 +272,7 @@ impl<'a> Ingest<'a> {
         form: Form,
         reader: &mut dyn Read,
     ) -> Result<(), Failure> {
+        let reader = &mut incoming.checked(form, reader);
         let added =
             self.writer.add_streaming(&incoming.entry(Some(form)), Content { form, reader });
         added.map_err(|error| match error {
@@ -249,6 +318,16 @@ impl<'a> Ingest<'a> {
         }
         self.downloaded = len;
         Ok(())
+    }
+}
+
+/// One new mail should not pay for starting the pool's threads.
+fn on_all_cores<T: Send, U: Send>(items: Vec<T>, work: impl Fn(T) -> U + Send + Sync) -> Vec<U> {
+    // With it may come the note of its folder.
+    if items.len() <= 2 {
+        items.into_iter().map(work).collect()
+    } else {
+        items.into_par_iter().map(work).collect()
     }
 }
 

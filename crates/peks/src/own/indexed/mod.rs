@@ -6,11 +6,14 @@
 //!
 //! | Task | Its modules |
 //! |---|---|
-//! | keeping the index up to date | [`update`], [`feed`], [`reconcile`], [`ingest`], [`prepare`] |
+//! | keeping the index up to date | [`update`], [`feed`], [`reconcile`], [`ingest`], [`admit`], [`prepare`] |
 //! | what it keeps | [`home`], [`row`], [`pieces`] |
-//! | answering from it | [`answers`], [`search`], [`follow`], [`stash`] |
+//! | answering from it | [`answers`], [`search`], [`states`], [`follow`], [`stash`] |
 
+mod admit;
 mod answers;
+#[cfg(feature = "imap")]
+pub(super) mod bridge;
 mod feed;
 mod follow;
 mod home;
@@ -21,6 +24,7 @@ mod reconcile;
 mod row;
 mod search;
 mod stash;
+mod states;
 mod update;
 
 use std::path::PathBuf;
@@ -33,6 +37,7 @@ pub(super) use self::home::Home;
 use self::home::{Failure, Opened};
 use self::stash::Stash;
 use self::update::Goal;
+use super::filing::Filing;
 use super::source::Source;
 use super::{Owner, Route};
 use crate::Error;
@@ -167,12 +172,18 @@ struct Indexed {
     opened: Mutex<Arc<Opened>>,
     /// The bodies that the index lacks, once they have all been fetched.
     stash: OnceLock<Stash>,
+    filing: OnceLock<Arc<Filing>>,
 }
 
 impl Indexed {
     fn new(owner: &Owner, opened: Opened) -> Arc<Self> {
         let opened = Mutex::new(Arc::new(opened));
-        Arc::new(Self { owner: owner.clone(), opened, stash: OnceLock::new() })
+        Arc::new(Self {
+            owner: owner.clone(),
+            opened,
+            stash: OnceLock::new(),
+            filing: OnceLock::new(),
+        })
     }
 
     /// Runs a read. If an update has taken its files away, or they prove damaged, it runs again on

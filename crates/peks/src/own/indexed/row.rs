@@ -20,13 +20,23 @@ pub(super) const DOCUMENTS: &[u8] = b"D";
 /// The documents that are chunks of logs, and those that are files by themselves.
 pub(super) const CHUNKS: &[u8] = b"C";
 pub(super) const SINGLES: &[u8] = b"S";
-pub(super) const NOTES: &[u8] = b"N";
+/// The documents that have folders, and the others.
+pub(super) const MAILS: &[u8] = b"M";
+pub(super) const NO_MAILS: &[u8] = b"O";
+/// The mails whose headers have placements, and those that came when a copy was there already.
+pub(super) const PLACED: &[u8] = b"P";
+pub(super) const COPIES: &[u8] = b"T";
 /// The records that could not be read, and those of them that the store could not.
 pub(super) const FAULTS: &[u8] = b"F";
 pub(super) const DAMAGED: &[u8] = b"B";
 
 /// The version of a record that is worth fetching again. No record in a store has it.
 const NO_VERSION: u64 = 0;
+
+/// The notes of a topic. Those of a later release's topics share a flag.
+pub(super) fn notes_key(topic: u8) -> [u8; 1] {
+    [b'0' + topic.min(9)]
+}
 
 /// A document or a fault, by its id or the beginning of that.
 pub(super) fn id_key(id: &[u8]) -> Vec<u8> {
@@ -58,6 +68,7 @@ pub(super) enum Row {
     },
     /// It stays sealed, since most commands read no notes.
     Note {
+        topic: u8,
         arrived: i128,
         envelope: Vec<u8>,
     },
@@ -108,7 +119,7 @@ impl Row {
         let Slot { position, order, mut version } = slot;
         match self {
             Self::Document { id, .. } => keys.extend([DOCUMENTS.to_vec(), id_key(id)]),
-            Self::Note { .. } => keys.push(NOTES.to_vec()),
+            Self::Note { topic, .. } => keys.push(notes_key(*topic).to_vec()),
             Self::Fault { id, fault } => {
                 keys.extend([FAULTS.to_vec(), id_key(id)]);
                 if matches!(fault, Fault::Damaged) {
@@ -145,7 +156,7 @@ impl Found {
                     content: None,
                 })
             }
-            Row::Note { arrived, envelope } => {
+            Row::Note { arrived, envelope, .. } => {
                 let envelope = Envelope::from_bytes(&envelope).ok()?;
                 Self::Note(peks_store::Hit::new(envelope, moment(arrived)?, None))
             }
@@ -167,6 +178,13 @@ impl Found {
     pub(super) fn at(snapshot: &Snapshot, position: u64) -> Result<Option<Self>, IndexError> {
         let row = snapshot.row(position)?;
         row.map(|row| Self::decode(&row).ok_or_else(malformed)).transpose()
+    }
+
+    pub(super) fn into_note(self) -> Option<peks_store::Hit> {
+        match self {
+            Self::Note(note) => Some(note),
+            _ => None,
+        }
     }
 
     pub(super) fn into_document(self) -> Option<Held> {
@@ -192,7 +210,20 @@ impl Held {
         snapshot: &Snapshot,
         matched: &Matched,
     ) -> Result<Option<Self>, IndexError> {
-        let Some(row) = snapshot.row_of(matched)? else { return Ok(None) };
+        Self::of(snapshot.row_of(matched)?)
+    }
+
+    /// Likewise the record at a position.
+    #[cfg(feature = "imap")]
+    pub(super) fn with_content(
+        snapshot: &Snapshot,
+        position: u64,
+    ) -> Result<Option<Self>, IndexError> {
+        Self::of(snapshot.row(position)?)
+    }
+
+    fn of(row: Option<peks_index::Row>) -> Result<Option<Self>, IndexError> {
+        let Some(row) = row else { return Ok(None) };
         let found = Found::decode(&row).ok_or_else(malformed)?;
         Ok(found.into_document().map(|held| Self { content: row.content, ..held }))
     }

@@ -7,13 +7,14 @@ use std::{io, mem};
 
 use peks_index::{Error as IndexError, Form, Matched, Matches, Snapshot};
 use peks_store::Cursor;
-use peks_text::Query;
 use rayon::prelude::*;
 
 use super::Indexed;
 use super::home::Failure;
 use super::pieces::Pieces;
 use super::row::{self, Held};
+use super::states;
+use crate::own::asking::Asking;
 use crate::own::chunks::Chunks;
 use crate::own::omissions::Omissions;
 use crate::own::source::Search;
@@ -28,13 +29,13 @@ impl Indexed {
     /// The hits of a query that the options want, by record.
     pub(super) fn select(
         self: &Arc<Self>,
-        query: &Query,
+        asking: &Asking<'_>,
         options: &SearchOptions,
     ) -> Result<Vec<Matched>, Error> {
         self.read(|snapshot| {
-            let matches = self.matches(snapshot, query, options)?;
+            let matches = self.matches(snapshot, asking, options)?;
             Ok(match options.best {
-                Some(Best::Relevant(limit)) => matches.most_relevant(query, limit)?,
+                Some(Best::Relevant(limit)) => matches.most_relevant(asking.query, limit)?,
                 Some(Best::Newest(limit)) if matches.count() > limit as u64 => {
                     matches.newest(limit)?
                 }
@@ -47,10 +48,10 @@ impl Indexed {
     pub(super) fn matches<'s>(
         self: &Arc<Self>,
         snapshot: &'s Snapshot,
-        query: &Query,
+        asking: &Asking<'_>,
         options: &SearchOptions,
     ) -> Result<Matches<'s>, Failure> {
-        let mut matches = snapshot.find(query)?;
+        let mut matches = snapshot.find(asking.query, &states::answers(snapshot, asking)?)?;
         if let Some(since) = options.since {
             matches =
                 matches.within(&snapshot.positions_since(row::DOCUMENTS, row::arrival(since))?)?;
@@ -65,14 +66,14 @@ impl Indexed {
                 superseded.insert(position);
             }
         }
-        Ok(matches.outside(&superseded)?)
+        Ok(states::distinct(matches.outside(&superseded)?)?)
     }
 }
 
 /// Hits that are known, and are read a batch at a time.
 pub(super) struct Selected<'a> {
     index: Arc<Indexed>,
-    query: &'a Query,
+    asking: Asking<'a>,
     options: SearchOptions,
     waiting: VecDeque<Matched>,
     /// These go with the first batch.
@@ -82,12 +83,12 @@ pub(super) struct Selected<'a> {
 impl<'a> Selected<'a> {
     pub(super) fn new(
         index: Arc<Indexed>,
-        query: &'a Query,
+        asking: Asking<'a>,
         options: SearchOptions,
         matched: Vec<Matched>,
         omissions: Omissions,
     ) -> Self {
-        Self { index, query, options, waiting: matched.into(), omissions }
+        Self { index, asking, options, waiting: matched.into(), omissions }
     }
 
     fn hits_of(&self, snapshot: &Snapshot, matched: &Matched) -> Result<Vec<Hit>, Failure> {
@@ -97,7 +98,7 @@ impl<'a> Selected<'a> {
         let wants_text = self.options.wants_text_of(&held.record);
         let mut hits = if wants_text || held.record.description().has_lines() {
             let is_chosen = |line| matched.lines.binary_search(&line).is_ok();
-            hits_in(snapshot, held, self.query, &is_chosen)?
+            hits_in(snapshot, held, &self.asking, &is_chosen)?
         } else {
             vec![Hit::whole(held.record)]
         };
@@ -145,9 +146,10 @@ impl Search for Selected<'_> {
 pub(super) fn hits_in(
     snapshot: &Snapshot,
     held: Held,
-    query: &Query,
+    asking: &Asking<'_>,
     is_chosen: &dyn Fn(u64) -> bool,
 ) -> Result<Vec<Hit>, IndexError> {
+    let query = asking.of(&held.record);
     let description = held.record.description();
     let facts = held.record.facts();
     let malformed = || IndexError::malformed("a record's content");

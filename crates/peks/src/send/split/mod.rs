@@ -2,20 +2,23 @@
 //! log.
 
 mod content;
+pub(super) mod mail;
 mod packed;
 mod whole;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use peks_seal::{Mark, Tap};
-use peks_text::mbox::Mbox;
+use peks_seal::Tap;
 use peks_text::{Description, Format};
 
+use self::mail::OpenMaildir;
 use super::item::{Described, Input, Origin};
 use super::recognise::Recogniser;
+use super::register::Looks;
+use super::tree::Tree;
 use super::upload::Uploader;
 use super::walk::Step;
 use super::{Event, PutOptions, log};
@@ -32,13 +35,26 @@ pub(super) struct Splitter<'a, 'b> {
     pub(super) recogniser: Recogniser<'b>,
     /// These are looked for when the first file is met.
     followers: Option<Followers>,
+    /// The tree of the path that is being put, and the maildir that was met last.
+    pub(super) tree: Option<Tree>,
+    maildir: Option<OpenMaildir>,
+    pub(super) looks: Looks,
 }
 
 impl<'a, 'b> Splitter<'a, 'b> {
     pub(super) fn new(uploader: &'a mut Uploader<'b>, options: &'a PutOptions) -> Self {
         let sender = uploader.sender;
         let recogniser = Recogniser::new(&sender.secret, sender.state.as_deref());
-        Self { uploader, options, logs: HashSet::new(), recogniser, followers: None }
+        Self {
+            uploader,
+            options,
+            logs: HashSet::new(),
+            recogniser,
+            followers: None,
+            tree: None,
+            maildir: None,
+            looks: Looks::default(),
+        }
     }
 
     pub(super) fn step(&mut self, step: Step) -> Result<(), Error> {
@@ -52,11 +68,13 @@ impl<'a, 'b> Splitter<'a, 'b> {
                 self.uploader.progress.tell(Event::Ignored(&path, reason));
                 Ok(())
             }
+            Step::Maildir(path) => self.enter_maildir(&path),
             Step::Stream(path) => self.stream(Input::event(&path.to_string_lossy()), open(&path)?),
             Step::File(path, metadata) => {
                 let input = metadata.modified().and_then(|time| Input::file(&path, time));
                 let file = open(&path)?;
-                let input = input.map_err(Error::file(&path))?;
+                let mut input = input.map_err(Error::file(&path))?;
+                self.place_in_maildir(&mut input);
                 if self.is_followed(&input)? {
                     return Ok(());
                 }
@@ -77,7 +95,7 @@ impl<'a, 'b> Splitter<'a, 'b> {
         };
         let is_log = self.options.format.is_none_or(|format| format == Format::Log);
         match &input.origin {
-            Some(Origin::File(path)) if is_log && !input.is_in_maildir => {
+            Some(Origin::File(path)) if is_log && input.maildir.is_none() => {
                 followers.take(self.uploader, path, self.options)
             }
             _ => Ok(false),
@@ -103,7 +121,7 @@ impl<'a, 'b> Splitter<'a, 'b> {
         match (kind, packed, description.format) {
             (Some(kind), Some(inner), _) => {
                 let whole = self.read_whole(description, &mut content, origin, file)?;
-                self.packed(whole, kind, inner, origin)
+                self.packed(whole, kind, inner, &input)
             }
             // A tar of texts passes for text.
             (Some(kind), None, Format::Binary | Format::Text | Format::Html) if is_searched => {
@@ -111,8 +129,11 @@ impl<'a, 'b> Splitter<'a, 'b> {
                 self.maybe_archive(whole, kind, &input)
             }
             (.., Format::Log) => self.log(origin, description, content),
-            (.., Format::Mbox) => self.mbox(origin, description, &mut content),
-            _ => self.document(description, &mut content, origin, file, |mark| mark),
+            (.., Format::Mbox) => self.mbox(&input, description, &mut content),
+            (.., Format::Mail) => {
+                self.mail(&input, description, &mut content, file, |mark| mark).map(drop)
+            }
+            _ => self.document(description, &mut content, origin, file),
         }
     }
 
@@ -140,28 +161,5 @@ impl<'a, 'b> Splitter<'a, 'b> {
             }
             None => log::put_stream(self.uploader, None, description, content),
         }
-    }
-
-    fn mbox(
-        &mut self,
-        origin: Option<&Origin>,
-        of_file: Description,
-        content: &mut dyn Read,
-    ) -> Result<(), Error> {
-        let secret = &self.uploader.sender.secret;
-        // Equal mails in one mbox are separate events, told apart by their count so far.
-        let mut seen = HashMap::<Mark, u64>::new();
-        let mut mbox = Mbox::new(content);
-        while let Some(mut message) = mbox.next_message().map_err(Error::file(&of_file.name))? {
-            let mut description = of_file.clone();
-            description.format = Format::Mail;
-            description.labels = [message.labels(), &of_file.labels].concat();
-            description.date = message.date().unwrap_or(of_file.date);
-            self.document(description, &mut message, origin, None, |mark| {
-                let count = seen.entry(mark).and_modify(|count| *count += 1).or_default();
-                secret.marker("lattice-peks 1 mbox mail", (mark, *count)).mark()
-            })?;
-        }
-        Ok(())
     }
 }

@@ -20,10 +20,11 @@ impl Splitter<'_, '_> {
         mut whole: Whole<'_>,
         kind: Kind,
         inner: Description,
-        origin: Option<&Origin>,
+        input: &Input,
     ) -> Result<(), Error> {
+        let origin = input.origin.as_ref();
         // The first release stored all of these but gzipped logs as they are, and an upgrade finds
-        // their words there. A mail keeps that mark, and the others must ask for it.
+        // their words there. For a mail that is the former mark, and the others must ask for it.
         let may_be_whole = match inner.format {
             Format::Log => kind != Kind::Gzip,
             format => format == Format::Mbox,
@@ -52,8 +53,8 @@ impl Splitter<'_, '_> {
         let text = &mut Decompressed::new(kind, whole.content.into_file()).map_err(&unreadable)?;
         match inner.format {
             Format::Log => self.log(origin, inner, text),
-            Format::Mbox => self.mbox(origin, inner, text),
-            _ => self.document(inner, text, origin, None, |_| whole.mark),
+            Format::Mbox => self.mbox(input, inner, text),
+            _ => self.mail(input, inner, text, None, |_| whole.mark).map(drop),
         }
     }
 
@@ -80,7 +81,7 @@ impl Splitter<'_, '_> {
             if failure.is_some() {
                 return Ok(());
             }
-            match self.mails(&input.member(path), content) {
+            match self.mails(input.member(path), content) {
                 // The archive is marked for that, and still has the bytes.
                 Err(Error::File { cause, .. }) if is_damage(&cause) => return Err(cause),
                 outcome => failure = outcome.err(),
@@ -94,14 +95,16 @@ impl Splitter<'_, '_> {
         if is_lacking { self.uploader.stream(draft, body) } else { Ok(()) }
     }
 
-    fn mails(&mut self, member: &Input, content: &mut dyn Read) -> Result<(), Error> {
+    fn mails(&mut self, mut member: Input, content: &mut dyn Read) -> Result<(), Error> {
+        self.place_member(&mut member);
         let (Described { description, .. }, mut content) =
             member.describe(content, self.options)?;
-        let origin = member.origin.as_ref();
-        if description.format == Format::Mbox {
-            self.mbox(origin, description, &mut content)
-        } else {
-            self.document(description, &mut content, origin, None, |mark| mark)
+        match description.format {
+            Format::Mbox => self.mbox(&member, description, &mut content),
+            Format::Mail => {
+                self.mail(&member, description, &mut content, None, |mark| mark).map(drop)
+            }
+            _ => self.document(description, &mut content, member.origin.as_ref(), None),
         }
     }
 }

@@ -29,11 +29,10 @@ impl Splitter<'_, '_> {
         content: &mut dyn Read,
         origin: Option<&Origin>,
         file: Option<&File>,
-        finish: impl FnOnce(Mark) -> Mark,
     ) -> Result<(), Error> {
         if origin.is_some() {
             let whole = self.read_whole(description, content, origin, file)?;
-            return self.add(Whole { mark: finish(whole.mark), ..whole }, origin);
+            return self.add(whole, origin);
         }
         // An event's id does not depend on its content, which therefore streams.
         let start = start_of(content).map_err(Error::file(&description.name))?;
@@ -80,7 +79,9 @@ impl Splitter<'_, '_> {
         if let Some(origin) = origin.filter(|_| description.format != Format::Mail) {
             self.uploader.set_origin(mark, origin_mark(secret, origin))?;
         }
-        Ok(Draft::new(secret, mark, description))
+        let mut draft = Draft::new(secret, mark, description);
+        draft.is_revived = self.options.again && draft.description.format == Format::Mail;
+        Ok(draft)
     }
 }
 

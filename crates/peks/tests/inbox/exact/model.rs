@@ -102,7 +102,10 @@ impl File {
             }
             Content::Mail { from, subject, body, attachment_len } => {
                 let [from, subject, body] = [from, subject, body].map(|words| words.join(" "));
-                let text = mail(day, &from, &subject, &body, attachment_len);
+                let text = format!(
+                    "Message-ID: <{step}>\n{}",
+                    mail(day, &from, &subject, &body, attachment_len)
+                );
                 let passages =
                     [(Field::From, from), (Field::Subject, subject), (Field::Text, body)];
                 unit.passages.extend(passages);
@@ -193,8 +196,7 @@ impl File {
 }
 
 fn mail(day: u8, from: &str, subject: &str, body: &str, attachment_len: usize) -> String {
-    let head =
-        format!("From: {from} <a@b.org>\nSubject: {subject}\nDate: {day} Mar 2026 12:00 +0000");
+    let head = format!("From: {from} <a@b.org>\nSubject: {subject}\nDate: {day} Mar 2026 12:00");
     if attachment_len == 0 {
         return format!("{head}\n\n{}\n", body.replace(' ', "\n"));
     }
