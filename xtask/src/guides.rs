@@ -33,8 +33,13 @@ pub(crate) fn replay(project: &Shell, page: &str, sender: Option<String>) -> Res
         let sample = project.current_dir().join("services/cli/src/sample");
         cmd!(stage.sh, "cp -r {sample} sample").quiet().run()?;
     }
+    replay_on(&mut stage, page, &text, &prelude)
+}
+
+/// `prelude` runs before each `sh` block.
+pub(crate) fn replay_on(stage: &mut Stage, page: &str, text: &str, prelude: &str) -> Result<()> {
     let mut checked = 0;
-    for block in Regex::new(r"(?ms)^```(sh|console)\n(.*?)^```")?.captures_iter(&text) {
+    for block in Regex::new(r"(?ms)^```(sh|console)\n(.*?)^```")?.captures_iter(text) {
         if &block[1] == "sh" {
             let script = format!("{prelude}{}", &block[2]);
             let mut command =

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
 use crate::stage::Stage;
-use crate::tools;
+use crate::{python, tools};
 
 pub(crate) fn run(project: &Shell) -> Result<()> {
     let stage = Stage::new(project)?;
@@ -21,23 +21,16 @@ pub(crate) fn run(project: &Shell) -> Result<()> {
     let address = sh.var("PEKS_SERVER")?.replace("https://", "");
     let inbox = sh.var("INBOX")?;
 
-    let environment = tools::cache("python")?;
-    let requirements = root.join("interop/requirements.txt");
-    let python = environment.join("bin/python");
-    cmd!(sh, "python3 -m venv {environment}").run()?;
-    cmd!(sh, "{python} -m pip install --quiet --disable-pip-version-check -r {requirements}")
-        .run()?;
+    let python = python::install(project)?;
     let proto = root.join("proto");
-    let plugin = environment.join("bin/protoc-gen-mypy");
+    let plugin = python.with_file_name("protoc-gen-mypy");
     let grpc_plugin = format!("--plugin={}_grpc", plugin.display());
     let plugin = format!("--plugin={}", plugin.display());
     let outputs =
         ["python", "grpc_python", "mypy", "mypy_grpc"].map(|kind| format!("--{kind}_out=."));
     cmd!(sh, "{python} -m grpc_tools.protoc -I {proto} {plugin} {grpc_plugin} {outputs...} peks/v1/store.proto").run()?;
     sh.set_var("PYTHONPATH", ".");
-    cmd!(sh, "{python} -m ruff check --no-cache {client}").run()?;
-    cmd!(sh, "{python} -m ruff format --no-cache --check {client}").run()?;
-    cmd!(sh, "{python} -m mypy --strict --follow-imports silent {client}").run()?;
+    python::check(sh, &python, &client)?;
 
     let call = || cmd!(sh, "{python} {client} {address} data/tls.pem");
     ensure!(call().args(["put", "sender.token", "record"]).read()? == "PRESENCE_ABSENT");

@@ -11,8 +11,10 @@ mod install;
 mod interop;
 mod layers;
 mod links;
+mod mail;
 mod nginx;
 mod proto;
+mod python;
 mod releases;
 mod stage;
 mod tools;
@@ -78,6 +80,8 @@ enum Task {
     Links,
     /// Check that each crate uses only the layers below it on the architecture page
     Layers,
+    /// Archive an account of Dovecot, and read the archive with mutt, mbsync and Python
+    Mail,
     /// Use a server through nginx, with the block from the docs
     Nginx,
     /// Build the arithmetic and every scheme for a processor that has no std
@@ -103,6 +107,7 @@ fn main() -> Result<()> {
         Task::Interop => interop::run(sh),
         Task::Layers => layers::run(sh),
         Task::Links => links::run(sh),
+        Task::Mail => mail::run(sh),
         Task::Nginx => nginx::run(sh),
         Task::NoStd => no_std(sh),
         Task::Proto => proto::run(sh),

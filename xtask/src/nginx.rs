@@ -1,16 +1,13 @@
 //! Puts a real nginx in front of a server, with the block that the docs give.
 
-use std::net::{TcpListener, TcpStream};
 use std::process::Command;
-use std::thread;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use regex_lite::Regex;
 use xshell::{Shell, cmd};
 
 use crate::guides::expect;
-use crate::stage::Stage;
+use crate::stage::{Stage, free_port, is_listening_soon};
 
 const PAGE: &str = "docs/networks.md";
 /// What is replaced in the block to make a common mistake, and the words that must name it.
@@ -82,10 +79,7 @@ fn start(stage: &mut Stage, block: &str, port: u16) -> Result<()> {
     )))?;
     stage.sh.set_var("PEKS_SERVER", format!("https://localhost:{port}"));
 
-    let is_up = (0..300).any(|_| {
-        thread::sleep(Duration::from_millis(100));
-        TcpStream::connect(("127.0.0.1", port)).is_ok()
-    });
+    let is_up = is_listening_soon(port);
     let log = stage.sh.read_file(format!("{file}.log")).unwrap_or_default();
     ensure!(is_up, "nginx did not start; is it installed?\n{log}");
     Ok(())
@@ -94,8 +88,4 @@ fn start(stage: &mut Stage, block: &str, port: u16) -> Result<()> {
 fn replace(block: &str, old: &str, new: &str) -> Result<String> {
     ensure!(block.contains(old), "the block for nginx in {PAGE} has no `{old}`");
     Ok(block.replace(old, new))
-}
-
-fn free_port() -> Result<u16> {
-    Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?.port())
 }

@@ -1,7 +1,9 @@
 //! A folder with a key pair and a token, and a real server on loopback.
 
 use std::io::{BufRead, BufReader};
+use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 use std::{env, io, thread};
 
 use anyhow::{Context, Result};
@@ -79,4 +81,16 @@ impl Drop for Stage {
             let _ = leader.wait();
         }
     }
+}
+
+pub(crate) fn free_port() -> Result<u16> {
+    Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?.port())
+}
+
+/// Waits up to half a minute for a server that was just started.
+pub(crate) fn is_listening_soon(port: u16) -> bool {
+    (0..300).any(|_| {
+        thread::sleep(Duration::from_millis(100));
+        TcpStream::connect(("127.0.0.1", port)).is_ok()
+    })
 }
