@@ -135,7 +135,7 @@ fn after_one_mail(bench: &mut Bench, inbox: &Inbox<'_>, mail: &Path) -> Result<(
     let [after_one, after_none] = medians(SEARCH_ROUNDS, || {
         added += 1;
         let path = inbox.path(&format!("new-{added}.eml"));
-        fs::copy(mail, &path)?;
+        fs::write(&path, [format!("X-Copy: new {added}\n").as_bytes(), &fs::read(mail)?].concat())?;
         process::run(&mut inbox.peks.put(&inbox.store(), &[path]))?;
         Ok([process::time(&mut search)?, process::time(&mut search)?])
     })?;

@@ -18,6 +18,7 @@ mod documents;
 mod dot;
 mod ese;
 mod ibe;
+mod imap;
 mod inbox;
 mod index;
 mod limits;
@@ -43,6 +44,7 @@ const GROUPS: &[Group] = &[
     ("index", "Searches through the private index", Page::Product, index::run),
     (HUNDREDFOLD, "The index at a hundred times the inbox", Page::Product, index::run_hundredfold),
     ("inbox", "Whole commands on an inbox", Page::Product, inbox::run),
+    ("imap", "IMAP, in and out", Page::Product, imap::run),
     ("months", "An inbox of many months", Page::Product, months::run),
     ("documents", "Documents", Page::Product, documents::run),
     ("limits", "Sizes and memory", Page::Product, limits::run),
@@ -157,6 +159,8 @@ fn setting() -> String {
         ("Compiler", version("rustc")),
         ("grep", version("grep")),
         ("notmuch", version("notmuch")),
+        ("Dovecot", version("dovecot")),
+        ("mbsync", version("mbsync")),
     ];
     let lines = facts.into_iter().filter_map(|(name, fact)| Some(format!("- {name}: {}\n", fact?)));
     format!("### Hardware and tools\n\nThose of the latest run:\n\n{}", lines.collect::<String>())
