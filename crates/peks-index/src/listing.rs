@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use tantivy::DocId;
+use tantivy::index::SegmentId;
 
-use crate::Snapshot;
 use crate::doc_set::DocSet;
 use crate::error::Result;
 use crate::schema::{CONTENT_ID, DATE, Key, ORDER, POSITION};
+use crate::{Matched, Snapshot};
 
 /// A document. These sort in the order stored.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,6 +22,14 @@ pub struct Listed {
     pub date: u64,
     /// Its [content id](crate::Document::content_id).
     pub content_id: u128,
+    row: (SegmentId, DocId),
+}
+
+impl Listed {
+    /// The same as a hit, whose [row](Snapshot::row_of) is found without a lookup.
+    pub fn matched(&self) -> Matched {
+        Matched { position: self.position, row: Some(self.row), ..Matched::default() }
+    }
 }
 
 impl Snapshot {
@@ -64,6 +73,7 @@ impl Snapshot {
                 position: positions.get_val(doc),
                 date: dates.get_val(doc),
                 content_id: u128::from(highs.get_val(doc)) << 64 | u128::from(lows.get_val(doc)),
+                row: (segment.segment_id(), doc),
             }));
         }
         Ok(listed)

@@ -145,7 +145,8 @@ impl Selected {
         let emptied =
             || Arc::new(Folder::new(self.known.validity, self.known.next_uid(), Vec::new()));
         let now = archive.folder(&self.path).unwrap_or_else(emptied);
-        if Arc::ptr_eq(&now, &self.known) && told.is_empty() {
+        let is_true = |(&uid, flags)| now.with_uid(uid).is_some_and(|is| &is.flags == flags);
+        if Arc::ptr_eq(&now, &self.known) && told.iter().all(is_true) {
             return Ok(());
         }
         if now.flags_in_use.difference(&self.known.flags_in_use).any(is_keyword) {

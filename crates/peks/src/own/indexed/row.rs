@@ -213,15 +213,6 @@ impl Held {
         Self::of(snapshot.row_of(matched)?)
     }
 
-    /// Likewise the record at a position.
-    #[cfg(feature = "imap")]
-    pub(super) fn with_content(
-        snapshot: &Snapshot,
-        position: u64,
-    ) -> Result<Option<Self>, IndexError> {
-        Self::of(snapshot.row(position)?)
-    }
-
     fn of(row: Option<peks_index::Row>) -> Result<Option<Self>, IndexError> {
         let Some(row) = row else { return Ok(None) };
         let found = Found::decode(&row).ok_or_else(malformed)?;

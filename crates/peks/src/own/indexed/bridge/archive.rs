@@ -121,7 +121,7 @@ impl Archive for Shared {
         mail: &[u8],
     ) -> Result<Id, Failure> {
         let id = Fingerprint::of(mail)?.id;
-        let is_there = || self.view().folders.position(id).is_some();
+        let is_there = || self.view().folders.listed(id).is_some();
         if !is_there() {
             let placement = Placement { folder: path.into(), flags: flags.clone() };
             let input = Input::mail(&format!("imap/{path}"), Some(received), placement);
@@ -148,10 +148,10 @@ impl Shared {
     /// A mail that is still there.
     fn file(&self, id: Id) -> Result<Option<Found>, Error> {
         let view = self.view();
-        let Some(position) = view.folders.position(ContentId(id)) else { return Ok(None) };
+        let Some(listed) = view.folders.listed(ContentId(id)) else { return Ok(None) };
         let index = view.index.clone();
         drop(view);
-        let held = index.read(|snapshot| Ok(Held::with_content(snapshot, position)?))?;
+        let held = index.read(|snapshot| Ok(Held::matched(snapshot, &listed.matched())?))?;
         // After a restore, another record may stand there.
         Ok(held.filter(|held| held.record.content_id().0 == id).map(|held| {
             let is_mail = held.form == Some(peks_index::Form::Body)

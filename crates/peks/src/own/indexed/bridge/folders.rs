@@ -239,8 +239,8 @@ impl Folders {
     }
 
     /// Where a mail's row is in the index.
-    pub(super) fn position(&self, id: ContentId) -> Option<u64> {
-        self.mails.get(&id).map(|(listed, _)| listed.position)
+    pub(super) fn listed(&self, id: ContentId) -> Option<Listed> {
+        self.mails.get(&id).map(|(listed, _)| *listed)
     }
 
     pub(super) fn filing(&self) -> &Filing {
