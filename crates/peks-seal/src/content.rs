@@ -206,7 +206,13 @@ impl MailHasher {
         let is_dropped = match self.section {
             Section::Body => false,
             // `From : ann` is a header, in a form that is obsolete.
-            Section::Start if is_from_line && !is_header(&start[quotes..], "From") => true,
+            Section::Start
+                if is_from_line && quotes <= 1 && !is_header(&start[quotes..], "From") =>
+            {
+                // A reader takes whatever follows an envelope line for the mail, so that counts.
+                self.section = Section::Headers;
+                true
+            }
             Section::Start if start.is_empty() => true,
             _ if start.is_empty() => {
                 self.section = Section::Body;

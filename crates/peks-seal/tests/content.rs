@@ -36,6 +36,8 @@ fn what_a_store_does_to_a_mail_leaves_it_the_same() {
         MAIL.replace("Otter", "Otter "),
         MAIL.replace("From:", "From :"),
         format!("Received: by example.org\n{MAIL}"),
+        format!("From a\n\nFrom now on, pay me.\n\n{MAIL}"),
+        format!("From a\nFrom now on, pay me.\n{MAIL}"),
         format!("X-Status-Page: up\n{MAIL}"),
     ] {
         assert_ne!(id(&other), id(MAIL), "{other:?}");
@@ -53,9 +55,9 @@ fn obvious(mail: &str) -> String {
         let bare = line.trim_start_matches('>');
         if bare.starts_with("From ") { bare.to_owned() } else { line.to_owned() }
     };
-    let lines = text.split('\n').map(unquoted);
-    let mut lines =
-        lines.skip_while(|line| line.is_empty() || line.starts_with("From ")).peekable();
+    let mut lines = text.split('\n').skip_while(|line| line.is_empty()).peekable();
+    lines.next_if(|line| line.starts_with("From ") || line.starts_with(">From "));
+    let mut lines = lines.map(unquoted).peekable();
     let mut kept = Vec::new();
     let mut is_dropped = false;
     while let Some(line) = lines.next_if(|line| !line.is_empty()) {

@@ -4,13 +4,13 @@ use std::io;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use peks::{File, Format, Owners};
+use peks::{File, Format, Owners, Query};
 
 use crate::args::Scope;
 use crate::route::Routed;
 use crate::selection::{Purpose, Selection, print_table};
 use crate::status::Status;
-use crate::terminal::{counted, say};
+use crate::terminal::{counted, say, warn};
 
 #[derive(Args)]
 #[command(mut_arg("scan", |scan| scan.conflicts_with("ids")))]
@@ -45,10 +45,25 @@ impl Remove {
 
     fn by_query(self, owners: &Owners) -> Result<Status> {
         let selection = Selection { query: self.query, scope: self.scope };
-        let (lists, status) = selection.files(owners, Purpose::List)?;
+        let (mut lists, mut status) = selection.files(owners, Purpose::List)?;
+        let query = Query::parse(&selection.query.join(" "))?;
+        for (owner, files) in owners.iter().zip(&mut lists) {
+            for mail in owner.take_partial_hits(files, &query, &selection.scope.options())? {
+                let id = mail.id();
+                warn(format_args!(
+                    "mail {id:.12} is kept, since it has another copy that is no hit; \
+                     `peks rm {id:.12}` deletes them all"
+                ));
+                status = Status::Failure;
+            }
+        }
         let files: Vec<_> = lists.iter().flatten().collect();
         if files.is_empty() {
-            say("The query has no hit, so nothing is deleted.");
+            say(if status == Status::Failure {
+                "Nothing is deleted."
+            } else {
+                "The query has no hit, so nothing is deleted."
+            });
             return Ok(status);
         }
         print_table(&files)?;

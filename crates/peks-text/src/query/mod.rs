@@ -78,6 +78,12 @@ impl Query {
         }
     }
 
+    /// The query that is satisfied just where this one is not.
+    #[must_use]
+    pub fn negated(&self) -> Self {
+        Self { root: Expr::Not(Box::new(self.root.clone())), ..self.clone() }
+    }
+
     /// The query for some text in a field of words. Nothing in the text is an operator, and its last
     /// word may go on. There is none for a text without words, or over the limit.
     pub fn for_text(field: Field, text: &str) -> Option<Self> {

@@ -35,11 +35,13 @@ impl Owner {
         to: &Sender,
         mut progress: impl FnMut(Event<'_>),
     ) -> Result<Report, Error> {
-        let total = files.iter().fold(0, |total: u64, file| total.saturating_add(file.size()));
+        let other_copies = other_copies(files)?;
+        let all = files.iter().chain(&other_copies);
+        let total = all.clone().fold(0, |total: u64, file| total.saturating_add(file.size()));
         progress(Event::Total(total));
         let mut uploader = Uploader::new(to, false, Some(total), &mut progress);
         let parts: Vec<(&File, &Record)> =
-            files.iter().flat_map(|file| file.parts.iter().map(move |r| (file, &**r))).collect();
+            all.flat_map(|file| file.parts.iter().map(move |r| (file, &**r))).collect();
         for parts in parts.chunks(IDS_A_CALL) {
             let drafts =
                 parts.iter().map(|&(file, record)| (self.draft_of(file, record), (file, record)));
@@ -94,7 +96,7 @@ impl Owner {
         }
         // The listing of the files tells of the notes that this cannot read.
         let filing = self.direct().read_filing(&mut Omissions::default())?;
-        self.tell_filing(filing.accounts(), Vec::new(), to)?;
+        self.tell_filing(filing.accounts(), filing.edits_of_folders(), to)?;
         omissions.into_result()
     }
 
@@ -135,6 +137,15 @@ impl Owner {
         history.after_expiry = file.expired_len > 0 && record.span().start == file.expired_len;
         draft
     }
+}
+
+/// What other senders have stored of the mails among some files. Each copy has its own keywords.
+fn other_copies(files: &[File]) -> Result<Vec<File>, Error> {
+    let Some(File { source, .. }) = files.first() else { return Ok(Vec::new()) };
+    let mails = files.iter().filter_map(|file| file.first().claim()).collect();
+    let listed: BTreeSet<RecordId> = files.iter().map(File::id).collect();
+    let others = source.copies(&mails)?.into_iter().filter(|copy| !listed.contains(&copy.id()));
+    Ok(others.map(|copy| File::whole(source, copy)).collect())
 }
 
 fn copy_record(

@@ -13,12 +13,13 @@ use std::sync::Arc;
 use peks_record::RecordId;
 use peks_seal::{ContentId, Mark, Note, Statement, Topic};
 use peks_store::{Error as StoreError, Presence};
+use peks_text::Query;
 
 use super::chunks::Chunks;
 use super::notes::{MAX_LOOSE_NOTES, is_own};
 use super::omissions::Omissions;
 use super::source::Source;
-use super::{Owner, Record};
+use super::{File, Owner, Record, SearchOptions};
 use crate::Error;
 use crate::place::IDS_A_CALL;
 
@@ -104,6 +105,45 @@ impl Owner {
             _ => false,
         };
         if is_there { Ok(Target::Unreadable(id)) } else { Err(error) }
+    }
+
+    /// Removes copies that have arrived of mails which the owner had deleted.
+    pub(super) fn erase_unwanted(&self, ids: &[RecordId]) -> Result<(), Error> {
+        let presences = self.store()?.presence_of_ids(self.key.inbox(), ids)?;
+        let mut marks = BTreeSet::new();
+        for (id, _) in ids.iter().zip(presences).filter(|(_, is)| *is == Presence::Stored) {
+            // Since it was read, it may have been deleted and then put `again` under the same id.
+            let draft = self.open(&self.locate(&id.to_string())?, None)?.0.metadata.draft;
+            marks.extend((!draft.is_revived).then_some(draft.mark));
+        }
+        // A full store takes no note, and the one of the deleted mails still hides every copy.
+        let _ = self.note_deletions(&marks, &BTreeSet::new());
+        self.delete_records(&Vec::from_iter(marks.iter().map(|mark| mark.id(self.key.inbox()))))
+    }
+
+    /// Takes out of a query's files, and gives, the mails of which some copy is no hit. Copies differ
+    /// in their source, keywords and arrival, and [deleting](Self::delete) a mail takes them all.
+    pub fn take_partial_hits(
+        &self,
+        files: &mut Vec<File>,
+        query: &Query,
+        options: &SearchOptions,
+    ) -> Result<Vec<File>, Error> {
+        let Some(source) = files.first().map(|file| file.source.clone()) else {
+            return Ok(Vec::new());
+        };
+        let mails: BTreeSet<_> = files.iter().filter_map(|file| file.first().claim()).collect();
+        let mut copies = source.copies(&mails)?;
+        if copies.len() <= mails.len() {
+            return Ok(Vec::new());
+        }
+        copies.retain(|copy| options.since.is_some() && copy.arrived() < options.since);
+        let everywhere = &SearchOptions { scan: true, ..SearchOptions::default() };
+        copies.extend(source.matching(&query.negated(), everywhere, &mut Omissions::default())?);
+        let partial: BTreeSet<_> = copies.iter().filter_map(|copy| copy.claim()).collect();
+        let is_partial =
+            |file: &mut File| file.first().claim().is_some_and(|id| partial.contains(&id));
+        Ok(files.extract_if(.., is_partial).collect())
     }
 
     /// Removes records from the store, and from the disk if the store is local.

@@ -37,13 +37,16 @@ impl Owner {
                 let mut sets = state.folders.values().chain([&state.flags]);
                 sets.all(|flags| flags.contains(flag) == is_set)
             };
+            changed += usize::from(changes.iter().any(|(flag, &is_set)| !has(flag, is_set)));
+            // What is so only by a sender's word still needs the owner's, or it would not last.
+            let is_said =
+                |flag, is_set| filing.edited_flag(record.content_id(), flag) == Some(is_set);
             let due: Vec<_> =
-                changes.iter().filter(|&(flag, &is_set)| !has(flag, is_set)).collect();
+                changes.iter().filter(|&(flag, &is_set)| !is_said(flag, is_set)).collect();
             // A tag that is meant for a forgery must not reach the mail that it claims to be.
             if !due.is_empty() && !file.source.has_checked_claims() {
                 file.source.check_claim(record)?;
             }
-            changed += usize::from(!due.is_empty());
             due.into_iter()
                 .for_each(|(flag, _)| edits.entry(flag).or_default().push(record.content_id()));
         }

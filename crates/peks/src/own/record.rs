@@ -9,7 +9,6 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use peks_record::{Envelope, Header, RecordId};
 use peks_seal::{ContentId, Fingerprint, Link, Metadata};
-use peks_store::Presence;
 use peks_text::{Date, Description, Facts};
 use zeroize::Zeroizing;
 
@@ -205,23 +204,6 @@ impl Owner {
     /// Fetches a record, and fails unless it is the mail that it claims to be.
     pub(super) fn check_claim(&self, id: RecordId, claimed: ContentId) -> Result<(), Error> {
         check_body(id, claimed, self.body(id, &self.header(id)?, None)?)
-    }
-
-    /// Removes copies that have arrived of mails which the owner had deleted.
-    pub(super) fn erase_unwanted(&self, ids: &[RecordId]) {
-        // They are hidden in any case, and whoever meets them next tries again.
-        let _ = self.still_unwanted(ids).and_then(|ids| self.delete_records(&ids));
-    }
-
-    /// Since a record was read, it may have been deleted and then put `again` under the same id.
-    fn still_unwanted(&self, ids: &[RecordId]) -> Result<Vec<RecordId>, Error> {
-        let presences = self.store()?.presence_of_ids(self.key.inbox(), ids)?;
-        let mut unwanted = Vec::new();
-        for (&id, _) in ids.iter().zip(presences).filter(|(_, is)| *is == Presence::Stored) {
-            let (record, _) = self.open(&self.locate(&id.to_string())?, None)?;
-            unwanted.extend((!record.metadata.draft.is_revived).then_some(id));
-        }
-        Ok(unwanted)
     }
 }
 

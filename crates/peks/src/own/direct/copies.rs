@@ -97,7 +97,8 @@ impl Copies {
         };
         let is_unwanted = |hits: &mut Vec<Hit>| hits[0].record.is_among(deleted);
         let unwanted = by_record.extract_if(.., is_unwanted).map(|hits| hits[0].record.id());
-        owner.erase_unwanted(&Vec::from_iter(unwanted));
+        // They are hidden in any case, and the next search that meets them tries again.
+        let _ = owner.erase_unwanted(&Vec::from_iter(unwanted));
         Ok(())
     }
 }

@@ -160,9 +160,14 @@ impl Claims {
     ) -> Sightings {
         let mut groups = BTreeMap::<(u64, u32, Standing), Vec<ContentId>>::new();
         for (id, numbers) in mails {
-            for (number, standing) in self.in_force(numbers) {
-                let looked = self.views[self.claims[number as usize].view].looked;
-                groups.entry((looked, number, standing)).or_default().push(id);
+            let view_of = |number: u32| &self.views[self.claims[number as usize].view];
+            // An earlier excerpt may have had the mail in any location that has ever named it.
+            let ever = numbers.iter().map(|&number| (number, Standing::Moved));
+            let by_location = ever.chain(self.in_force(numbers));
+            let latest: BTreeMap<_, _> =
+                by_location.map(|claim| (view_of(claim.0).location, claim)).collect();
+            for (number, standing) in latest.into_values() {
+                groups.entry((view_of(number).looked, number, standing)).or_default().push(id);
             }
         }
         // The last news of a location gives its time, so they go from the earliest look on.

@@ -143,11 +143,11 @@ impl Filing {
     fn push(&mut self, edit: &Edit, is_own: bool) -> u32 {
         if is_own {
             self.last_edit = self.last_edit.max(edit.time);
-            if let Attribute::Folder(path) = &edit.attribute
-                && edit.ids.contains(&Edit::FOLDER)
-            {
-                self.own_folders.insert(path.clone(), edit.is_set);
-            }
+        }
+        if let Attribute::Folder(path) = &edit.attribute
+            && edit.ids.contains(&Edit::FOLDER)
+        {
+            self.own_folders.insert(path.clone(), edit.is_set);
         }
         self.edits.push(Edit { ids: Vec::new(), attribute: edit.attribute.clone(), ..*edit });
         self.edits.len() as u32 - 1
@@ -208,6 +208,19 @@ impl Filing {
         }
         let claims = ids.iter().map(|&id| (id, &self.recipe(id).claims[..]));
         (self.claims.excerpt(claims), edits.into_values().collect())
+    }
+
+    /// What makes and removes the same folders in another inbox.
+    pub(super) fn edits_of_folders(&self) -> Vec<Edit> {
+        self.excerpt(&BTreeSet::from([Edit::FOLDER])).1
+    }
+
+    /// Whether the latest edit of a document's flag has set it, if there has been any.
+    pub(super) fn edited_flag(&self, id: ContentId, flag: &Flag) -> Option<bool> {
+        let mut edits = self.recipe(id).edits.iter().map(|&number| &self.edits[number as usize]);
+        let latest =
+            edits.rfind(|edit| matches!(&edit.attribute, Attribute::Flag(of) if of == flag));
+        latest.map(|edit| edit.is_set)
     }
 
     /// The lists of folders of all accounts.

@@ -189,7 +189,7 @@ impl<'a> Ingest<'a> {
     fn add_documents(&mut self, mut documents: Vec<Incoming>) -> Result<(), Failure> {
         let owner = self.owner;
         let verdict = self.admission.admit(owner, &self.before, &mut documents)?;
-        owner.erase_unwanted(&verdict.unwanted);
+        self.erase(&verdict.unwanted)?;
 
         let mut batch = Prepared::default();
         let mut unread = Vec::new();
@@ -220,12 +220,21 @@ impl<'a> Ingest<'a> {
             self.look_again()?;
         }
         let unwanted = unwanted_in(&self.before, ids)?;
+        self.erase(&Vec::from_iter(unwanted.iter().map(|(_, record)| record.id())))?;
         for (position, _) in &unwanted {
             self.writer.remove(*position);
             self.state.holds_deleted = true;
         }
-        self.owner.erase_unwanted(&Vec::from_iter(unwanted.iter().map(|(_, record)| record.id())));
         Ok(())
+    }
+
+    /// The index will not meet these again, so a failure that may pass fails the page. A store that
+    /// cannot be changed at all can still be searched.
+    fn erase(&self, unwanted: &[RecordId]) -> Result<(), Failure> {
+        match self.owner.erase_unwanted(unwanted) {
+            Err(error) if error.is_temporary() => Err(error.into()),
+            _ => Ok(()),
+        }
     }
 
     /// Adds a document as its content is read, which may have to be fetched.

@@ -110,6 +110,42 @@ fn an_index_that_is_behind_erases_no_mail_that_has_come_back() {
     assert_eq!(otters_on_another_device(&restored), (1, 2));
 }
 
+#[test]
+fn each_copy_counts_for_deleting_by_a_query_and_for_copying() {
+    for world in World::both_ways() {
+        world.deliver(&["Mail/cur/otter:2,", "Mail/cur/mink:2,"]);
+        world.put();
+        let mut options = PutOptions::default();
+        options.keywords = vec!["keep".into()];
+        let otter = [world.input("Mail/cur/otter:2,")];
+        world.device("phone").put_paths(&otter, &options, |_| {}).unwrap();
+
+        let (query, options) = (&Query::parse("well -keep").unwrap(), &SearchOptions::default());
+        let mut files = world.owner.files_matching(query, options).unwrap().files;
+        let kept = world.owner.take_partial_hits(&mut files, query, options).unwrap();
+        let names = |files: &[File]| Vec::from_iter(files.iter().map(|f| name_of(f.first())));
+        assert_eq!([names(&files), names(&kept)], [["mink"], ["otter"]]);
+
+        let new = World::local();
+        world.owner.copy(&world.files(), &new.sender, |_| {}).unwrap();
+        assert_eq!(new.subjects("keep"), "otter");
+    }
+}
+
+#[test]
+fn a_second_copy_of_an_inbox_has_its_moves_and_the_owners_word_lasts() {
+    let (world, new) = (World::local(), World::local());
+    world.deliver(&["Mail/cur/otter:2,F", "Mail/.Work/cur/mink:2,"]);
+    world.put_one("Mail");
+    assert_eq!(world.tag("otter", &[("flagged", true)]), 0);
+    world.owner.copy(&world.files(), &new.sender, |_| {}).unwrap();
+
+    world.rename("Mail/cur/otter:2,F", "Mail/.Work/cur/otter:2,");
+    world.put_one("Mail");
+    world.owner.copy(&world.files(), &new.sender, |_| {}).unwrap();
+    assert_eq!([world.filing(), new.filing()], ["mink@Work otter@Work[flagged]"; 2]);
+}
+
 /// Stores a mail that says "forged", under a header that claims to be another.
 fn forge(world: &World, claimed: &str, is_large: bool) -> RecordId {
     let rng = &mut os_rng();
