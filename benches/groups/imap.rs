@@ -39,13 +39,26 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
     ));
     import(bench, peks, account)?;
 
-    let mut bridge = peks.owner("imap");
-    in_archive(peks, &mut bridge);
-    let bridge = Server::start(&mut bridge)?;
+    let bridge = start_bridge(peks)?;
     let mut clients = [Client::new(bridge.address())?, Client::new(&account.address)?];
     serve(bench, &mut clients, account.mails)?;
     bench.add("the bridge's memory", bridge.process.resident()?);
-    flag(bench, peks, account, &mut clients)
+    drop(bridge);
+
+    flag(bench, peks, account, "through the bridge", "Flagged", |commands| {
+        let bridge = start_bridge(peks)?;
+        Client::new(bridge.address())?.ask_all(commands)
+    })?;
+    flag(bench, peks, account, "at the source", "Answered", |commands| {
+        Client::new(&account.address)?.ask_all(commands)?;
+        process::run(&mut account.put(peks)).map(drop)
+    })
+}
+
+fn start_bridge(peks: &Peks) -> Result<Server> {
+    let mut bridge = peks.owner("imap");
+    in_archive(peks, &mut bridge);
+    Server::start(&mut bridge)
 }
 
 fn in_archive(peks: &Peks, command: &mut Command) {
@@ -108,36 +121,35 @@ fn serve(bench: &mut Bench, clients: &mut [Client; 2], mails: usize) -> Result<(
     Ok(())
 }
 
-/// Each flag is changed by a command of its own, as when a person goes through their mail.
+/// Each flag is set by a command of its own, as when a person goes through their mail.
 fn flag(
     bench: &mut Bench,
     peks: &Peks,
     account: &Account,
-    clients: &mut [Client; 2],
+    way: &str,
+    flag: &str,
+    set: impl FnOnce(&[String]) -> Result<()>,
 ) -> Result<()> {
     let store = peks.path("store");
-    let count = FLAGS.min(account.mails);
-    let mut growth = |what: &str, flag: &str, change: &mut dyn FnMut(String) -> Result<()>| {
-        let before = store_size(&store)?;
-        let numbers = (0..count).map(|step| 1 + step * (account.mails / count));
-        let commands = numbers.map(|number| format!("STORE {number} +FLAGS (\\{flag})"));
-        commands.chain(["LOGOUT".into()]).try_for_each(change)?;
-        let is_recorded = || Ok(hits(&mut peks.count(&store, &format!("is:{flag}")))? == count);
-        wait_until("the flags are in the store", is_recorded)?;
-        let added = store_size(&store)?.value() - before.value();
-        let what = format!("what {} flags add to the store, {what}", Number(count as f64));
-        bench.add(what, Figure::bytes(added as usize)).limit(ROOM_FOR_FLAGS);
-        anyhow::Ok(())
+    // The count also closes the store cleanly, which empties the catalogue's journal.
+    let size_with = |flagged: usize| {
+        let others = hits(&mut peks.count(&store, &format!("is:mail -is:{flag}")))?;
+        let found = account.mails - others;
+        ensure!(found == flagged, "{found} mails are {flag}, and not {flagged}");
+        Ok(store_size(&store)?.value() as usize)
     };
-    let [bridge, source] = clients;
-    growth("set through the bridge", "Flagged", &mut |command| bridge.ask(&command))?;
-    growth("set at the source", "Answered", &mut |command| {
-        source.ask(&command)?;
-        if command == "LOGOUT" {
-            process::run(&mut account.put(peks))?;
-        }
-        Ok(())
-    })
+    let count = FLAGS.min(account.mails);
+    let numbers = (0..count).map(|step| 1 + step * (account.mails / count));
+    let mut commands: Vec<_> = numbers.map(|n| format!("STORE {n} +FLAGS (\\{flag})")).collect();
+    commands.insert(0, "SELECT INBOX".into());
+    commands.push("LOGOUT".into());
+
+    let before = size_with(0)?;
+    set(&commands)?;
+    let added = Figure::bytes(size_with(count)?.saturating_sub(before));
+    let what = format!("what {} flags add to the store, set {way}", Number(count as f64));
+    bench.add(what, added).limit(ROOM_FOR_FLAGS);
+    Ok(())
 }
 
 impl Account {
@@ -188,6 +200,10 @@ impl Client {
     fn time(&mut self, command: &str) -> Result<Figure> {
         let (time, outcome) = timed(|| self.ask(command));
         outcome.map(|()| time)
+    }
+
+    fn ask_all(&mut self, commands: &[String]) -> Result<()> {
+        commands.iter().try_for_each(|command| self.ask(command))
     }
 
     fn ask(&mut self, command: &str) -> Result<()> {
