@@ -30,6 +30,7 @@ pub(crate) fn replay(project: &Shell, page: &str, sender: Option<String>) -> Res
         sender.map_or(String::new(), |command| format!("peks() {{ {command} \"$@\"; }}\n"));
     if page == PAGES[0] {
         stage.sh.set_var("PEKS_SERVER", "");
+        stage.sh.set_var("TZ", "CET-1");
         let sample = project.current_dir().join("services/cli/src/sample");
         cmd!(stage.sh, "cp -r {sample} sample").quiet().run()?;
     }
