@@ -58,9 +58,8 @@ impl Session<'_> {
         if is_uids && !names.contains(&Name::Uid) {
             names.insert(0, Name::Uid);
         }
-        let before = self.named(set, is_uids)?;
         if names.iter().any(marks_as_read)
-            && self.mark_as_read(&before)?
+            && self.mark_as_read(set, is_uids)?
             && !names.contains(&Name::Flags)
         {
             names.insert(usize::from(is_uids), Name::Flags);
@@ -78,8 +77,9 @@ impl Session<'_> {
     }
 
     /// Returns whether that changes any.
-    fn mark_as_read(&mut self, named: &[Named]) -> Result<bool, Stop> {
+    fn mark_as_read(&mut self, set: &SequenceSet, is_uids: bool) -> Result<bool, Stop> {
         let Ok(folder) = self.writable() else { return Ok(false) };
+        let named = self.named(set, is_uids)?;
         let unseen = named.iter().filter(|named| !named.message.flags.contains(&Flag::Seen));
         let ids: Vec<_> = unseen.map(|named| named.message.id).collect();
         let changes_any = !ids.is_empty();
