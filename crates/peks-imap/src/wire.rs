@@ -13,7 +13,7 @@ const BUFFER_LEN: usize = 64 << 10;
 const MAX_MESSAGE_LEN: u32 = MAX_MAIL_LEN + (1 << 20);
 
 pub(crate) struct Wire<S> {
-    pub(crate) stream: S,
+    stream: S,
     incoming: Fragmentizer,
     buffer: Box<[u8]>,
     outgoing: Vec<u8>,

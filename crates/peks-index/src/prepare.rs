@@ -112,8 +112,7 @@ pub(crate) fn split(
         row.add_key(Key::Whole);
         if description.keywords_only {
             row.add_key(Key::Undated);
-        }
-        if !description.keywords_only {
+        } else {
             row.add_keys_of_mail(description, facts);
         }
         let is_unindexed = !description.keywords_only && !facts.unindexed.is_empty();

@@ -56,12 +56,17 @@ pub(crate) fn read<T: BorshDeserialize>(
 /// lock lasts until it is dropped.
 pub(crate) fn lock(folder: &Path) -> Result<File, Error> {
     let lock = || {
-        std::fs::create_dir_all(folder)?;
-        let lock = File::create(folder.join("lock"))?;
+        let lock = lock_file(folder)?;
         lock.lock()?;
         Ok(lock)
     };
     lock().map_err(Error::file(folder))
+}
+
+/// The file whose lock stands for a folder. It is not yet locked.
+pub(crate) fn lock_file(folder: &Path) -> io::Result<File> {
+    std::fs::create_dir_all(folder)?;
+    File::create(folder.join("lock"))
 }
 
 /// Replaces a file, durably and all at once, by these lines.

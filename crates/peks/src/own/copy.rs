@@ -9,7 +9,6 @@ use peks_seal::{Draft, Note, SenderSecret, SignedNote, Statement, Topic};
 use peks_store::Presence;
 use peks_text::extract::Extracted;
 use peks_text::mail::Mail;
-
 use zeroize::Zeroizing;
 
 use super::notes::StoredNote;
@@ -85,12 +84,10 @@ impl Owner {
             // earlier inbox is known here by no key, so anyone could have written as one.
             let presences = self.store()?.presence_of(self.key.inbox(), marks.iter().copied())?;
             let deleted = marks.iter().zip(presences).filter(|(_, is)| *is == Presence::Deleted);
-            let ids: Vec<RecordId> = deleted.map(|(mark, _)| mark.id(to.key.inbox())).collect();
-            for ids in ids.chunks(IDS_A_CALL) {
-                to.store.withdraw(to.key.inbox(), ids)?;
-            }
+            let deleted: Vec<_> = deleted.map(|(&mark, _)| mark).collect();
+            to.withdraw(&deleted)?;
             // The next copy of that inbox will need the marks in its turn.
-            if !ids.is_empty() {
+            if !deleted.is_empty() {
                 copy_note(&stored, to)?;
             }
         }

@@ -123,8 +123,8 @@ pub(super) trait Source: Send + Sync {
 impl dyn Source {
     /// Reads a mail, and fails unless it is the one that its header claims.
     pub(super) fn check_claim(&self, record: &Record) -> Result<(), Error> {
-        let Some(claimed) = record.metadata.fingerprint else { return Ok(()) };
-        check_body(record.id(), claimed.id, self.body(record)?)
+        let Some(claimed) = record.claim() else { return Ok(()) };
+        check_body(record.id(), claimed, self.body(record)?)
     }
 }
 

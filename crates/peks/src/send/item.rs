@@ -221,10 +221,7 @@ impl Input {
             if self.origin.is_none() {
                 return add_labels(description, Vec::new(), mail::gmail_labels(head));
             }
-            let stored = mail::Stored::of(head);
-            description.placements =
-                stored.placements((!stored.flags.is_empty()).then_some(folder::INBOX));
-            return add_labels(description, stored.folder_labels, stored.other_labels);
+            return file_as_stored(description, mail::Stored::of(head), None);
         };
         description.placements = vec![placement.clone()];
         let mut others = mail::gmail_labels(head);
@@ -239,12 +236,20 @@ impl Input {
     }
 }
 
-/// Puts labels before those that a mail has: first those that name its folders.
-pub(super) fn add_labels(
+/// Gives a mail the folders, flags and labels that its headers have, or else the folder of its mbox.
+pub(super) fn file_as_stored(
     description: &mut Description,
-    of_folders: Vec<String>,
-    others: Vec<String>,
+    stored: mail::Stored,
+    mbox_folder: Option<&str>,
 ) {
+    // Flags are kept with a folder, so a mail that has any needs one.
+    let for_flags = (!stored.flags.is_empty()).then_some(folder::INBOX);
+    description.placements = stored.placements(mbox_folder.or(for_flags));
+    add_labels(description, stored.folder_labels, stored.other_labels);
+}
+
+/// Puts labels before those that a mail has: first those that name its folders.
+fn add_labels(description: &mut Description, of_folders: Vec<String>, others: Vec<String>) {
     description.folder_labels = of_folders.len();
     description.labels.splice(..0, of_folders.into_iter().chain(others));
 }

@@ -37,11 +37,10 @@ impl Tree {
         let named = start_of(canonical);
         let parent = named.parent().unwrap_or(named);
         let name = name_of(named).to_lowercase();
-        let is_plain = PLAIN_NAMES.contains(&&*name);
         let top = if named.is_file() {
             // Thunderbird keeps the folders within `Clients` in `Clients.sbd`.
             parent.ancestors().find(|above| !name_of(above).ends_with(".sbd")).unwrap_or(parent)
-        } else if is_plain || has_inbox(named) && !is_maildir(named) {
+        } else if is_plain(&name) || has_inbox(named) && !is_maildir(named) {
             named
         } else if let Some(top) = highest_maildir(parent).or_else(|| nearest_with_inbox(named)) {
             top
@@ -82,8 +81,7 @@ impl Tree {
             parts.last_mut().into_iter().for_each(|last| *last = uncompressed_name(last).into());
         }
         let mut names: Vec<&str> = parts.iter().map(|part| without_ending(part)).collect();
-        let is_plain = |name: &&str| PLAIN_NAMES.contains(&&*name.to_lowercase());
-        if !self.has_inbox && names.first().is_some_and(is_plain) {
+        if !self.has_inbox && names.first().is_some_and(|name| is_plain(name)) {
             names.remove(0);
         }
         Site {
@@ -115,14 +113,16 @@ fn highest_maildir(path: &Path) -> Option<&Path> {
 }
 
 fn nearest_with_inbox(path: &Path) -> Option<&Path> {
-    let is_top = |path: &Path| {
-        PLAIN_NAMES.contains(&&*name_of(path).to_lowercase()) || has_dotted_maildir(path)
-    };
+    let is_top = |path: &Path| is_plain(name_of(path)) || has_dotted_maildir(path);
     path.ancestors()
         .skip(1)
         .take(MAX_CLIMB)
         .find(|above| has_inbox(above))
         .filter(|_| !is_top(path))
+}
+
+fn is_plain(name: &str) -> bool {
+    PLAIN_NAMES.contains(&&*name.to_lowercase())
 }
 
 fn has_inbox(path: &Path) -> bool {

@@ -239,11 +239,8 @@ impl<'a> Uploader<'a> {
         }
 
         // Such a mail must stay deleted when it moves, and so has another former mark.
-        let inbox = self.sender.key.inbox();
         by_mark.retain(|_, presence| *presence == Presence::Deleted && !self.again);
-        for ids in Vec::from_iter(by_mark.keys().map(|mark| mark.id(inbox))).chunks(IDS_A_CALL) {
-            self.sender.store.withdraw(inbox, ids)?;
-        }
+        self.sender.withdraw(&Vec::from_iter(by_mark.into_keys()))?;
         Ok(presences)
     }
 
@@ -393,6 +390,16 @@ impl Sender {
         marks: impl Iterator<Item = Mark>,
     ) -> Result<Vec<Presence>, Error> {
         self.store.presence_of(self.key.inbox(), marks)
+    }
+
+    /// Retires any number of marks at the store. For none, it makes no call.
+    pub(crate) fn withdraw(&self, marks: &[Mark]) -> Result<(), Error> {
+        let inbox = self.key.inbox();
+        for marks in marks.chunks(IDS_A_CALL) {
+            let ids: Vec<_> = marks.iter().map(|mark| mark.id(inbox)).collect();
+            self.store.withdraw(inbox, &ids)?;
+        }
+        Ok(())
     }
 }
 

@@ -131,16 +131,14 @@ impl Versions {
             counter: next_counter(page.counter),
             statement: Statement::Current { page: number.into(), marks },
         };
-        let earlier: Vec<_> = page.notes.iter().map(|note| note.id(inbox)).collect();
+        let earlier = page.notes.clone();
 
         // Its mark is kept first, so that it can be withdrawn whatever happens next.
         let sending = Change::Sending { note: note.mark, counter: note.counter };
         page.apply(&sending);
         self.append(number, &[sending])?;
         sender.store.put_note(&note.sign(sender.secret.identity()), &sender.key)?;
-        if !earlier.is_empty() {
-            sender.store.withdraw(inbox, &earlier)?;
-        }
+        sender.withdraw(&earlier)?;
         self.page(number)?.apply(&Change::Sent);
         Ok(())
     }

@@ -108,6 +108,10 @@ impl Claims {
         self.claims.len() as u32
     }
 
+    fn view_of(&self, claim: u32) -> &View {
+        &self.views[self.claims[claim as usize].view]
+    }
+
     /// Where the mail lies that these claims name. Of two placements in one folder, the later counts.
     pub(super) fn placements(&self, numbers: &[u32]) -> Vec<&Placement> {
         let claims = self.in_force(numbers).into_iter();
@@ -116,12 +120,11 @@ impl Claims {
 
     /// Those of a mail's claims that count, in the order of their looks, each with its standing.
     fn in_force(&self, numbers: &[u32]) -> Vec<(u32, Standing)> {
-        let view_of = |number: u32| &self.views[self.claims[number as usize].view];
         let latest: BTreeMap<usize, u32> =
             numbers.iter().map(|&number| (self.claims[number as usize].view, number)).collect();
         // The lower its rank, the more a claim is to be believed.
         let ranked = latest.into_values().filter_map(|number| {
-            let view = view_of(number);
+            let view = self.view_of(number);
             let rank = match self.claims[number as usize].standing {
                 Standing::Moved => return None,
                 Standing::Here if view.is_stale || number < view.first_claim => 2,
@@ -140,14 +143,13 @@ impl Claims {
             let chosen = of_account.iter().take_while(|(_, rank, _)| *rank == best);
             in_force.extend(chosen.map(|&(.., number)| (number, standing)));
         }
-        in_force.sort_by_key(|&(number, _)| (view_of(number).looked, number));
+        in_force.sort_by_key(|&(number, _)| (self.view_of(number).looked, number));
         in_force
     }
 
     /// All the folders of the accounts that these claims are of.
     pub(super) fn folders(&self, numbers: impl Iterator<Item = u32>) -> BTreeSet<String> {
-        let ids: BTreeSet<_> =
-            numbers.map(|n| self.views[self.claims[n as usize].view].account).collect();
+        let ids: BTreeSet<_> = numbers.map(|n| self.view_of(n).account).collect();
         let accounts = ids.iter().filter_map(|id| self.accounts.get(id));
         let paths = accounts.flat_map(|account| &account.locations).flat_map(|(_, path)| path);
         paths.map(|path| folder::path([path])).collect()
@@ -160,14 +162,13 @@ impl Claims {
     ) -> Sightings {
         let mut groups = BTreeMap::<(u64, u32, Standing), Vec<ContentId>>::new();
         for (id, numbers) in mails {
-            let view_of = |number: u32| &self.views[self.claims[number as usize].view];
             // An earlier excerpt may have had the mail in any location that has ever named it.
             let ever = numbers.iter().map(|&number| (number, Standing::Moved));
             let by_location = ever.chain(self.in_force(numbers));
             let latest: BTreeMap<_, _> =
-                by_location.map(|claim| (view_of(claim.0).location, claim)).collect();
+                by_location.map(|claim| (self.view_of(claim.0).location, claim)).collect();
             for (number, standing) in latest.into_values() {
-                groups.entry((view_of(number).looked, number, standing)).or_default().push(id);
+                groups.entry((self.view_of(number).looked, number, standing)).or_default().push(id);
             }
         }
         // The last news of a location gives its time, so they go from the earliest look on.

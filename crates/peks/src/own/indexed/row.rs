@@ -210,11 +210,7 @@ impl Held {
         snapshot: &Snapshot,
         matched: &Matched,
     ) -> Result<Option<Self>, IndexError> {
-        Self::of(snapshot.row_of(matched)?)
-    }
-
-    fn of(row: Option<peks_index::Row>) -> Result<Option<Self>, IndexError> {
-        let Some(row) = row else { return Ok(None) };
+        let Some(row) = snapshot.row_of(matched)? else { return Ok(None) };
         let found = Found::decode(&row).ok_or_else(malformed)?;
         Ok(found.into_document().map(|held| Self { content: row.content, ..held }))
     }

@@ -9,7 +9,6 @@ use peks_seal::{Mark, Note, Statement};
 use peks_store::Presence;
 
 use super::{Changes, Content, groups};
-use crate::place::IDS_A_CALL;
 use crate::secret::random_mark;
 use crate::send::seal::next_counter;
 use crate::{Error, Sender};
@@ -138,13 +137,7 @@ impl Notes {
         for note in notes {
             sender.store.put_note(&note.sign(sender.secret.identity()), &sender.key)?;
         }
-        let inbox = sender.key.inbox();
-        for marks in self.replaced.chunks(IDS_A_CALL) {
-            sender
-                .store
-                .withdraw(inbox, &Vec::from_iter(marks.iter().map(|mark| mark.id(inbox))))?;
-        }
-        Ok(())
+        sender.withdraw(&self.replaced)
     }
 }
 

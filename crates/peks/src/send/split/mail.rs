@@ -13,7 +13,7 @@ use peks_text::{Description, Format};
 use super::Splitter;
 use super::whole::Whole;
 use crate::log::file::modified;
-use crate::send::item::{Input, Origin, add_labels};
+use crate::send::item::{Input, Origin, file_as_stored};
 use crate::send::maildir::{self, Keywords};
 use crate::send::register::{Kind, Site};
 use crate::send::tree::Tree;
@@ -93,10 +93,7 @@ impl Splitter<'_, '_> {
                 description.offset = None;
             }
             let own_folder = input.site.as_ref().map(|site| &site.folder[..]);
-            let has_flags = !stored.flags.is_empty();
-            description.placements =
-                stored.placements(own_folder.or(has_flags.then_some(peks_text::folder::INBOX)));
-            add_labels(&mut description, stored.folder_labels, stored.other_labels);
+            file_as_stored(&mut description, stored, own_folder);
             self.mail(&input, description, &mut message, None, |mark| {
                 let count = seen.entry(mark).and_modify(|count| *count += 1).or_default();
                 secret.marker("lattice-peks 1 mbox mail", (mark, *count)).mark()

@@ -129,11 +129,22 @@ impl<'a, 'b> Splitter<'a, 'b> {
                 self.maybe_archive(whole, kind, &input)
             }
             (.., Format::Log) => self.log(origin, description, content),
-            (.., Format::Mbox) => self.mbox(&input, description, &mut content),
-            (.., Format::Mail) => {
-                self.mail(&input, description, &mut content, file, |mark| mark).map(drop)
-            }
-            _ => self.document(description, &mut content, origin, file),
+            _ => self.records(&input, description, &mut content, file),
+        }
+    }
+
+    /// Adds each mail of an mbox, or else the one mail or document.
+    fn records(
+        &mut self,
+        input: &Input,
+        description: Description,
+        content: &mut dyn Read,
+        file: Option<&File>,
+    ) -> Result<(), Error> {
+        match description.format {
+            Format::Mbox => self.mbox(input, description, content),
+            Format::Mail => self.mail(input, description, content, file, |mark| mark).map(drop),
+            _ => self.document(description, content, input.origin.as_ref(), file),
         }
     }
 

@@ -99,13 +99,7 @@ impl Splitter<'_, '_> {
         self.place_member(&mut member);
         let (Described { description, .. }, mut content) =
             member.describe(content, self.options)?;
-        match description.format {
-            Format::Mbox => self.mbox(&member, description, &mut content),
-            Format::Mail => {
-                self.mail(&member, description, &mut content, None, |mark| mark).map(drop)
-            }
-            _ => self.document(description, &mut content, member.origin.as_ref(), None),
-        }
+        self.records(&member, description, &mut content, None)
     }
 }
 

@@ -26,7 +26,7 @@ use super::{Indexed, states};
 use crate::own::omissions::Omissions;
 use crate::own::source::Source;
 use crate::sealed_file::SealedFile;
-use crate::{Error, Owner, PutOptions, Route, Sender, WatchNotice};
+use crate::{Error, Owner, PutOptions, Route, Sender, WatchNotice, checked};
 
 /// How often the store is asked for news.
 const POLL: Duration = Duration::from_secs(1);
@@ -256,8 +256,7 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Two bridges would give one UID to two mails.
 fn lock(folder: &std::path::Path) -> io::Result<File> {
-    std::fs::create_dir_all(folder)?;
-    let lock = File::create(folder.join("lock"))?;
+    let lock = checked::lock_file(folder)?;
     let taken = "another bridge serves this inbox; use that one, or give this one its own --state";
     lock.try_lock().map_err(|_| io::Error::other(taken))?;
     Ok(lock)
