@@ -13,7 +13,11 @@ pub enum Error {
 
 /// The version, then the value.
 pub fn encode(version: u8, value: impl BorshSerialize) -> Vec<u8> {
-    borsh::to_vec(&(version, value)).expect("a vector takes every write")
+    let whole = (version, value);
+    // A vector that grew would leave copies of a secret behind.
+    let mut bytes = Vec::with_capacity(borsh::object_length(&whole).unwrap_or(0));
+    whole.serialize(&mut bytes).expect("a vector takes every write");
+    bytes
 }
 
 /// Reads what [`encode`] wrote with the same version.

@@ -2,23 +2,40 @@
 
 use std::collections::BTreeSet;
 
-use peks_text::{Criterion, Date, Sets};
+use peks_text::{Criterion, Date, Provenance, Sets};
 
 use crate::doc_set::DocSet;
 use crate::error::{Error, Result};
 use crate::schema::{DATE, Key};
 use crate::{Snapshot, phrase};
 
+/// What only an owner can tell of records, each by their positions.
+#[derive(Default)]
+pub struct Answers {
+    /// For each of a query's [state tests](peks_text::Query::state_tests), those for which it holds.
+    pub states: Vec<BTreeSet<u64>>,
+    /// Those that are [verified](Provenance::Verified).
+    pub verified: BTreeSet<u64>,
+    /// Those that only [claim](Provenance::Claimed) their source.
+    pub claimed: BTreeSet<u64>,
+}
+
+impl Snapshot {
+    /// The positions of the records that name a [source](peks_text::Description::searched_source).
+    pub fn positions_from(&self, source: &str) -> Result<BTreeSet<u64>> {
+        self.checked(|| self.positions_of(&self.docs_with(Key::Source(source))?))
+    }
+}
+
 pub(crate) struct Units<'s> {
     snapshot: &'s Snapshot,
     units: DocSet,
     shared: DocSet,
-    /// For each state test, the positions of the records for which it holds.
-    answers: &'s [BTreeSet<u64>],
+    answers: &'s Answers,
 }
 
 impl<'s> Units<'s> {
-    pub(crate) fn new(snapshot: &'s Snapshot, answers: &'s [BTreeSet<u64>]) -> Result<Self> {
+    pub(crate) fn new(snapshot: &'s Snapshot, answers: &'s Answers) -> Result<Self> {
         let units = snapshot.docs_with(Key::Unit)?;
         Ok(Self { snapshot, units, shared: snapshot.docs_with(Key::Shared)?, answers })
     }
@@ -64,11 +81,15 @@ impl Sets for Units<'_> {
             Criterion::Attachment => snapshot.docs_with(Key::Attachment)?,
             Criterion::MessageId(id) => snapshot.docs_with(Key::MessageId(id))?,
             Criterion::State(index) => snapshot
-                .docs_at(&self.units, self.answers.get(index).unwrap_or(&BTreeSet::new()))?,
+                .docs_at(&self.units, self.answers.states.get(index).unwrap_or(&BTreeSet::new()))?,
             Criterion::Source { folded, is_prefix: true } => {
                 snapshot.docs_with_start(Key::Source(folded))?
             }
             Criterion::Source { folded, .. } => snapshot.docs_with(Key::Source(folded))?,
+            Criterion::Provenance(Provenance::Verified) => {
+                snapshot.docs_at(&self.units, &self.answers.verified)?
+            }
+            Criterion::Provenance(_) => snapshot.docs_at(&self.units, &self.answers.claimed)?,
             Criterion::FirstRules => snapshot.docs_with(Key::FirstRules)?,
             Criterion::Unindexed => snapshot.docs_with(Key::Unindexed)?,
         })

@@ -32,6 +32,7 @@ mod sealed;
 mod snapshot;
 mod writer;
 
+pub use criteria::Answers;
 pub use entry::{Content, Document, Entry, Form};
 pub use error::Error;
 pub use folder::{Index, Lock};

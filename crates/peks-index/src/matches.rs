@@ -10,7 +10,7 @@ use tantivy::DocId;
 use tantivy::columnar::ColumnValues;
 use tantivy::index::SegmentId;
 
-use crate::criteria::Units;
+use crate::criteria::{Answers, Units};
 use crate::doc_set::DocSet;
 use crate::error::Result;
 use crate::schema::{DATE, Key, LINE, ORDER, POSITION};
@@ -54,9 +54,8 @@ struct Hit {
 }
 
 impl Snapshot {
-    /// The hits of a query, given for each of its [state tests](Query::state_tests) the positions of
-    /// the records for which that holds.
-    pub fn find(&self, query: &Query, answers: &[BTreeSet<u64>]) -> Result<Matches<'_>> {
+    /// The hits of a query.
+    pub fn find(&self, query: &Query, answers: &Answers) -> Result<Matches<'_>> {
         let units = self.checked(|| query.evaluate(&Units::new(self, answers)?))?;
         Ok(Matches { snapshot: self, units })
     }

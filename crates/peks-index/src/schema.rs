@@ -39,7 +39,7 @@ pub(crate) static FIELDS: LazyLock<Fields> = LazyLock::new(Fields::new);
 
 pub(crate) struct Fields {
     pub(crate) schema: Schema,
-    words: [Field; peks_text::Field::OF_WORDS.len()],
+    words: Vec<Field>,
     /// The [`Key`]s, and apart from them those that many docs share. Every search looks several of
     /// those up, which in a small dictionary costs next to nothing.
     pub(crate) keys: Field,
@@ -58,7 +58,7 @@ pub(crate) struct Fields {
 impl Fields {
     fn new() -> Self {
         let mut schema = Schema::builder();
-        let words = peks_text::Field::OF_WORDS.map(|field| {
+        let words = peks_text::Field::indexed().map(|field| {
             // The words come normalised, with spaces between. Tantivy leaves a gap in the positions
             // between two values, so each passage is a value of its own.
             let indexing = TextFieldIndexing::default()
@@ -69,7 +69,7 @@ impl Fields {
             schema.add_text_field(&format!("{field:?}"), options)
         });
         Self {
-            words,
+            words: words.collect(),
             keys: schema.add_bytes_field("keys", BytesOptions::default().set_indexed()),
             flags: schema.add_bytes_field("flags", BytesOptions::default().set_indexed()),
             bytes: schema.add_bytes_field("bytes", STORED),
@@ -85,7 +85,7 @@ impl Fields {
     }
 
     pub(crate) fn words(&self, field: peks_text::Field) -> Field {
-        let at = peks_text::Field::OF_WORDS.iter().position(|known| *known == field);
+        let at = peks_text::Field::indexed().position(|known| known == field);
         self.words[at.expect("only these fields have words")]
     }
 }

@@ -34,7 +34,7 @@ pub(crate) struct Deletion<'a> {
 
 impl LocalStore {
     /// Deletes for their age the records that arrived within a time, and says how many there were.
-    /// Notes of the kind [`RecordKind::State`] stay.
+    /// Notes of the kinds [`RecordKind::State`] and [`RecordKind::Lasting`] stay.
     ///
     /// Their bytes stay until [`compact`](Self::compact) or [`compact_due`](Self::compact_due).
     pub fn expire(&self, arrived: Range<Timestamp>) -> Result<u64, Error> {

@@ -125,7 +125,7 @@ impl Entry {
 
     /// Whether retention removes it once it is old.
     pub(crate) fn expires(&self) -> bool {
-        self.kind != RecordKind::State
+        matches!(self.kind, RecordKind::Document | RecordKind::Event)
     }
 
     pub(crate) fn has_text(&self) -> bool {

@@ -67,6 +67,20 @@ pub(crate) fn body_hasher() -> StreamHasher {
     StreamHasher::new(LABELLED.clone())
 }
 
+/// The hash that a header states of this body.
+pub fn hash_of_body(body: &[u8]) -> [u8; 32] {
+    let mut hasher = body_hasher();
+    hasher.update(body);
+    hasher.finalize().into()
+}
+
+/// The hash that a header states of this text part.
+pub fn hash_of_text(text: &[u8]) -> [u8; 32] {
+    let mut hasher = text_hasher();
+    hasher.update(text);
+    hasher.finalize().into()
+}
+
 /// Starts the hash of a text part.
 pub(crate) fn text_hasher() -> StreamHasher {
     StreamHasher::new(blake3::Hasher::new_derive_key("lattice-peks 2 text"))

@@ -1,4 +1,4 @@
-//! Signatures: an owner's proof to a server that an inbox is theirs, and those of notes.
+//! Signatures: an owner's proof to a server that an inbox is theirs, and those of notes and records.
 
 use std::fmt;
 
@@ -13,6 +13,8 @@ pub enum Purpose {
     Proof,
     /// A note, by an owner or a sender.
     Note,
+    /// What a device says of a record.
+    Record,
 }
 
 impl Purpose {
@@ -21,6 +23,7 @@ impl Purpose {
         match self {
             Self::Proof => b"lattice-peks 1 owner",
             Self::Note => b"lattice-peks 2 note",
+            Self::Record => b"lattice-peks 2 record",
         }
     }
 }
@@ -45,6 +48,11 @@ impl Identity {
     /// Its name, which for an owner is the inbox that it owns.
     pub fn inbox(&self) -> InboxId {
         derive::inbox(&self.verifying_key)
+    }
+
+    /// The name of the identity that has this verifying key.
+    pub fn name_of(verifying_key: &[u8]) -> InboxId {
+        derive::inbox(verifying_key)
     }
 
     /// The encoded key that verifies its signatures. It is no part of the public key.

@@ -47,6 +47,7 @@ mod suite;
 mod trapdoor;
 
 pub use backend::backend_from_env;
+pub use derive::{hash_of_body, hash_of_text};
 pub use error::Error;
 pub use id::{Fingerprint, InboxId, RecordId};
 pub use identity::{Identity, Purpose};

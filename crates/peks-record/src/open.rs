@@ -93,6 +93,11 @@ impl Header {
         self.stated_text().map(|(len, _)| len)
     }
 
+    /// The hash of the text part, if the record has one.
+    pub fn text_hash(&self) -> Option<[u8; 32]> {
+        self.stated_text().map(|(_, hash)| hash)
+    }
+
     fn stated_text(&self) -> Option<(u64, [u8; 32])> {
         self.contents.hashes.as_ref()?.text
     }

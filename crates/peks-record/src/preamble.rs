@@ -40,15 +40,18 @@ pub enum RecordKind {
     Event = 1,
     /// A note of how things stand. It never expires, and its writer may withdraw it.
     State = 2,
+    /// A note that never expires, and that only the owner can remove.
+    Lasting = 3,
 }
 
 impl RecordKind {
     /// The kind that `kind as u8` stands for.
     pub fn from_number(number: u8) -> Option<Self> {
-        [Self::Document, Self::Event, Self::State].into_iter().find(|&kind| kind as u8 == number)
+        let kinds = [Self::Document, Self::Event, Self::State, Self::Lasting];
+        kinds.into_iter().find(|&kind| kind as u8 == number)
     }
 
-    /// Whether it is either kind of note.
+    /// Whether it is any kind of note.
     pub fn is_note(self) -> bool {
         self != Self::Document
     }

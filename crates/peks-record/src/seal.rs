@@ -94,6 +94,17 @@ impl PublicKey {
         self.seal_note(RecordKind::State, id, topic, metadata, rng)
     }
 
+    /// The same for the kind [`RecordKind::Lasting`].
+    pub fn seal_lasting(
+        &self,
+        id: RecordId,
+        topic: u8,
+        metadata: &[u8],
+        rng: &mut dyn CryptoRng,
+    ) -> Result<Vec<u8>, Error> {
+        self.seal_note(RecordKind::Lasting, id, topic, metadata, rng)
+    }
+
     fn seal_note(
         &self,
         kind: RecordKind,
@@ -142,6 +153,11 @@ impl PublicKey {
 }
 
 impl<W: Write> Sealer<'_, W> {
+    /// The hash of the body so far, as the header will state it.
+    pub fn body_hash(&self) -> [u8; 32] {
+        self.body_hasher.finalize().into()
+    }
+
     /// Ends the record with its keywords, which may repeat, and metadata for the owner alone.
     ///
     /// [`Suite::max_keywords`](crate::Suite::max_keywords) limits the distinct keywords.

@@ -1,12 +1,14 @@
 //! From a draft and its body to a record, and from a record's envelope to its metadata.
 
 use std::io::{self, Read, Write};
+use std::sync::Arc;
 
 use peks_record::{CryptoRng, Envelope, Error, Header, Heading, Month, PublicKey, SecretKey};
 use peks_text::extract::Extracted;
-use peks_text::{Description, Facts, Format, Index, Rules};
+use peks_text::{Description, Facts, Format, Index, Rules, Term, Unindexed};
 use zeroize::Zeroizing;
 
+use crate::testimony::{Signing, Testimony};
 use crate::{Draft, Link, MailHasher, Metadata, Tap, tagged};
 
 /// The version of the word rules by which this release chooses keywords.
@@ -49,16 +51,25 @@ pub fn seal(
     rng: &mut dyn CryptoRng,
     out: &mut dyn Write,
 ) -> Result<Facts, SealError> {
-    seal_extracted(key, month, draft, body, None, rng, out)
+    seal_with(key, month, draft, body, Extras::default(), rng, out)
 }
 
-/// Like [`seal`], but if text has been extracted from the body, that is indexed and sealed with it.
-pub fn seal_extracted(
+/// What a record may have beside its draft and its body.
+#[derive(Default)]
+pub struct Extras<'a> {
+    /// Text that has been extracted from the body, which is indexed and sealed with it.
+    pub extracted: Option<Extracted>,
+    /// Who signs it.
+    pub signing: Option<Signing<'a>>,
+}
+
+/// Like [`seal`], with more than the body.
+pub fn seal_with(
     key: &PublicKey,
     month: Option<Month>,
     draft: &Draft,
     body: &mut dyn Read,
-    extracted: Option<Extracted>,
+    Extras { extracted, signing }: Extras<'_>,
     rng: &mut dyn CryptoRng,
     out: &mut dyn Write,
 ) -> Result<Facts, SealError> {
@@ -79,7 +90,8 @@ pub fn seal_extracted(
         hasher.iter_mut().for_each(|hasher| hasher.update(bytes));
         sealer.write_all(bytes).inspect_err(|_| has_write_failed = true)
     });
-    let max_terms = key.suite().max_keywords() - Link::KEYWORDS;
+    // Beside those of a link, there is the keyword of a signature.
+    let max_terms = key.suite().max_keywords() - Link::KEYWORDS - 1;
     let (index, text) = match index(&metadata.draft.description, body, extracted, max_terms) {
         Ok(indexed) => indexed,
         Err(error) if has_write_failed => return Err(SealError::Output(error)),
@@ -88,11 +100,24 @@ pub fn seal_extracted(
 
     metadata.facts = index.facts;
     metadata.fingerprint = hasher.map(MailHasher::finish);
+    let Metadata { draft, facts, .. } = &mut metadata;
+    if let Some(clock) = &mut draft.description.clock {
+        clock.zone = clock.zone.between(facts.first, facts.last);
+    }
+    if let Some(Signing { identity, time }) = signing {
+        // An owner's upgrade must be free to extract what the device could not.
+        let is_final = facts.is_extracted && !facts.unindexed.contains(&Unindexed::NotExtracted);
+        let text = text.as_ref().filter(|_| is_final).map(|text| peks_record::hash_of_text(text));
+        let testimony = Testimony::new(draft, body_len, sealer.body_hash(), text, time);
+        draft.signature = Some(Arc::new(testimony.sign(identity)));
+    }
 
-    // By these the owner finds the other chunks of a log, or the other copies of a mail.
+    // By these the owner finds the other chunks of a log, the other copies of a mail, or what is signed.
     let mut of_kin: Vec<Vec<u8>> = metadata.draft.link.iter().flat_map(Link::keywords).collect();
     if !metadata.draft.description.keywords_only {
         of_kin.extend(metadata.fingerprint.map(|mail| mail.id.keyword()));
+        of_kin
+            .extend(metadata.draft.signature.as_ref().map(|_| Term::of_signed().as_bytes().into()));
     }
     let keywords = index.terms.iter().chain(of_kin.iter().map(Vec::as_slice));
     let encoded = Zeroizing::new(metadata.to_bytes());
@@ -143,9 +168,29 @@ pub fn open(key: &SecretKey, envelope: &Envelope) -> Result<(Metadata, Header), 
         return Err(Error::Unsupported(format!("version {} of the word rules", preamble.rules)));
     }
     tagged::position(header.body_len())?;
-    let metadata = Metadata::from_bytes(header.metadata())?;
+    let mut metadata = Metadata::from_bytes(header.metadata())?;
     metadata.draft.mark.check_id(preamble)?;
+    if !is_as_signed(&metadata.draft, &header) {
+        // It is then no more than its sender's word.
+        metadata.draft.signature = None;
+    }
     Ok((metadata, header))
+}
+
+/// Whether a record is the one that its signature speaks of.
+fn is_as_signed(draft: &Draft, header: &Header) -> bool {
+    let Some((signature, &body)) = draft.signature.as_ref().zip(header.body_hash()) else {
+        return false;
+    };
+    let signed = &signature.testimony;
+    let text = header.text_hash().filter(|_| signed.text.is_some());
+    let mut found = Testimony::new(draft, header.body_len(), body, text, signed.time);
+    found.pulse = signed.pulse;
+    if let Some((found, signed)) = found.chunk.as_mut().zip(signed.chunk) {
+        found.before = signed.before;
+        found.has_more = signed.has_more;
+    }
+    found == *signed
 }
 
 /// Reads the body of an [older mail](Metadata::is_incomplete), and adds what its sender did not yet

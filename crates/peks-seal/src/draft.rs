@@ -1,10 +1,13 @@
 //! What is known of a document before its body is read.
 
+use std::sync::Arc;
+
 use borsh::BorshDeserialize;
 use jiff::Timestamp;
 use peks_record::{InboxId, RecordId};
 use peks_text::Description;
 
+use crate::testimony::{Merged, Pulse, Signature, Trail};
 use crate::{Mark, Role, SenderSecret, Signer};
 
 /// All that is known of a record before its body is read.
@@ -24,6 +27,17 @@ pub struct Draft {
     pub history: History,
     /// It is a mail that its sender wants stored even if the owner has deleted a copy.
     pub is_revived: bool,
+    /// That of its device, or if it is `merged` of its owner. It fits the record, but it is unchecked.
+    pub signature: Option<Arc<Signature>>,
+    /// Present if it is a chunk that has taken the place of several.
+    pub merged: Option<Arc<Merged>>,
+    /// For a chunk that is yet to be signed, all of its log before it. Only a signature keeps this
+    /// and the next two.
+    pub trail: Trail,
+    /// Its sender has read on beyond it.
+    pub has_more: bool,
+    /// That of its follower.
+    pub pulse: Option<Pulse>,
 }
 
 impl Draft {
@@ -34,8 +48,19 @@ impl Draft {
 
     /// A document that names no sender.
     pub fn anonymous(mark: Mark, description: Description) -> Self {
-        let history = History::default();
-        Self { mark, description, link: None, sender: None, history, is_revived: false }
+        Self {
+            mark,
+            description,
+            link: None,
+            sender: None,
+            history: History::default(),
+            is_revived: false,
+            signature: None,
+            merged: None,
+            trail: Trail::default(),
+            has_more: false,
+            pulse: None,
+        }
     }
 
     /// Makes it a chunk of a log.

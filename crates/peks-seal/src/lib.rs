@@ -35,11 +35,12 @@ mod metadata;
 mod note;
 mod tagged;
 mod tap;
+pub mod testimony;
 
 pub use content::{ContentId, Fingerprint, MailHasher};
-pub use document::{RULES, SealError, complete, open, seal, seal_extracted};
+pub use document::{Extras, RULES, SealError, complete, open, seal, seal_with};
 pub use draft::{Draft, History, Link};
 pub use mark::{Mark, Marker, Role, SenderSecret, Signer};
 pub use metadata::Metadata;
-pub use note::{Authority, Gap, Note, SignedNote, Statement, Topic, filing};
+pub use note::{Authority, Gap, Note, SignedNote, Statement, Topic, filing, roster};
 pub use tap::Tap;

@@ -74,8 +74,16 @@ impl fmt::Debug for SenderSecret {
 }
 
 /// Names the writer of a note: the hash of the key that verifies it. An owner's is their inbox id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, BorshSerialize, BorshDeserialize,
+)]
 pub struct Signer(pub(crate) [u8; 32]);
+
+impl fmt::Display for Signer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        InboxId::from_bytes(self.0).fmt(f)
+    }
+}
 
 impl From<InboxId> for Signer {
     fn from(inbox: InboxId) -> Self {

@@ -3,7 +3,7 @@
 use crate::extract::Kind;
 use crate::mail::header::{Entry, Headers};
 use crate::read::file_name;
-use crate::{Date, Encoding, Format, html, log, mbox, stamp};
+use crate::{Date, Encoding, Format, html, log, mbox, stamp, structure};
 
 /// How many of a file's first bytes [`detect`] looks at.
 pub const HEAD_LEN: usize = 16 << 10;
@@ -58,7 +58,7 @@ fn format_of(name: &str, text: &[u8]) -> Format {
         Format::Binary
     } else if matches!(extension, "html" | "htm" | "xhtml") || starts_page(text) {
         Format::Html
-    } else if is_log_name(name) || is_stamped(text) {
+    } else if is_log_name(name) || is_stamped(text) || is_structured(text) {
         Format::Log
     } else {
         Format::Text
@@ -127,12 +127,28 @@ fn starts_page(text: &[u8]) -> bool {
 /// `app.log`, `access_log` or `syslog`, also with the number or date of a rotation.
 fn is_log_name(name: &str) -> bool {
     let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || ".-_".contains(c));
-    name.ends_with(".log") || name.ends_with("_log") || matches!(name, "syslog" | "maillog")
+    let endings = [".log", "_log", ".jsonl", ".ndjson", ".logfmt"];
+    endings.iter().any(|ending| name.ends_with(ending)) || matches!(name, "syslog" | "maillog")
 }
 
-/// Whether the first line, and at least half of all lines, have a time stamp.
 fn is_stamped(text: &[u8]) -> bool {
-    let lines = text.split(|&b| b == b'\n').filter(|line| !line.trim_ascii().is_empty());
-    let stamped: Vec<bool> = lines.map(|line| stamp::find(line, Date::MAX).is_some()).collect();
-    stamped.first() == Some(&true) && 2 * stamped.iter().filter(|&&s| s).count() >= stamped.len()
+    holds_mostly(text, |line| {
+        stamp::first::find(line.as_bytes(), Date::MAX).is_some() || stamp::is_in(line)
+    })
+}
+
+/// One line of JSON is a document like any other, unless it has a stamp.
+fn is_structured(text: &[u8]) -> bool {
+    text.trim_ascii_end().contains(&b'\n') && holds_mostly(text, structure::has_fields)
+}
+
+/// Whether something holds for the first line, and for at least half of all lines.
+fn holds_mostly(text: &[u8], holds: impl Fn(&str) -> bool) -> bool {
+    let text = String::from_utf8_lossy(text);
+    let mut lines = text.lines().filter(|line| !line.trim_ascii().is_empty());
+    lines.next().is_some_and(&holds) && {
+        let (count, holding) =
+            lines.fold((1, 1), |(n, yes), line| (n + 1, yes + i32::from(holds(line))));
+        2 * holding >= count
+    }
 }

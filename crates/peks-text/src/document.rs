@@ -8,7 +8,7 @@ use std::fmt;
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::words::fold;
-use crate::{Date, Encoding, Placement, Rules, Unindexed};
+use crate::{Clock, Date, Encoding, Placement, Rules, Unindexed};
 
 /// How a document's bytes are read.
 #[derive(
@@ -102,6 +102,9 @@ pub struct Description {
     /// How many of the first `labels` only name those folders.
     #[borsh(skip)]
     pub folder_labels: usize,
+    /// How the stamps of a log become instants. Without it they are read as the first release did.
+    #[borsh(skip)]
+    pub clock: Option<Clock>,
 }
 
 impl Description {
@@ -123,6 +126,7 @@ impl Description {
             offset: None,
             placements: Vec::new(),
             folder_labels: 0,
+            clock: None,
         }
     }
 
@@ -151,7 +155,8 @@ impl Description {
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 #[non_exhaustive]
 pub struct Facts {
-    /// The document's date as it was written; for a log, that of its earliest line.
+    /// The document's date as it was written; for a log, that of its earliest line, in UTC if it has a
+    /// [`Clock`].
     pub first: Date,
     /// The same, but for a log that of its latest line.
     pub last: Date,

@@ -8,6 +8,7 @@ use crate::date::Period;
 use crate::escapes::Unescaping;
 use crate::extract::Extracted;
 use crate::read::{self, Section, Sink};
+use crate::stamp::Timekeeper;
 use crate::term::Field;
 use crate::words::{Splitter, fold};
 use crate::{Date, Description, Facts, Rules, Terms, Unindexed, log, text_part};
@@ -24,6 +25,8 @@ const RESERVED_TERMS: usize = 3 + Period::ALL.len() + 2 + 3;
 pub(crate) const UNINDEXED: &str = "unindexed";
 pub(crate) const MAIL: &str = "mail";
 pub(crate) const ATTACHMENT: &str = "attachment";
+/// That of `is:verified`, which every signed record has.
+pub(crate) const VERIFIED: &str = "verified";
 
 /// What a document is found by.
 #[derive(Clone, Debug)]
@@ -160,6 +163,10 @@ impl Collector {
 
     fn log(&mut self, description: &Description, body: impl Read) -> io::Result<Facts> {
         let mut facts = Facts::new(description.date);
+        if description.clock.is_some() {
+            facts =
+                Facts { offset: Some(0), ..Facts::new(Timekeeper::new(description).fallback(0)) };
+        }
         facts.note(description.continues_line.then_some(Unindexed::LongLine));
         let mut previous: Option<Date> = None;
         log::for_each_line(description, body, |line| {

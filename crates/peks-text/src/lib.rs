@@ -52,6 +52,7 @@ mod read;
 mod rules;
 mod stamp;
 mod state;
+mod structure;
 mod term;
 mod text_part;
 mod unindexed;
@@ -64,14 +65,16 @@ pub use document::{Description, Facts, Format, MailFacts};
 pub use encoding::{Encoding, UnknownEncoding};
 pub use index::{Index, MAX_TERMS, index, index_extracted, index_with_text, index_within};
 pub use query::{
-    Criterion, DateRange, Hit, Inexact, Node, ParseError, Plan, Query, Sets, StateTest, Verdict,
-    Words,
+    Criterion, DateRange, Hit, Inexact, Node, ParseError, Plan, Provenance, Query, Sets, StateTest,
+    Verdict, Words,
 };
 pub use read::head;
 pub use rules::Rules;
+pub use stamp::{Clock, TimeFormat, Zone};
 pub use state::{Flag, Flags, Placement, State, Tag};
+pub use structure::field_of;
 pub use term::{Field, Term, Terms};
 pub use text_part::MAX_TEXT_LEN;
 pub use unindexed::Unindexed;
 pub use word_sink::{WordSink, words_of_body, words_of_description, words_of_text};
-pub use words::words;
+pub use words::{fold, words};

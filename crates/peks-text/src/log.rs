@@ -14,11 +14,13 @@
 //! assert_eq!((chunk.len, chunk.line_ends), (8, 2));
 //! ```
 
+use std::borrow::Cow;
 use std::io::{self, Read};
 
 use crate::encoding::fault_in;
 use crate::escapes::Unescaped;
-use crate::{Date, Description, Encoding, Rules, Unindexed, stamp};
+use crate::stamp::Timekeeper;
+use crate::{Date, Description, Encoding, Unindexed};
 
 /// The most bytes in a chunk, and so in a line that is searched whole.
 pub const MAX_CHUNK_LEN: usize = 128 << 10;
@@ -118,6 +120,7 @@ pub(crate) struct Line<'a> {
     /// What its writer meant, which has its words.
     pub(crate) meant: Unescaped<'a>,
     pub(crate) date: Date,
+    pub(crate) nanoseconds: u32,
     pub(crate) fault: Option<Unindexed>,
 }
 
@@ -142,6 +145,7 @@ pub(crate) fn for_chosen_lines(
     let mut encoding = None;
     let mut continues_line = description.continues_line;
     let mut number = 0;
+    let mut timekeeper = Timekeeper::new(description);
     loop {
         let room = MAX_CHUNK_LEN - buffer.len();
         let at_end = body.by_ref().take(room as u64).read_to_end(&mut buffer)? < room;
@@ -152,36 +156,70 @@ pub(crate) fn for_chosen_lines(
         let Some(chunk) = next_chunk(&buffer, encoding, at_end) else { return Ok(()) };
         let bytes = &buffer[..chunk.len];
         let mut start = 0;
+        // Lines that are not chosen are read only if a later one takes its time from them.
+        let mut skipped = Vec::new();
         // The chunk's end closes a last line that has no line feed.
         for end in line_ends(bytes, encoding).chain([chunk.len]) {
             if end == start {
                 break;
             }
-            // Of a long line only the first chunk is searched.
-            if !continues_line && is_chosen(number) {
-                let line = &bytes[start..end];
-                let line = &line[hole_len(line, encoding)..];
-                let (whole, invalid) = encoding.0.decode_with_bom_removal(line);
+            let line = &bytes[start..end];
+            if continues_line {
+                // Of a long line only the first chunk is searched.
+            } else if is_chosen(number) {
+                let (whole, invalid) = decoded(line, encoding);
                 let (text, fault) = searched_part(&whole, invalid, chunk);
                 // A cut line counts even if it is blank, so that the fault is reported.
                 if chunk.cut || !text.trim().is_empty() {
+                    let earlier = skipped.drain(..).map(|(n, line)| (n, decoded(line, encoding).0));
+                    let (date, nanoseconds) = timekeeper.time_of(number, text, earlier);
                     let meant = Unescaped::of_log(text, description.rules);
-                    let date = date_of(text, description);
-                    each(Line { number, text, meant, date, fault });
+                    each(Line { number, text, meant, date, nanoseconds, fault });
                 }
+            } else {
+                skipped.push((number, line));
             }
             continues_line = chunk.cut;
             // A chunk without a line end leaves the next one on the same line.
             number += u64::from(chunk.line_ends > 0);
             start = end;
         }
+        if !at_end || chunk.len < buffer.len() {
+            skipped.iter().for_each(|&(n, line)| timekeeper.pass(n, &decoded(line, encoding).0));
+        }
         buffer.drain(..chunk.len);
     }
 }
 
-fn date_of(line: &str, description: &Description) -> Date {
-    let line = if description.rules >= Rules::V2 { stamp::plain_spaces(line) } else { line.into() };
-    stamp::find(line.as_bytes(), description.date).unwrap_or(description.date)
+/// A line's text, and whether any of it was invalid.
+fn decoded(line: &[u8], encoding: Encoding) -> (Cow<'_, str>, bool) {
+    encoding.0.decode_with_bom_removal(&line[hole_len(line, encoding)..])
+}
+
+/// The time of a chunk's last stamp, or else the one that it has [carried](crate::Clock::carried).
+pub fn last_stamp(description: &Description, chunk: &[u8]) -> Option<Date> {
+    /// Mostly the last few lines tell.
+    const TAIL_LEN: usize = 4096;
+    let encoding = description.encoding;
+    let ends: Vec<usize> = line_ends(chunk, encoding).chain([chunk.len()]).collect();
+    let read_from = |first: usize| {
+        let mut timekeeper = Timekeeper::new(description);
+        for number in first..ends.len() {
+            let start = number.checked_sub(1).map_or(0, |before| ends[before]);
+            timekeeper.pass(number as u64, &decoded(&chunk[start..ends[number]], encoding).0);
+        }
+        timekeeper
+    };
+    let first = usize::from(description.continues_line);
+    let tail = read_from(ends.partition_point(|end| end + TAIL_LEN < chunk.len()).max(first));
+    if tail.is_independent() { tail.last_stamp() } else { read_from(first).last_stamp() }
+}
+
+/// The time of each line of a chunk that is not blank.
+pub fn times(description: &Description, chunk: &[u8]) -> Vec<Date> {
+    let mut times = Vec::new();
+    for_each_line(description, chunk, |line| times.push(line.date)).expect("bytes can be read");
+    times
 }
 
 /// What is searched of a line in `chunk`, and what is wrong with it.

@@ -90,7 +90,7 @@ impl<R: Read> Mbox<R> {
         let envelope_len = memchr::memchr(b'\n', ahead).filter(|_| ahead.starts_with(b"From "));
         let envelope = &ahead[..envelope_len.map_or(0, |len| len + 1)];
         // `Date::MAX` gives away a stamp without a year.
-        let date = stamp::find(envelope, Date::MAX).filter(|date| date.day().0 < 9000);
+        let date = stamp::first::find(envelope, Date::MAX).filter(|date| date.day().0 < 9000);
         let envelope_len = envelope.len();
         self.input.consume(envelope_len);
 

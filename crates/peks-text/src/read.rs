@@ -26,6 +26,8 @@ pub(crate) enum Section {
     Label,
     /// Keywords, and headers that belong to no field.
     Other,
+    /// What [`structure`](crate::structure) makes of another passage.
+    Structure,
 }
 
 impl Section {
@@ -40,6 +42,7 @@ impl Section {
             Self::Attachment => &[Field::Text, Field::Name],
             Self::FileName => &[Field::Name],
             Self::Label => &[Field::Label],
+            Self::Structure => &[Field::Structure],
         }
     }
 }

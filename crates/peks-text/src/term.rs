@@ -11,7 +11,7 @@ use std::hash::{BuildHasher, Hasher};
 use hashbrown::{DefaultHashBuilder, HashTable, hash_table::Entry};
 
 use crate::Rules;
-use crate::index::MAIL;
+use crate::index::{MAIL, VERIFIED};
 
 /// The longest value that a term holds whole.
 pub(crate) const WHOLE_LEN: usize = 128;
@@ -50,12 +50,19 @@ pub enum Field {
     Tag = b'g',
     /// `thread:`
     Thread = b'e',
+    /// The words that stand for a line's fields, and for IP addresses. They have no terms.
+    Structure = b'u',
 }
 
 impl Field {
     /// The fields whose values are words.
     pub const OF_WORDS: [Self; 7] =
         [Self::Text, Self::Subject, Self::From, Self::To, Self::Cc, Self::Label, Self::Name];
+
+    /// The fields that a [`WordSink`](crate::WordSink) is given.
+    pub fn indexed() -> impl Iterator<Item = Self> {
+        Self::OF_WORDS.into_iter().chain([Self::Structure])
+    }
 
     /// The fields as a query spells them.
     pub(crate) const NAMED: [(&str, Field); 14] = [
@@ -85,12 +92,27 @@ impl Term {
         Self([&[field as u8], &*stored(value)].concat())
     }
 
+    /// The term that a sender adds to what it signs.
+    pub fn of_signed() -> Self {
+        Self::new(Field::Is, VERIFIED)
+    }
+
     /// The bytes to hash into a keyword, fixed by the [`Rules`](crate::Rules).
     ///
     /// The first is always a lower-case ASCII letter, so no query can spell a keyword
     /// that starts with any other byte.
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
+    }
+
+    /// In a log, whether it is of one line and not of all. Only a mail has the other terms.
+    pub(crate) fn is_of_a_line(&self) -> Option<bool> {
+        let is_of = |fields: &[Field]| fields.iter().any(|&field| self.0[0] == field as u8);
+        if is_of(&[Field::Source, Field::Name, Field::Label]) {
+            return Some(false);
+        }
+        (is_of(&[Field::Text, Field::Date, Field::Is]) && *self != Self::new(Field::Is, MAIL))
+            .then_some(true)
     }
 
     /// The first rules that give a document this term.

@@ -1,9 +1,11 @@
 //! Every word of a document in order, for an inverted index that keeps positions.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read};
 
 use crate::escapes::Unescaping;
 use crate::read::{self, Section, Sink};
+use crate::structure::{self, Addresses};
 use crate::words::Splitter;
 use crate::{Date, Description, Facts, Field, Unindexed, log, text_part};
 
@@ -41,6 +43,9 @@ pub fn words_of_body(
     let overflowed = facts.unindexed.contains(&Unindexed::TooManyWords);
     log::for_each_line(description, body, |line| {
         splitting.passage(Section::Body, &line.meant.text);
+        let fields = Section::Structure.fields();
+        structure::words_of_fields(line.text, &mut |word| splitting.sink.word(fields, word));
+        splitting.sink.end_passage(fields);
         splitting.sink.end_line(line.number, line.date, overflowed || line.fault.is_some());
     })
 }
@@ -58,22 +63,38 @@ pub fn words_of_text(
 
 struct Splitting<'a> {
     splitter: Splitter,
+    addresses: Addresses,
+    /// The words for the addresses in the passage, which follow it.
+    distinct: BTreeSet<String>,
     sink: &'a mut dyn WordSink,
 }
 
 impl<'a> Splitting<'a> {
     fn new(description: &Description, sink: &'a mut dyn WordSink) -> Self {
-        Self { splitter: Splitter::new(description.rules), sink }
+        Self {
+            splitter: Splitter::new(description.rules),
+            addresses: Addresses::default(),
+            distinct: BTreeSet::new(),
+            sink,
+        }
     }
 }
 
 impl Sink for Splitting<'_> {
     fn piece(&mut self, section: Section, text: &str) {
         self.splitter.push(text, &mut |word, _| self.sink.word(section.fields(), word));
+        self.addresses.push(section, text);
+        self.distinct.extend(self.addresses.found.drain(..).map(|(word, _)| word));
     }
 
     fn end(&mut self, section: Section) {
         self.splitter.finish(&mut |word, _| self.sink.word(section.fields(), word));
         self.sink.end_passage(section.fields());
+        self.addresses.finish();
+        self.distinct.extend(self.addresses.found.drain(..).map(|(word, _)| word));
+        for word in std::mem::take(&mut self.distinct) {
+            self.sink.word(Section::Structure.fields(), &word);
+        }
+        self.sink.end_passage(Section::Structure.fields());
     }
 }

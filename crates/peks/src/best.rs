@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use crate::{Hit, Timestamp};
+use crate::Hit;
 
 /// The best of the hits that it is given. It holds about twice its limit, however many those are.
 ///
@@ -31,7 +31,7 @@ impl BestHits {
         }
     }
 
-    /// Mails and files, best first, and then the lines of each log in order. Lines that have scores
+    /// Mails and files, best first, and then the lines of all logs, merged by time. Lines that have scores
     /// stand among the mails and files.
     pub fn into_sorted(mut self) -> Vec<Hit> {
         self.trim();
@@ -41,14 +41,26 @@ impl BestHits {
         documents.reverse();
         documents.sort_by_key(|hit| Reverse(merit(hit)));
 
-        // Logs come in the order of their first hits.
+        // At one time, logs come in the order of their first hits.
         let mut ranks = HashMap::new();
         lines.sort_by_cached_key(|hit| {
             let log = hit.record.log().unwrap_or(hit.record.id());
             let next_rank = ranks.len();
             (*ranks.entry(log).or_insert(next_rank), hit.line)
         });
-        documents.append(&mut lines);
+        // A line whose stamp goes back stays after the one above it.
+        let mut timed = Vec::with_capacity(lines.len());
+        let mut latest = None;
+        for hit in lines {
+            let log = hit.record.log().unwrap_or(hit.record.id());
+            let time = latest
+                .filter(|&(of, _)| of == log)
+                .map_or(hit.instant, |(_, time)| hit.instant.max(time));
+            latest = Some((log, time));
+            timed.push((time, hit));
+        }
+        timed.sort_by_key(|(time, _)| *time);
+        documents.extend(timed.into_iter().map(|(_, hit)| hit));
         documents
     }
 
@@ -69,7 +81,7 @@ impl BestHits {
     }
 }
 
-/// A score is never negative, so its bits sort as it does.
-fn merit(hit: &Hit) -> (Option<u32>, Timestamp) {
-    (hit.score.map(f32::to_bits), hit.instant)
+/// A score is never negative, so its bits sort as it does. An index knows no fractions of a second.
+fn merit(hit: &Hit) -> (Option<u32>, i64) {
+    (hit.score.map(f32::to_bits), hit.instant.as_second())
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::{File, Format, Timestamp};
+use crate::{Error, File, Format, Provenance, Timestamp};
 
 /// The files that name one device as their source. That name is the sender's claim.
 #[derive(Clone, Debug)]
@@ -11,6 +11,8 @@ use crate::{File, Format, Timestamp};
 pub struct Device {
     /// The name, as a query's `source:` finds it.
     pub name: String,
+    /// They bear the name of an enrolled device, which has not signed them.
+    pub is_claimed: bool,
     /// Its files. A log belongs to the device that wrote its last lines.
     pub files: Vec<File>,
 }
@@ -23,7 +25,22 @@ impl Device {
             let name = file.last().description().source.clone();
             by_name.entry(name).or_default().push(file);
         }
-        by_name.into_iter().map(|(name, files)| Self { name, files }).collect()
+        by_name.into_iter().map(|(name, files)| Self { name, is_claimed: false, files }).collect()
+    }
+
+    /// Like [`group`](Self::group), but the files that only claim a device's name come apart, after it.
+    pub fn group_by_provenance(files: impl IntoIterator<Item = File>) -> Result<Vec<Self>, Error> {
+        let (mut true_ones, mut claimed) = (Vec::new(), Vec::new());
+        for file in files {
+            if file.provenance()? == Provenance::Claimed { &mut claimed } else { &mut true_ones }
+                .push(file);
+        }
+        let mut devices = Self::group(true_ones);
+        devices.extend(
+            Self::group(claimed).into_iter().map(|device| Self { is_claimed: true, ..device }),
+        );
+        devices.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(devices)
     }
 
     /// When its latest record arrived, by the store's clock.

@@ -124,6 +124,32 @@ pub enum Error {
     /// A query needs the plaintext, so one who holds no key cannot run it.
     #[error("only the owner can answer this query: {0}; use plain words with AND and OR")]
     NeedsPlaintext(Inexact),
+    /// A grant's words could stand on different lines of one chunk of a log.
+    #[error(
+        "a server tests many lines of a log at once, so this would also match words on different lines. \
+         Have the sender decide, with `put --keyword-if WORD=QUERY`, and grant WORD; \
+         or give --any-line if the inbox has no logs"
+    )]
+    JoinsLines,
+    /// A sender cannot tell whether a query holds.
+    #[error("a sender knows no folders, flags, tags or threads; leave them out of the query")]
+    NeedsOwner,
+    /// A device cannot be enrolled under this name.
+    #[error(
+        "{0:?} is no name for a device: give up to {most} letters and digits, with any of . _ - @ between them",
+        most = crate::device_key::MAX_NAME_LEN
+    )]
+    BadDeviceName(String),
+    /// A proof was asked for, and no log is verified.
+    #[error(
+        "none of these files is a log that an enrolled device has signed, so there is no proof"
+    )]
+    NothingToProve,
+    /// Text must be extracted, and this program cannot.
+    #[error(
+        "checking the text of documents takes their parsers; use a build with the feature `extract`"
+    )]
+    NeedsParsers,
     /// A trapdoor was asked for something that is not one word.
     #[error("a trapdoor stands for one word, and this is {0} terms; make one for each")]
     NotOneWord(usize),

@@ -31,6 +31,7 @@
 mod best;
 mod checked;
 mod device;
+mod device_key;
 mod error;
 mod follow;
 mod gateway;
@@ -48,6 +49,7 @@ mod watch;
 
 pub use best::BestHits;
 pub use device::Device;
+pub use device_key::{DeviceKey, DeviceServer};
 pub use error::Error;
 pub use follow::{FollowOptions, Notice};
 pub use gateway::Gateway;
@@ -58,8 +60,9 @@ pub use keyfile::{
 #[cfg(feature = "index")]
 pub use own::IndexStatus;
 pub use own::{
-    Batches, Best, Counted, Exporter, File, Files, Found, Grant, Hit, IndexEvent, Owner,
-    OwnerOptions, Record, Route, SearchOptions, Thread, Threads, Upgrade, trapdoor,
+    Audit, AuditedLog, Batches, Best, Counted, Enrolment, Exporter, File, Files, Finding,
+    FindingKind, Found, Grant, Hit, IndexEvent, Owner, OwnerOptions, Record, Route, SearchOptions,
+    Thread, Threads, Tidied, Upgrade, VerifyOptions, trapdoor, verify_proof,
 };
 #[cfg(feature = "imap")]
 pub use own::{Bridge, BridgeOptions};
@@ -74,8 +77,8 @@ pub use peks_record::{
 pub use peks_seal::SenderSecret;
 pub use peks_store::{Cursor, Error as StoreError, Presence, Store};
 pub use peks_text::{
-    Date, Description, Encoding, Facts, Flag, Flags, Format, Inexact, MailFacts, ParseError,
-    Placement, Query, Rules, State, Tag, Unindexed, mail,
+    Clock, Date, Description, Encoding, Facts, Flag, Flags, Format, Inexact, MailFacts, ParseError,
+    Placement, Provenance, Query, Rules, State, Tag, TimeFormat, Unindexed, Zone, field_of, mail,
 };
 pub use place::Place;
 pub use retry::with_retries;

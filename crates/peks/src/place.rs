@@ -40,7 +40,6 @@ impl Place {
     }
 
     /// The same bytes for the ways of writing one place, as far as that can be told.
-    #[cfg(feature = "index")]
     pub(crate) fn name(&self) -> Result<Vec<u8>, Error> {
         Ok(match self {
             #[cfg(feature = "local")]

@@ -7,14 +7,14 @@ use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
 use jiff::Timestamp;
 use peks::{
-    Encoding, Error, Format, Owner, OwnerOptions, Owners, Place, PutOptions, Query, SearchOptions,
-    ServerOptions,
+    DeviceServer, Encoding, Error, Format, Owner, OwnerOptions, Owners, Place, PutOptions, Query,
+    SearchOptions, ServerOptions, TimeFormat, Zeroizing, Zone,
 };
 
 use crate::paths::is_dash;
 use crate::terminal::warn;
-use crate::time;
 use crate::unlock::SecretKeys;
+use crate::{input, time};
 
 /// Where the inbox is.
 #[derive(Args)]
@@ -28,7 +28,7 @@ pub(crate) struct Where {
     pub(crate) server: Option<String>,
     /// Trust only the certificate with this fingerprint, as `peks-server pin` prints it
     #[arg(long, env = "PEKS_PIN", value_name = "FINGERPRINT")]
-    pin: Option<String>,
+    pub(crate) pin: Option<String>,
     /// Trust only the authorities in this PEM file
     #[arg(long, env = "PEKS_CA", value_name = "FILE")]
     ca: Option<PathBuf>,
@@ -47,6 +47,22 @@ impl Where {
             Address::Folder(folder) => local_store(&folder)?,
             Address::Url(url) => Place::Server(url, options),
         })
+    }
+
+    /// The place for a device. The server in its file gives way only to a flag, and its pin and token
+    /// to variables too.
+    pub(crate) fn place_for(&self, own: Option<&DeviceServer>, token: &Token) -> Result<Place> {
+        let Some(own) = own.filter(|_| self.store.is_none()) else {
+            return self.place(Some(token));
+        };
+        let pin = self.pin.clone().or(own.pin.clone().filter(|_| self.ca.is_none()));
+        let options = ServerOptions::default().trusting(pin, self.ca.clone());
+        let options = if token.is_given() {
+            token.add_to(options)
+        } else {
+            options.with_token(own.token.clone())
+        };
+        Ok(Place::Server(self.server.clone().unwrap_or(own.url.clone()), options))
     }
 
     pub(crate) fn address(&self) -> Result<Address> {
@@ -128,6 +144,17 @@ pub(crate) struct Token {
 }
 
 impl Token {
+    fn is_given(&self) -> bool {
+        self.token.is_some() || self.token_file.is_some()
+    }
+
+    pub(crate) fn read(&self) -> Result<Option<Zeroizing<String>>> {
+        match &self.token {
+            Some(token) => Ok(Some(token.clone().into())),
+            None => Ok(self.token_file.as_deref().map(input::first_line).transpose()?),
+        }
+    }
+
     /// Adds it to the options for a server. A file is read at each call, so it can be renewed.
     pub(crate) fn add_to(&self, options: ServerOptions) -> ServerOptions {
         match (&self.token, &self.token_file) {
@@ -169,13 +196,19 @@ pub(crate) struct Indexing {
     only_keywords: bool,
     /// The name of this device [default: its host name]
     #[arg(long, env = "PEKS_SOURCE", value_name = "NAME")]
-    source: Option<String>,
+    pub(crate) source: Option<String>,
     /// How to read the input
     #[arg(long, env = "PEKS_FORMAT", default_value = "auto", ignore_case = true)]
     format: FormatName,
     /// The encoding of text without a byte order mark, such as windows-1252 [default: utf-8]
     #[arg(long, env = "PEKS_ENCODING", value_name = "LABEL")]
     encoding: Option<Encoding>,
+    /// The zone of the stamps in logs that have no offset, such as Europe/Paris [default: this machine's]
+    #[arg(long, env = "PEKS_TIMEZONE", value_name = "ZONE", allow_hyphen_values = true)]
+    timezone: Option<Zone>,
+    /// How logs write their stamps, as for strptime, such as '%m/%d/%Y %H:%M:%S'
+    #[arg(long, env = "PEKS_TIME_FORMAT", value_name = "FORMAT")]
+    time_format: Option<TimeFormat>,
     /// The name to store standard input under
     #[arg(long, default_value = "-")]
     name: String,
@@ -212,6 +245,8 @@ impl Indexing {
         options.only_keywords = self.only_keywords;
         options.source = self.source.clone().unwrap_or_else(host_name);
         options.encoding = self.encoding;
+        options.timezone = self.timezone.clone();
+        options.time_format = self.time_format.clone();
         options.format = match self.format {
             FormatName::Auto => None,
             FormatName::Text => Some(Format::Text),

@@ -5,13 +5,13 @@ use std::io::Write;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use peks::{Device, File, Owners, Place, PutOptions, Sender, ServerOptions};
 use serde_json::{Value, json};
 
 use crate::args::{self, Token};
-use crate::hits::{add_state, json_line, record_json};
+use crate::hits::{add_provenance, add_state, json_line, record_json, shown_source};
 use crate::incomplete::{self, report_gaps};
 use crate::route::Routed;
 use crate::selection::{Purpose, Selection, print_table};
@@ -69,6 +69,7 @@ fn print_json(files: &[&File]) -> Result<()> {
         let mut object =
             record_json(file.id(), file.last().date(), file.last().instant(), file.first());
         add_state(&mut object, &*file.state()?);
+        add_provenance(&mut object, file.provenance()?);
         object["size"] = json!(file.size());
         writeln!(out, "{}", json_line(&object))?;
         report_gaps(file);
@@ -78,9 +79,13 @@ fn print_json(files: &[&File]) -> Result<()> {
 
 #[derive(Args)]
 pub(crate) struct Export {
-    /// Mail goes into maildirs in DIR/mail, and the rest under DIR/files; nothing is overwritten
+    /// Mail goes into DIR/mail, logs by device into DIR/verified, DIR/logs or DIR/claimed, and the rest
+    /// into DIR/files; nothing is overwritten
     #[arg(value_name = "DIR")]
     folder: PathBuf,
+    /// Add what anyone needs to check the verified logs with `peks verify DIR`
+    #[arg(long)]
+    proof: bool,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -90,6 +95,12 @@ pub(crate) struct Export {
 impl Export {
     pub(crate) fn run(self) -> Result<Status> {
         let owners = self.inboxes.open()?;
+        if self.proof {
+            let is_empty =
+                self.folder.read_dir().map_or(true, |mut entries| entries.next().is_none());
+            ensure!(is_empty, "a proof must cover all the logs in its folder; name an empty one");
+            ensure!(owners.iter().len() == 1, "a proof is of one inbox; give one --key");
+        }
         let (lists, mut status) = self.selection.files(&owners, Purpose::Read)?;
         let bar = terminal::progress_bar(total_size(lists.iter().flatten()));
         let mut written = 0;
@@ -106,6 +117,11 @@ impl Export {
             }
             if self.selection.is_everything() {
                 exporter.add_empty_folders(files)?;
+            }
+            if self.proof {
+                let logs = counted(exporter.write_proof()? as u64, "log");
+                let inbox = owner.key().inbox();
+                bar.suspend(|| say(format_args!("The proof covers {logs} of inbox {inbox}.")));
             }
             for tag in exporter.lost_tags() {
                 bar.suspend(|| {
@@ -178,6 +194,12 @@ impl CopyTo {
             }
             let result = owner.copy(files, &sender, |event| tally.on_event(event));
             status = status.max(tally.finish(result));
+            let inbox = owner.key().inbox();
+            if inbox != sender.key().inbox() && files.iter().any(|file| file.last().is_signed()) {
+                say(format_args!(
+                    "For signatures to count there, its owner runs `peks adopt {inbox}`."
+                ));
+            }
         }
         Ok(lists.iter().flatten().map(report_gaps).fold(status, Status::max))
     }
@@ -206,7 +228,7 @@ impl Sources {
                 status.max(incomplete::report_omissions(&listing.unreadable, &listing.damaged));
             files.extend(listing.files);
         }
-        let devices = Device::group(files);
+        let devices = Device::group_by_provenance(files)?;
         if self.json {
             for device in &devices {
                 writeln!(Stdout, "{}", json_line(&device_json(device)))?;
@@ -227,6 +249,7 @@ fn device_json(device: &Device) -> Value {
     let loss_json = |(name, line): (&str, u64)| json!({"name": name, "before_line": line});
     json!({
         "source": device.name,
+        "claimed": device.is_claimed,
         "last": device.last_arrival().map(|moment| moment.to_string()),
         "logs": device.log_count(),
         "other": device.files.len() - device.log_count(),
@@ -241,7 +264,7 @@ fn device_row(device: &Device) -> [String; 6] {
     let losses = device.losses().map(|(name, line)| format!("{name} before line {line}"));
     let gaps: Vec<_> = gaps.chain(losses).collect();
     [
-        device.name.clone(),
+        shown_source(&device.name, device.is_claimed),
         device.last_arrival().map(time::local).unwrap_or_default(),
         device.log_count().to_string(),
         (device.files.len() - device.log_count()).to_string(),

@@ -21,6 +21,9 @@ pub(crate) struct Grant {
     /// Its last day, a time, or a span from now such as 30d
     #[arg(long, value_name = "WHEN", value_parser = time::until)]
     until: Timestamp,
+    /// Let the words stand on different lines of a log, as suits an inbox that has none
+    #[arg(long)]
+    any_line: bool,
     /// The file for the gateway's `peks watch --grant`
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
@@ -38,7 +41,8 @@ impl Grant {
         args::query(&self.query)?;
         output::check_is_no_input(&self.output, &self.key.inputs())?;
         let owner = Owner::new(&self.at.place(None)?, self.key.read()?)?;
-        let (grant, gateway) = owner.grant(&self.query.join(" "), self.until)?;
+        let grant = if self.any_line { Owner::grant_on_any_line } else { Owner::grant };
+        let (grant, gateway) = grant(&owner, &self.query.join(" "), self.until)?;
         // A grant whose token is lost would only leave its trapdoors with the server.
         gateway.write(&self.output).inspect_err(|_| drop(owner.revoke(&grant.id)))?;
         let file = line(self.output.display());

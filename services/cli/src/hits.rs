@@ -1,10 +1,11 @@
 //! Hits as columns for a person, or as JSON.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::ops::Range;
 
 use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str};
-use peks::{Date, Flag, Hit, Query, Record, RecordId, State, Timestamp};
+use peks::{Date, Flag, Hit, Provenance, Query, Record, RecordId, State, Timestamp};
 use serde_json::{Value, json};
 
 use crate::terminal::{ID_DIGITS, Stdout, is_active, line};
@@ -29,36 +30,87 @@ pub(crate) struct Printer<'a> {
     screen: Option<usize>,
     sender_width: usize,
     subject_width: usize,
+    pub(crate) has_context: bool,
+    /// With context, the lines that have been printed, and the last of them.
+    printed: HashSet<Place>,
+    latest: Option<Place>,
 }
+
+/// A log, and the number of a line.
+type Place = (RecordId, u64);
 
 impl<'a> Printer<'a> {
     pub(crate) fn new(query: &'a Query, json: bool) -> Self {
         let size = Term::stdout().size_checked();
         let screen = size.map(|(_, columns)| usize::from(columns).max(MIN_SCREEN_WIDTH));
-        Self { query, json, screen, sender_width: 0, subject_width: 0 }
+        Self {
+            query,
+            json,
+            screen,
+            sender_width: 0,
+            subject_width: 0,
+            has_context: false,
+            printed: HashSet::new(),
+            latest: None,
+        }
     }
 
     pub(crate) fn print(&mut self, hits: &[Hit]) -> io::Result<()> {
         for hit in hits.iter().filter(|hit| hit.line.is_none()) {
-            self.widen_for(&hit.record);
+            self.widen_for(hit);
         }
+        let all = hits.iter().filter(|_| self.has_context).map(place_of).collect();
         let mut out = Stdout::buffered();
         for hit in hits {
-            let row = if self.json {
-                json_line(&hit_json(hit))
-            } else if let Some(number) = hit.line {
-                log_line(hit, number)
+            if self.json {
+                writeln!(out, "{}", json_line(&hit_json(hit)))?;
+            } else if hit.line.is_none() {
+                writeln!(out, "{}", self.document(hit))?;
+            } else if self.has_context {
+                self.print_with_context(hit, &all, &mut out)?;
             } else {
-                self.document(hit)
-            };
-            writeln!(out, "{row}")?;
+                writeln!(out, "{}", log_line(hit, ':'))?;
+            }
         }
         out.flush()
     }
 
+    /// No line is printed twice, and `--` stands between those that do not follow each other.
+    fn print_with_context(
+        &mut self,
+        hit: &Hit,
+        hits: &HashSet<Place>,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let (before, after) =
+            hit.context.split_at(hit.context.partition_point(|near| near.line < hit.line));
+        // A later hit has its turn, at its own time.
+        let after = after.iter().take_while(|near| !hits.contains(&place_of(near)));
+        let lines = before
+            .iter()
+            .map(|near| (near, '-'))
+            .chain([(hit, ':')])
+            .chain(after.map(|near| (near, '-')));
+        let mut is_first = true;
+        for (line, separator) in lines {
+            let (log, number) = place_of(line);
+            if !self.printed.insert((log, number)) && separator == '-' {
+                continue;
+            }
+            if std::mem::take(&mut is_first)
+                && self.latest.is_some_and(|latest| latest != (log, number.saturating_sub(1)))
+            {
+                writeln!(out, "{}", style("--").cyan())?;
+            }
+            self.latest = Some((log, number));
+            writeln!(out, "{}", log_line(line, separator))?;
+        }
+        Ok(())
+    }
+
     /// The columns keep their widths from batch to batch, so that batches line up.
-    fn widen_for(&mut self, record: &Record) {
-        let [sender, subject] = sender_and_subject(record).map(|t| measure_text_width(&line(t)));
+    fn widen_for(&mut self, hit: &Hit) {
+        let [sender, subject] = cells_of(hit).map(|cell| measure_text_width(&cell));
         let room = self.screen.map_or(usize::MAX, |screen| screen - FIXED_WIDTH - GAP.len());
         // The sender gets up to two fifths of the room, and the subject the rest.
         let sender_room = MAX_SENDER_WIDTH.min(room / 5 * 2);
@@ -70,7 +122,7 @@ impl<'a> Printer<'a> {
     fn document(&self, hit: &Hit) -> String {
         let id = style(format!("{:.ID_DIGITS$}", hit.record.id())).yellow();
         let date = style(time::minute(hit.date)).green();
-        let [sender, mut subject] = sender_and_subject(&hit.record).map(line);
+        let [sender, mut subject] = cells_of(hit);
         if self.screen.is_some() && hit.record.facts().subject.is_none() {
             subject = end_of(&subject, self.subject_width);
         }
@@ -106,6 +158,12 @@ impl<'a> Printer<'a> {
     }
 }
 
+fn cells_of(hit: &Hit) -> [String; 2] {
+    let [sender, subject] = sender_and_subject(&hit.record).map(line);
+    let is_claim = hit.provenance == Some(Provenance::Claimed) && hit.record.facts().from.is_none();
+    [if is_claim { line(source_of(hit)) } else { sender }, subject]
+}
+
 /// For what is not mail, the device and the name.
 pub(crate) fn sender_and_subject(record: &Record) -> [&str; 2] {
     let description = record.description();
@@ -116,9 +174,33 @@ pub(crate) fn sender_and_subject(record: &Record) -> [&str; 2] {
     ]
 }
 
-fn log_line(hit: &Hit, number: u64) -> String {
+fn place_of(hit: &Hit) -> Place {
+    (hit.record.log().unwrap_or(hit.record.id()), hit.line.unwrap_or(0))
+}
+
+/// The device of a hit, or the one that it only claims.
+pub(crate) fn source_of(hit: &Hit) -> String {
+    shown_source(&hit.record.description().source, hit.provenance == Some(Provenance::Claimed))
+}
+
+/// No enrolled name has a space, and here no other has one, so none can pass for such a name with
+/// some of what follows it.
+pub(crate) fn shown_source(source: &str, is_claimed: bool) -> String {
+    let is_plain = !source.is_empty() && source.chars().all(|c| c.is_ascii_graphic());
+    let name = if is_plain { source.into() } else { format!("{source:?}") };
+    if is_claimed { format!("(claims {name})") } else { name }
+}
+
+/// The time in the reader's zone, the device, and the line as grep would give it.
+fn log_line(hit: &Hit, separator: char) -> String {
+    let time = style(time::second(hit.date)).green();
+    let source = style(line(source_of(hit)));
+    let source =
+        if hit.provenance == Some(Provenance::Claimed) { source.red() } else { source.cyan() };
     let name = style(line(&hit.record.description().name)).magenta();
-    format!("{name}:{}: {}", style(number).green(), highlighted(&hit.text, &hit.highlights))
+    let number = style(hit.line.unwrap_or(0)).green();
+    let text = highlighted(&hit.text, &hit.highlights);
+    format!("{time}{GAP}{source}{GAP}{name}{separator}{number}{separator} {text}")
 }
 
 /// Harmless text, with these ranges of it in colour.
@@ -183,6 +265,14 @@ pub(crate) fn add_state(object: &mut Value, state: &State) {
     }
 }
 
+pub(crate) fn add_provenance(object: &mut Value, provenance: Provenance) {
+    object["provenance"] = json!(match provenance {
+        Provenance::Anonymous => "anonymous",
+        Provenance::Verified => "verified",
+        Provenance::Claimed => "claimed",
+    });
+}
+
 pub(crate) fn hit_json(hit: &Hit) -> Value {
     let mut object = record_json(hit.record.id(), hit.date, hit.instant, &hit.record);
     if let Some(state) = &hit.state {
@@ -191,6 +281,13 @@ pub(crate) fn hit_json(hit: &Hit) -> Value {
     if let Some(number) = hit.line {
         object["line"] = json!(number);
         object["text"] = json!(hit.text);
+    }
+    if !hit.context.is_empty() {
+        let near = |near: &Hit| json!({"line": near.line, "instant": near.instant.to_string(), "text": near.text});
+        object["context"] = hit.context.iter().map(near).collect();
+    }
+    if let Some(provenance) = hit.provenance {
+        add_provenance(&mut object, provenance);
     }
     if let Some(attachment) = &hit.attachment {
         object["attachment"] = json!(attachment);

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 use peks::{Error, Gateway, Suite};
 use peks_file::armor;
@@ -72,6 +72,12 @@ impl Inspect {
                 facts.push(("Inbox", trapdoor.inbox().to_string()));
                 facts.extend(trapdoor.month().map(|month| ("Month", month.to_string())));
                 None
+            }
+            "device secret key" => {
+                let device = peks::DeviceKey::read(path)?.context("it has changed; try again")?;
+                facts.push(("Device", device.name().into()));
+                facts.extend(device.server.as_ref().map(|server| ("Server", server.url.clone())));
+                Some(peks::PublicKey::from_text(device.public_key().to_text().as_bytes())?)
             }
             "grant" => {
                 facts.push(("Server", Gateway::read(path)?.url().to_owned()));

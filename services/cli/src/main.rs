@@ -23,6 +23,7 @@
 // The commands, none of which uses another.
 mod bridge;
 mod demo;
+mod enroll;
 mod files;
 mod grant;
 mod index;
@@ -35,13 +36,16 @@ mod records;
 mod remove;
 mod search;
 mod tag;
+mod tidy;
 mod upgrade;
+mod verify;
 mod watch;
 
 // The flags, reading and printing that commands share.
 mod account;
 mod args;
 mod conversations;
+mod counts;
 mod hits;
 mod incomplete;
 mod input;
@@ -111,6 +115,20 @@ enum Command {
     Upgrade(upgrade::Upgrade),
     /// List the sending devices, when each last wrote, and the gaps in their logs
     Sources(files::Sources),
+    /// Make the file with which a device signs what it sends
+    Enroll(enroll::Enroll),
+    /// List the enrolled devices
+    Enrolments(enroll::List),
+    /// End a device's enrolment, so that nothing more of its key counts
+    Unenroll(enroll::End),
+    /// Take over the enrolments of the inbox that this one was copied from
+    Adopt(enroll::Adopt),
+    /// Sign from what age the store may remove records, so that verify excuses it
+    Retention(enroll::Retention),
+    /// Check that the logs of enrolled devices are whole, in an inbox or in an export
+    Verify(verify::Verify),
+    /// Merge the small chunks of logs into large ones, which take far less room
+    Tidy(tidy::Tidy),
     /// Let a gateway that holds no key watch one query
     Grant(grant::Grant),
     /// List the grants that are in force
@@ -185,6 +203,13 @@ fn run(is_mail: &mut bool) -> Result<Status> {
         Command::Copy(command) => command.run(),
         Command::Upgrade(command) => command.run(),
         Command::Sources(command) => command.run(),
+        Command::Enroll(command) => command.run(),
+        Command::Enrolments(command) => command.run(),
+        Command::Unenroll(command) => command.run(),
+        Command::Adopt(command) => command.run(),
+        Command::Retention(command) => command.run(),
+        Command::Verify(command) => command.run(),
+        Command::Tidy(command) => command.run(),
         Command::Grant(command) => command.run(),
         Command::Grants(command) => command.run(),
         Command::Revoke(command) => command.run(),

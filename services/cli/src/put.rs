@@ -6,12 +6,15 @@ use std::sync::atomic::Ordering;
 use std::thread::{self, ScopedJoinHandle};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use clap::Args;
-use peks::{Error, FollowOptions, Format, Notice, Place, Presence, PutOptions, Sender};
+use peks::{
+    DeviceKey, Error, FollowOptions, Format, Notice, Place, Presence, PublicKey, PutOptions, Query,
+    Sender,
+};
 
 use crate::account::{self, Account, Login};
-use crate::args::{Indexing, State, Token, Where};
+use crate::args::{self, Indexing, State, Token, Where};
 use crate::paths::{about, is_dash, is_stream};
 use crate::status::{self, Status};
 use crate::tally::Tally;
@@ -21,9 +24,9 @@ use crate::{input, time};
 #[derive(Args)]
 pub(crate) struct Put {
     /// Files, folders, maildirs, mboxes and logs, imaps://USER@HOST/[FOLDER], or - for standard input
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(required_unless_present = "journal", value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The inbox's public key; may repeat
+    /// The inbox's public key, or this device's file from `peks enroll`; may repeat
     #[arg(
         long,
         short,
@@ -38,9 +41,20 @@ pub(crate) struct Put {
     /// Upload records that `peks encrypt` made; needs no key
     #[arg(long, conflicts_with_all = ["keywords", "follow"])]
     sealed: bool,
-    /// Ship logs as they grow, through rotations and restarts, or wait for new mail, until stopped
+    /// Ship logs as they grow, through rotations and restarts, or wait for new mail, until stopped; a
+    /// PATH may be a folder, or a pattern in quotes
     #[arg(long, short)]
     follow: bool,
+    /// Ship systemd's journal, and follow it and any PATH until stopped
+    #[arg(long, conflicts_with = "sealed")]
+    journal: bool,
+    /// Add WORD as a keyword wherever QUERY has a hit, in a log on one line; may repeat
+    #[arg(long = "keyword-if", value_name = "WORD=QUERY", conflicts_with = "sealed")]
+    rules: Vec<String>,
+    /// The longest that an enrolled follower stays silent about a log
+    #[arg(long, env = "PEKS_HEARTBEAT", value_name = "TIME", default_value = "5m")]
+    #[arg(value_parser = time::delay)]
+    heartbeat: Duration,
     /// The longest that a line of a followed log or endless input waits to be sealed, and how
     /// often the folders of a followed account are looked at
     #[arg(long, env = "PEKS_MAX_DELAY", value_name = "TIME", default_value = "10s")]
@@ -70,9 +84,8 @@ pub(crate) struct Put {
 
 impl Put {
     pub(crate) fn run(self) -> Result<Status> {
-        let place = self.at.place(Some(&self.token))?;
         if self.sealed {
-            return self.upload_sealed(&place);
+            return self.upload_sealed(&self.at.place(Some(&self.token))?);
         }
         let mut options = self.indexing.options()?;
         options.again = self.again;
@@ -84,9 +97,9 @@ impl Put {
             urls.iter().map(|url| Account::new(url, &self.login)).collect::<Result<_>>()?;
         // Standard input is always new, so a delivery agent needs no secret and no home folder.
         let state = (streams.len() < self.paths.len()).then(|| self.state.folder()).transpose()?;
-        let recipients = self.recipients(&place, state.as_deref())?;
+        let recipients = self.recipients(state.as_deref())?;
 
-        if self.follow {
+        if self.follow || self.journal {
             options.format = Some(Format::Log);
             return self.follow_all(&recipients, &accounts, &files, &streams, &options);
         }
@@ -116,16 +129,24 @@ impl Put {
     }
 
     /// One for each inbox, even if its key is named twice.
-    fn recipients(&self, place: &Place, state: Option<&Path>) -> Result<Vec<Recipient>> {
-        // All keys are read first, so that a bad one creates no store and no state.
-        let keys = self.to.iter().map(|path| peks::read_public_key(path));
-        let keys = keys.collect::<Result<Vec<_>, _>>()?;
+    fn recipients(&self, state: Option<&Path>) -> Result<Vec<Recipient>> {
+        // All keys and rules are read first, so that a bad one creates no store and no state.
+        let keys = self.to.iter().map(|path| self.read_key(path)).collect::<Result<Vec<_>>>()?;
+        let rules = self.rules.iter().map(|rule| parse_rule(rule)).collect::<Result<Vec<_>>>()?;
         let mut recipients = Vec::<Recipient>::new();
         for (key, path) in keys.into_iter().zip(&self.to) {
-            if recipients.iter().any(|other| other.sender.key().inbox() == key.inbox()) {
+            let mut sender = match key {
+                Key::Public(key) => Sender::new(&self.at.place(Some(&self.token))?, *key)?,
+                Key::Device(key) => {
+                    Sender::enrolled(&self.at.place_for(key.server.as_ref(), &self.token)?, *key)?
+                }
+            };
+            if recipients.iter().any(|other| other.sender.key().inbox() == sender.key().inbox()) {
                 continue;
             }
-            let mut sender = Sender::new(place, key)?;
+            for (keyword, query) in &rules {
+                sender = sender.with_keyword_if(keyword, query.clone())?;
+            }
             if let Some(state) = state {
                 sender = sender.with_state(state)?;
             }
@@ -136,6 +157,16 @@ impl Put {
         Ok(recipients)
     }
 
+    fn read_key(&self, path: &Path) -> Result<Key> {
+        let Some(device) = DeviceKey::read(path)? else {
+            return Ok(Key::Public(Box::new(peks::read_public_key(path)?)));
+        };
+        let name = device.name();
+        let is_its_own = self.indexing.source.as_ref().is_none_or(|source| source == name);
+        ensure!(is_its_own, "{} signs only as {name}; leave out --source", path.display());
+        Ok(Key::Device(Box::new(device)))
+    }
+
     fn tally<'a>(&self, recipient: &'a Recipient, options: &'a PutOptions) -> Tally<'a> {
         Tally::new(&recipient.sender, &recipient.label, options, self.quiet)
     }
@@ -143,6 +174,7 @@ impl Put {
     fn follow_options(&self) -> Result<FollowOptions> {
         let mut options = FollowOptions::new(self.state.path("spool")?);
         options.max_delay = self.max_delay;
+        options.heartbeat = self.heartbeat;
         options.old_folders = self.old_folders.clone();
         options.max_spool_len = u64::from(self.max_spool) << 20;
         status::stop_on_signal(&options.stop)?;
@@ -171,11 +203,25 @@ impl Put {
             for &path in files {
                 for recipient in recipients {
                     threads.push(scope.spawn(move || {
-                        let notify = |notice: Notice<'_>| print_notice(path, notice);
-                        let result = recipient.sender.follow(path, options, follow_options, notify);
+                        let sender = &recipient.sender;
+                        let result = if is_folder_or_pattern(path) {
+                            sender.follow_many(path, options, follow_options, print_notice)
+                        } else {
+                            sender.follow(path, options, follow_options, |notice| {
+                                print_notice(path, notice)
+                            })
+                        };
                         stop_on_failure(self.tally(recipient, options).finish(result))
                     }));
                 }
+            }
+            for recipient in recipients.iter().filter(|_| self.journal) {
+                threads.push(scope.spawn(move || {
+                    let notify =
+                        |notice: Notice<'_>| print_notice(Path::new("the journal"), notice);
+                    let result = recipient.sender.follow_journal(options, follow_options, notify);
+                    stop_on_failure(self.tally(recipient, options).finish(result))
+                }));
             }
             for account in accounts {
                 for recipient in recipients {
@@ -277,6 +323,27 @@ impl Put {
     }
 }
 
+/// What `--to` names.
+enum Key {
+    Public(Box<PublicKey>),
+    Device(Box<DeviceKey>),
+}
+
+fn parse_rule(rule: &str) -> Result<(String, Query)> {
+    let is_word = |word: &str| !word.is_empty() && word.chars().all(char::is_alphanumeric);
+    let Some((keyword, query)) = rule.split_once('=').filter(|(word, _)| is_word(word)) else {
+        bail!(
+            "write --keyword-if as one word of letters and digits, = and a query, such as 'rootlogin=root accepted'"
+        );
+    };
+    Ok((keyword.into(), args::query(&[query.into()])?))
+}
+
+/// A file that is there is no pattern, whatever its name.
+fn is_folder_or_pattern(path: &Path) -> bool {
+    path.is_dir() || !path.exists() && path.to_string_lossy().contains(['*', '?', '['])
+}
+
 /// An inbox that is put into.
 struct Recipient {
     sender: Sender,
@@ -291,7 +358,11 @@ fn join_all(threads: Vec<ScopedJoinHandle<'_, Status>>) -> Status {
 }
 
 fn print_notice(path: &Path, notice: Notice<'_>) {
-    let advice = if matches!(notice, Notice::SpoolFull) { "; see --max-spool" } else { "" };
+    let advice = match notice {
+        Notice::SpoolFull => "; see --max-spool",
+        Notice::Unstamped => "; see --time-format",
+        _ => "",
+    };
     let name = if is_dash(path) { Path::new("standard input") } else { path };
     warn(format_args!("{}: {notice}{advice}", name.display()));
 }

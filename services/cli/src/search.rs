@@ -8,6 +8,7 @@ use peks::{Best, BestHits, Owners, Query};
 
 use crate::args::{self, Scope};
 use crate::conversations;
+use crate::counts::Counts;
 use crate::hits::Printer;
 use crate::incomplete::{self, warn_if_empty};
 use crate::route::Routed;
@@ -26,17 +27,31 @@ Queries:
   tag:tax is:unread          also is:flagged, is:mail and has:attachment
   thread:5d1c0a7e            the conversation of the mail with this id
   date:2026-03..2026-06      also date:2026, date:7d.. and date:2026-03-03T12:00..18:00
+  level=error 10.0.0.0/8     a field of JSON or logfmt, and a range of addresses
+  is:verified                what an enrolled device has signed
   is:unindexed               what its words may not find";
 
 #[derive(Args)]
 #[command(after_help = SYNTAX)]
 pub(crate) struct Search {
-    /// What to find; several arguments are joined by spaces. With -n it may be left out
-    #[arg(required_unless_present = "limit")]
+    /// What to find; several arguments are joined by spaces. With -n or --count-by it may be left out
+    #[arg(required_unless_present_any = ["limit", "count_by"])]
     query: Vec<String>,
     /// Print only the number of hits
     #[arg(long, short, conflicts_with = "json")]
     count: bool,
+    /// Count the hits for each source, hour, day, or value of a field
+    #[arg(long, value_name = "source|hour|day|FIELD", conflicts_with_all = ["count", "threads"])]
+    count_by: Option<String>,
+    /// Print N lines of a log after each hit
+    #[arg(long = "after-context", short = 'A', value_name = "N", value_parser = context_lines())]
+    after: Option<u64>,
+    /// Print N lines before it
+    #[arg(long = "before-context", short = 'B', value_name = "N", value_parser = context_lines())]
+    before: Option<u64>,
+    /// Print N lines on both sides
+    #[arg(long, short = 'C', value_name = "N", value_parser = context_lines())]
+    context: Option<u64>,
     /// Print one JSON object a hit
     #[arg(long)]
     json: bool,
@@ -58,12 +73,17 @@ pub(crate) struct Search {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Sort {
-    /// Mails and files, newest first; then each log's lines, in order
+    /// Mails and files, newest first; then the lines of all logs, merged by time
     Date,
     /// As stored, printing each hit as it is found
     Stored,
     /// Those that fit the query best, first; needs an index
     Relevance,
+}
+
+/// Each hit holds its own, so they are few. `peks show` gives a whole log.
+fn context_lines() -> clap::builder::RangedU64ValueParser {
+    clap::value_parser!(u64).range(..=1000)
 }
 
 impl Search {
@@ -76,6 +96,8 @@ impl Search {
     fn search(&self, owners: &Owners, query: &Query) -> Result<Status> {
         let (count, status) = if self.threads {
             self.print_threads(owners, query)?
+        } else if let Some(by) = &self.count_by {
+            self.count_by(by, owners, query)?
         } else if self.count {
             self.count(owners, query)?
         } else {
@@ -93,6 +115,20 @@ impl Search {
         let count = self.limit.map_or(counted.hits, |limit| counted.hits.min(limit as u64));
         writeln!(Stdout, "{count}")?;
         Ok((count, status))
+    }
+
+    fn count_by(&self, by: &str, owners: &Owners, query: &Query) -> Result<(u64, Status)> {
+        let mut options = self.scope.options();
+        options.provenance = by == "source";
+        let mut counts = Counts::by(by);
+        let mut status = Status::Success;
+        for found in owners.search_with(query, &options)? {
+            let found = found?;
+            status = status.max(incomplete::report_omissions(&found.unreadable, &found.damaged));
+            found.hits.iter().for_each(|hit| counts.add(hit));
+        }
+        counts.print(self.limit.unwrap_or(usize::MAX), self.json)?;
+        Ok((counts.total(), status))
     }
 
     fn print_threads(&self, owners: &Owners, query: &Query) -> Result<(u64, Status)> {
@@ -113,12 +149,16 @@ impl Search {
         options.text = !self.json;
         options.state = self.json;
         options.attachments = true;
+        options.provenance = true;
+        options.lines_before = self.before.or(self.context).unwrap_or(0);
+        options.lines_after = self.after.or(self.context).unwrap_or(0);
         options.best = match self.sort {
             Sort::Date => Some(Best::Newest(limit)),
             Sort::Relevance => Some(Best::Relevant(limit)),
             Sort::Stored => None,
         };
         let mut printer = Printer::new(query, self.json);
+        printer.has_context = options.lines_before + options.lines_after > 0;
         let mut best = BestHits::new(limit);
 
         let mut status = Status::Success;

@@ -70,6 +70,10 @@ impl<'a> Tally<'a> {
             Event::Read(len) => self.bar.inc(len),
             Event::Cost(cost) if cost >= COSTLY => self.state_cost(cost),
             Event::Deleted(_, description) => self.remark("Deleted before", &description.name),
+            Event::Unstamped(log) => {
+                let advice = "its lines have the time of the file; see --time-format";
+                self.remark("No time stamps", format_args!("{}: {advice}", log.name));
+            }
             Event::Ignored(path, reason) => {
                 self.remark("Ignored", format_args!("{}: {reason}", path.display()));
             }

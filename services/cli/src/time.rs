@@ -42,8 +42,21 @@ pub(crate) fn delay(text: &str) -> Result<std::time::Duration> {
     seconds.or_else(with_unit).context("expected seconds, or a time such as 500ms or 5m")
 }
 
+/// A span such as 90d. A month has 30 days and a year 365, so that it is never longer than meant.
+pub(crate) fn age(text: &str) -> Result<std::time::Duration> {
+    let span = text.parse::<Span>().ok().filter(|span| span.is_positive() && !text.ends_with('m'));
+    let span = span.context("expected an age such as 36h, 90d, 6mo or 1y, or none")?;
+    let days = 365 * i64::from(span.get_years()) + 30 * i64::from(span.get_months());
+    let rest = span.years(0).months(0).to_duration(jiff::SpanRelativeTo::days_are_24_hours())?;
+    Ok((rest + jiff::SignedDuration::from_hours(24 * days)).try_into()?)
+}
+
 pub(crate) fn local(moment: Timestamp) -> String {
     moment.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+}
+
+pub(crate) fn second(date: peks::Date) -> String {
+    format!("{}:{:02}", minute(date), date.time().2)
 }
 
 /// A document's date, to the minute.

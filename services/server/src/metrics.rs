@@ -1,4 +1,4 @@
-//! Prometheus metrics. None names an inbox, a token or a record.
+//! Prometheus metrics. None names an inbox or a record, and only one a token's id and label.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,6 +10,7 @@ use prometheus_client::{encoding::text::encode, registry::Registry};
 use tokio::net::TcpListener;
 use tonic::Code;
 
+use crate::Token;
 use crate::server::State;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -23,6 +24,7 @@ pub(crate) struct Metrics {
     open: Family<Labels<1>, Gauge>,
     stored_records: Counter,
     stored_bytes: Counter,
+    token_last_write_timestamp_seconds: Family<Labels<2>, Gauge>,
     pub(crate) replaced_records: Counter,
     pub(crate) withdrawn_ids: Counter,
     pub(crate) refused_connections: Counter,
@@ -52,6 +54,7 @@ impl Metrics {
             open: Family::default(), "Open connections, uploads, searches and watches";
             stored_records: Counter::default(), "Records added";
             stored_bytes: Counter::default(), "Bytes of records added";
+            token_last_write_timestamp_seconds: Family::default(), "When each token last added a record";
             replaced_records: Counter::default(), "Records that their owners replaced";
             withdrawn_ids: Counter::default(), "Ids that were withdrawn before any record had them";
             refused_connections: Counter::default(), "Connections closed for want of room";
@@ -73,6 +76,14 @@ impl Metrics {
     /// The count of a job's runs. It is listed from this call on.
     pub(crate) fn runs_of(&self, job: &str) -> Counter {
         self.upkeep_runs.get_or_create(&[("job", job.into())]).clone()
+    }
+
+    pub(crate) fn note_write(&self, token: &Token) {
+        // The encoder escapes nothing, and the operator's label may be any text.
+        let label = token.label.replace(|c: char| c.is_control() || "\"\\".contains(c), "_");
+        let labels = [("token", token.id.clone()), ("label", label)];
+        let now = jiff::Timestamp::now().as_second();
+        self.token_last_write_timestamp_seconds.get_or_create(&labels).set(now);
     }
 
     pub(crate) fn count_stored(&self, records: usize, bytes: u64) {

@@ -95,7 +95,7 @@ impl Desk {
 
 fn hits(snapshot: &Snapshot, query: &Query) -> Result<BTreeSet<Hit>, peks_index::Error> {
     let mut hits = BTreeSet::new();
-    for matched in snapshot.find(query, &[])?.all()? {
+    for matched in snapshot.find(query, &Default::default())?.all()? {
         let row = snapshot.row_of(&matched)?.unwrap();
         assert_eq!(row.bytes, matched.position.to_string().into_bytes());
         hits.extend(matched.lines.iter().map(|&line| (matched.position, line)));

@@ -1,5 +1,7 @@
 //! The metadata of record format 2: [tagged](crate::tagged) fields. A tag is never used again.
 
+use std::sync::Arc;
+
 use jiff::{SignedDuration, civil};
 use peks_record::{Error, InboxId};
 use peks_text::{Date, Description, Encoding, Facts, Format, MailFacts, Rules, Unindexed};
@@ -7,7 +9,7 @@ use prost::Message;
 
 use crate::{ContentId, Draft, Fingerprint, History, Link, Mark, Metadata, Signer, tagged};
 
-const LAST_TAG: u32 = 31;
+const LAST_TAG: u32 = 34;
 const EPOCH: civil::DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
 
 #[derive(Message)]
@@ -79,6 +81,13 @@ struct Fields {
     folder_labels: u32,
     #[prost(bool, tag = "31")]
     is_revived: bool,
+    /// This and the next two are in Borsh.
+    #[prost(bytes, optional, tag = "32")]
+    clock: Option<Vec<u8>>,
+    #[prost(bytes, optional, tag = "33")]
+    signature: Option<Vec<u8>>,
+    #[prost(bytes, optional, tag = "34")]
+    merged: Option<Vec<u8>>,
 }
 
 #[derive(Message)]
@@ -134,7 +143,8 @@ struct LinkFields {
 
 pub(super) fn encode(metadata: &Metadata) -> Vec<u8> {
     let Metadata { draft, facts, fingerprint } = metadata.clone();
-    let Draft { mark, description, link, sender, history, is_revived } = draft;
+    let Draft { mark, description, link, sender, history, is_revived, signature, merged, .. } =
+        draft;
     let is_utf8 = description.encoding == Encoding::default();
     tagged::encode(&Fields {
         required: Vec::new(),
@@ -168,6 +178,9 @@ pub(super) fn encode(metadata: &Metadata) -> Vec<u8> {
         placements: description.placements.iter().map(tagged::to_borsh).collect(),
         folder_labels: description.folder_labels as u32,
         is_revived,
+        clock: description.clock.as_ref().map(tagged::to_borsh),
+        signature: signature.as_deref().map(tagged::to_borsh),
+        merged: merged.as_deref().map(tagged::to_borsh),
     })
 }
 
@@ -193,6 +206,10 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Metadata, Error> {
         description.placements.push(tagged::from_borsh(&placement)?);
     }
     description.folder_labels = fields.folder_labels as usize;
+    description.clock = fields.clock.as_deref().map(tagged::from_borsh).transpose()?;
+    if description.clock.as_ref().is_some_and(|clock| !clock.is_sound()) {
+        return Err(Error::Altered);
+    }
 
     let mut facts = Facts::new(fields.first_date.read()?);
     if let Some(last) = fields.last_date {
@@ -215,12 +232,13 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Metadata, Error> {
         after_expiry: fields.after_expiry,
     };
     let draft = Draft {
-        mark: Mark(tagged::hash(&fields.mark)?),
-        description,
         link: fields.link.map(LinkFields::read).transpose()?,
         sender: fields.sender.map(|sender| tagged::hash(&sender).map(Signer)).transpose()?,
         history,
         is_revived: fields.is_revived,
+        signature: fields.signature.as_deref().map(tagged::from_borsh).transpose()?.map(Arc::new),
+        merged: fields.merged.as_deref().map(tagged::from_borsh).transpose()?.map(Arc::new),
+        ..Draft::anonymous(Mark(tagged::hash(&fields.mark)?), description)
     };
     let fingerprint = fields.fingerprint.map(FingerprintFields::read).transpose()?;
     Ok(Metadata { draft, facts, fingerprint })

@@ -7,7 +7,7 @@ use zeroize::Zeroizing;
 use super::{Gap, Note, SignedNote, Statement};
 use crate::{Mark, tagged};
 
-const LAST_TAG: u32 = 10;
+const LAST_TAG: u32 = 12;
 
 /// The metadata of a note's record.
 #[derive(Message)]
@@ -35,7 +35,7 @@ struct NoteFields {
     inbox: Vec<u8>,
     #[prost(uint64, tag = "4")]
     counter: u64,
-    #[prost(oneof = "StatementFields", tags = "5, 6, 7, 8, 9, 10")]
+    #[prost(oneof = "StatementFields", tags = "5, 6, 7, 8, 9, 10, 11, 12")]
     statement: Option<StatementFields>,
 }
 
@@ -49,13 +49,17 @@ enum StatementFields {
     Current(CurrentFields),
     #[prost(message, tag = "7")]
     Gap(GapFields),
-    /// This and the next two are in Borsh.
+    /// This and all below are in Borsh.
     #[prost(bytes, tag = "8")]
     DeletedMail(Vec<u8>),
     #[prost(bytes, tag = "9")]
     Sightings(Vec<u8>),
     #[prost(bytes, tag = "10")]
     Edits(Vec<u8>),
+    #[prost(bytes, tag = "11")]
+    Roster(Vec<u8>),
+    #[prost(bytes, tag = "12")]
+    Heartbeat(Vec<u8>),
 }
 
 #[derive(Message)]
@@ -118,6 +122,8 @@ pub(super) fn encode_note(note: &Note) -> Zeroizing<Vec<u8>> {
         Statement::DeletedMail(ids) => StatementFields::DeletedMail(tagged::to_borsh(ids)),
         Statement::Sightings(seen) => StatementFields::Sightings(tagged::to_borsh(seen)),
         Statement::Edits(edits) => StatementFields::Edits(tagged::to_borsh(edits)),
+        Statement::Roster(entry) => StatementFields::Roster(tagged::to_borsh(entry)),
+        Statement::Heartbeat(beat) => StatementFields::Heartbeat(tagged::to_borsh(beat)),
     };
     Zeroizing::new(tagged::encode(&NoteFields {
         required: Vec::new(),
@@ -146,6 +152,8 @@ fn decode_note(message: &[u8]) -> Result<Note, Error> {
         }
         Some(StatementFields::Sightings(seen)) => Statement::Sightings(tagged::from_borsh(&seen)?),
         Some(StatementFields::Edits(edits)) => Statement::Edits(tagged::from_borsh(&edits)?),
+        Some(StatementFields::Roster(entry)) => Statement::Roster(tagged::from_borsh(&entry)?),
+        Some(StatementFields::Heartbeat(beat)) => Statement::Heartbeat(tagged::from_borsh(&beat)?),
         // Every note has a statement, so this one's was skipped.
         None => return Err(Error::Unsupported("a kind of note".into())),
     };

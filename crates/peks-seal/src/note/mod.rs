@@ -5,6 +5,7 @@
 
 mod fields;
 pub mod filing;
+pub mod roster;
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -14,6 +15,7 @@ use peks_record::{CryptoRng, Envelope, Error, Identity, InboxId, PublicKey, Purp
 use zeroize::Zeroizing;
 
 use self::filing::{Edit, Sightings};
+use crate::testimony::Heartbeat;
 use crate::{ContentId, Draft, Mark, Signer};
 
 /// What a note says.
@@ -54,6 +56,10 @@ pub enum Statement {
     Sightings(Sightings),
     /// An owner has moved, flagged or tagged documents.
     Edits(Vec<Edit>),
+    /// An owner has enrolled a device, or the like.
+    Roster(roster::Entry),
+    /// A follower is alive, and has nothing to send.
+    Heartbeat(Heartbeat),
 }
 
 /// The only thing that a store knows of what a note says. Each is read without the others.
@@ -68,6 +74,10 @@ pub enum Topic {
     Sightings = 2,
     /// What owners have moved, flagged and tagged.
     Edits = 3,
+    /// Which devices are enrolled.
+    Roster = 4,
+    /// The latest heartbeat of each run of a follower.
+    Heartbeats = 5,
 }
 
 impl Statement {
@@ -78,6 +88,8 @@ impl Statement {
             Self::DeletedMail(_) => Topic::DeletedMail,
             Self::Sightings(_) => Topic::Sightings,
             Self::Edits(_) => Topic::Edits,
+            Self::Roster(_) => Topic::Roster,
+            Self::Heartbeat(_) => Topic::Heartbeats,
         }
     }
 }
@@ -143,8 +155,26 @@ impl SignedNote {
         let metadata = fields::encode_signed(self);
         match &self.note.statement {
             Statement::Gap(_) => key.seal_event(id, &metadata, rng),
+            // A device knows the mark of its enrolment, and must not be able to withdraw that.
+            Statement::Roster(_) => key.seal_lasting(id, Topic::Roster as u8, &metadata, rng),
             statement => key.seal_state(id, statement.topic() as u8, &metadata, rng),
         }
+    }
+
+    /// The note with its signature, as plaintext.
+    pub fn to_bytes(&self) -> Zeroizing<Vec<u8>> {
+        fields::encode_signed(self)
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) gave, and verifies the signature.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        fields::decode_signed(bytes)
+    }
+
+    /// A hash of what it says and of who has signed it, which a copy keeps.
+    pub fn digest(&self) -> [u8; 32] {
+        let mut hasher = blake3::Hasher::new_derive_key("lattice-peks 2 note digest");
+        hasher.update(&self.writer.0).update(&self.message).finalize().into()
     }
 
     /// What it says.

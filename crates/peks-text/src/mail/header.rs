@@ -99,7 +99,8 @@ impl Entry<'_> {
         let value = String::from_utf8_lossy(&self.value[..self.value.len().min(256)]);
         let value = stamp::plain_spaces(&value);
         // A stamp without a year comes back near `Date::MAX`.
-        let other_form = stamp::find(value.as_bytes(), Date::MAX).filter(|d| d.day().0 < 9000);
+        let other_form =
+            stamp::first::find(value.as_bytes(), Date::MAX).filter(|d| d.day().0 < 9000);
         let date = other_form.or_else(|| {
             // The parser insists on a time zone, which some mailers leave out.
             let date = DateTime::parse_rfc822(&format!("{} +0000\n", value.trim()))?;

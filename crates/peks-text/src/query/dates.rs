@@ -6,13 +6,15 @@ use jiff::{Span, ZonedDateTime};
 
 use crate::date::Period;
 use crate::term::Field;
-use crate::{Date, Term};
+use crate::{Date, Term, Zone};
 
 /// The most terms that one range may cost.
 const MAX_TERMS: usize = 10;
 
-const MALFORMED: &str = "write a date as 2001, 2001-05, 2001-05-14, 2001-05-14T18:30 or today, \
-                         without a time zone, and a range as FIRST..LAST or 7d..";
+const MALFORMED: &str = "write a date as 2001, 2001-05, 2001-05-14, 2001-05-14T18:30, 2001-05-14T18:30+02:00 \
+                         or today, and a range as FIRST..LAST or 7d..";
+
+const BACKWARDS: &str = "this range ends before it begins";
 
 /// A range of dates, with both its ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,17 +28,30 @@ pub struct DateRange {
 impl DateRange {
     pub(super) fn parse(text: &str, now: &ZonedDateTime) -> Result<Self, &'static str> {
         let is_range = text.contains("..");
+        let (from, to) = text.split_once("..").unwrap_or((text, text));
+        let [(from, from_offset), (to, to_offset)] = [from, to].map(split_offset);
+        let text = &if is_range { format!("{from}..{to}") } else { from.into() };
         let (first, last) = ends(text, &|end| match relative(end, now, is_range) {
             Some(outcome) => outcome,
             None => moment(end),
         })?;
+        let zone = now.time_zone();
+        // An offset at one end holds for the other too, if that is a date and not a span.
+        let offset_of = |end: &str, own: Option<i32>| {
+            own.or(from_offset.or(to_offset).filter(|_| relative(end, now, true).is_none()))
+        };
+        // Gives the end as the reader's clocks show it, and in UTC. An open end stays open.
+        let both = |date: Date, offset: Option<i32>, in_zone: i32| match date {
+            Date::MIN | Date::MAX => (date, date),
+            _ => (date.in_zone(offset, zone), date.shifted(-offset.unwrap_or(in_zone))),
+        };
         // Of a time that the clocks show twice, the range takes in both.
-        let (offset_before, _) = first.offsets_in(now.time_zone());
-        let (_, offset_after) = last.offsets_in(now.time_zone());
-        // An open end stays open.
-        let utc_first = if first == Date::MIN { first } else { first.shifted(-offset_before) };
-        let utc_last = if last == Date::MAX { last } else { last.shifted(-offset_after) };
-        Ok(Self { local: (first, last), utc: (utc_first, utc_last) })
+        let first = both(first, offset_of(from, from_offset), first.offsets_in(zone).0);
+        let last = both(last, offset_of(to, to_offset), last.offsets_in(zone).1);
+        if first.1 > last.1 {
+            return Err(BACKWARDS);
+        }
+        Ok(Self { local: (first.0, last.0), utc: (first.1, last.1) })
     }
 
     /// Tells whether a date with this offset, or with none, lies before, within or after it.
@@ -58,6 +73,20 @@ impl DateRange {
 /// The first and last moment that `text` includes, if it is written in years, months and days.
 pub(super) fn written(text: &str) -> Result<(Date, Date), &'static str> {
     ends(text, &moment)
+        .and_then(|(first, last)| if first > last { Err(BACKWARDS) } else { Ok((first, last)) })
+}
+
+/// A date without the `Z` or the offset at its end, and that in seconds east of UTC.
+fn split_offset(text: &str) -> (&str, Option<i32>) {
+    if let Some(date) = text.strip_suffix(['Z', 'z']) {
+        return (date, Some(0));
+    }
+    // In a day without a time, a minus begins the month or the day.
+    let has_time = |before: &str| before.contains([':', 'T', 't', ' ']);
+    let sign =
+        text.rfind(['+', '-']).filter(|&at| text[at..].starts_with('+') || has_time(&text[..at]));
+    let split = sign.and_then(|at| Some((&text[..at], Zone::parse_offset(&text[at..])?)));
+    split.map_or((text, None), |(date, offset)| (date, Some(offset)))
 }
 
 type Ends = Result<(Date, Date), &'static str>;
@@ -80,9 +109,6 @@ fn ends(text: &str, moment: &dyn Fn(&str) -> Ends) -> Ends {
     } else {
         moment(to)?.1
     };
-    if first > last {
-        return Err("this range ends before it begins");
-    }
     Ok((first, last))
 }
 

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::matcher::Matcher;
-use super::{Expr, Phrase, Query, Test};
+use super::{Expr, Phrase, Provenance, Query, Test};
 use crate::read::{self, Section, Sink};
 use crate::term::{Field, WHOLE_LEN};
 use crate::{Date, Description, Facts, Format, Rules, Term, Unindexed};
@@ -51,7 +51,7 @@ impl Query {
         let at_best = if description.has_lines() { Verdict::NeedsBody } else { Verdict::Yes };
         let unindexed = Verdict::of(!facts.unindexed.is_empty()).min(at_best);
         let dates = (facts.first, facts.last);
-        let known = Known { description, facts, answers: &self.answers, dates, unindexed };
+        let known = Known { query: self, description, facts, dates, unindexed };
         let verdict = known.verdict(&self.root, &mut |index| {
             if matcher.seen.found[index] {
                 Verdict::Yes
@@ -72,7 +72,7 @@ fn in_body(
 ) -> Verdict {
     let body_has_field = match phrase.field {
         _ if description.keywords_only => false,
-        Field::Text => description.format != Format::Binary,
+        Field::Text | Field::Structure => description.format != Format::Binary,
         Field::Name => facts.attachments > 0,
         Field::Label => false,
         _ => description.is_mail(),
@@ -80,7 +80,9 @@ fn in_body(
     if !body_has_field {
         return Verdict::No;
     }
-    if phrase.field == Field::Cc && description.rules == Rules::V1 {
+    if phrase.field == Field::Structure
+        || phrase.field == Field::Cc && description.rules == Rules::V1
+    {
         // It has no terms for this field.
         return Verdict::NeedsBody;
     }
@@ -98,10 +100,10 @@ fn in_body(
 
 /// All that a query asks about a record or a line, apart from its words.
 pub(super) struct Known<'a> {
+    /// It has the answers that only an owner can give.
+    pub(super) query: &'a Query,
     pub(super) description: &'a Description,
     pub(super) facts: &'a Facts,
-    /// To the query's state tests.
-    pub(super) answers: &'a [bool],
     /// The date lies between these.
     pub(super) dates: (Date, Date),
     pub(super) unindexed: Verdict,
@@ -122,14 +124,22 @@ impl Known<'_> {
             },
             Expr::Test(Test::Noun(_)) if self.description.rules == Rules::V1 => Verdict::No,
             Expr::Test(Test::Phrase(index) | Test::Noun(index)) => phrase(*index),
-            Expr::Test(Test::State(index)) => Verdict::of(self.answers.get(*index) == Some(&true)),
+            Expr::Test(Test::State(index)) => {
+                Verdict::of(self.query.answers.get(*index) == Some(&true))
+            }
             // Such a record has no terms for its date or source, and the plan must agree.
             Expr::Test(_) if self.description.keywords_only => Verdict::No,
             Expr::Test(Test::Unindexed) => self.unindexed,
             Expr::Test(Test::Mail) => Verdict::of(self.description.is_mail()),
             Expr::Test(Test::Attachment) => Verdict::of(self.facts.has_attachment()),
             Expr::Test(Test::MessageId(id)) => Verdict::of(self.facts.message_id() == Some(id)),
+            Expr::Test(Test::Source(_)) if self.query.provenance == Provenance::Claimed => {
+                Verdict::No
+            }
             Expr::Test(Test::Source(name)) => Verdict::of(name.fits(&self.description.source)),
+            Expr::Test(Test::Verified) => {
+                Verdict::of(self.query.provenance == Provenance::Verified)
+            }
             Expr::Test(Test::Dates(range)) => {
                 let locate = range.locator(self.facts.offset);
                 match (locate(self.dates.0), locate(self.dates.1)) {

@@ -1,7 +1,7 @@
 //! Answers a query for all documents at once, from the sets that an inverted index gives.
 
 use super::state::Name;
-use super::{DateRange, Ending, Expr, Phrase, Query, Test};
+use super::{DateRange, Ending, Expr, Phrase, Provenance, Query, Test};
 use crate::Field;
 
 /// One thing that a query asks of a document or a line.
@@ -18,6 +18,8 @@ pub enum Criterion<'q> {
         /// Whether more may follow it.
         is_prefix: bool,
     },
+    /// It has this [`Provenance`], which is not the anonymous one.
+    Provenance(Provenance),
     /// Something in it is not found by its words.
     Unindexed,
     /// It is a mail.
@@ -90,7 +92,8 @@ impl Query {
 
     /// The words that the query asks for, and not against. They make a hit relevant.
     pub fn wanted_words(&self) -> impl Iterator<Item = Words<'_>> {
-        self.phrases.iter().filter(|phrase| phrase.is_positive).map(Words)
+        let is_wanted = |phrase: &&Phrase| phrase.is_positive && phrase.field != Field::Structure;
+        self.phrases.iter().filter(is_wanted).map(Words)
     }
 
     fn set_of<S: Sets>(&self, expr: &Expr, sets: &S) -> Result<S::Set, S::Error> {
@@ -98,6 +101,10 @@ impl Query {
             Expr::Test(test @ Test::Noun(_)) => {
                 let with_noun = sets.meeting(self.criterion(test))?;
                 Ok(S::difference(with_noun, &sets.meeting(Criterion::FirstRules)?))
+            }
+            Expr::Test(test @ Test::Source(_)) => {
+                let claimed = sets.meeting(Criterion::Provenance(Provenance::Claimed))?;
+                Ok(S::difference(sets.meeting(self.criterion(test))?, &claimed))
             }
             Expr::Test(test) => sets.meeting(self.criterion(test)),
             Expr::Not(inner) => Ok(S::difference(sets.all(), &self.set_of(inner, sets)?)),
@@ -126,6 +133,7 @@ impl Query {
             }
             Test::Dates(range) => Criterion::Dates(range),
             Test::Source(Name { ref folded, is_prefix }) => Criterion::Source { folded, is_prefix },
+            Test::Verified => Criterion::Provenance(Provenance::Verified),
             Test::Mail => Criterion::Mail,
             Test::Attachment => Criterion::Attachment,
             Test::MessageId(ref id) => Criterion::MessageId(id),

@@ -101,7 +101,7 @@ fn replacement(name: &str, value: &str) -> Option<String> {
 /// For a value of `is:` that only other programs know, such as Gmail's `important`.
 pub(super) fn state(value: &str) -> String {
     format!(
-        "is: takes unread, read, flagged, answered, forwarded, draft, mail and unindexed; \
+        "is: takes unread, read, flagged, answered, forwarded, draft, mail, verified and unindexed; \
          for a folder or a tag, write label:{value}"
     )
 }

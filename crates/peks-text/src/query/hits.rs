@@ -19,8 +19,10 @@ use crate::{Date, Description, Facts, Rules, Unindexed, log, text_part};
 pub struct Hit {
     /// For a log, how many lines end before this one in the body.
     pub line: Option<u64>,
-    /// The date of the line or the document, as it was written.
+    /// The date of the line or the document, with the offset of its [`Facts`].
     pub date: Date,
+    /// The fraction of a second in a line's stamp.
+    pub nanoseconds: u32,
     /// The whole line without its end. For a document, a snippet on one line: around
     /// the first match, preferably in the body, or else the start of the body. It may
     /// hold control characters.
@@ -92,7 +94,7 @@ impl Query {
     pub fn highlights(&self, text: &str) -> Vec<Range<usize>> {
         let mut phrases = self.phrases.clone();
         // With the fields taken off, every phrase matches in a body.
-        for phrase in &mut phrases {
+        for phrase in phrases.iter_mut().filter(|phrase| phrase.field != Field::Structure) {
             phrase.field = Field::Text;
         }
         let mut matcher = Matcher::new(&phrases, Rules::CURRENT);
@@ -122,7 +124,7 @@ impl Query {
         }
         let highlights = self.highlights(&reader.snippet);
         let attachment = Some(reader.place_of_snippet).filter(|place| !place.is_empty());
-        Some(Hit { line: None, date, text: reader.snippet, highlights, attachment })
+        Some(Hit { line: None, date, nanoseconds: 0, text: reader.snippet, highlights, attachment })
     }
 
     /// The [`hits`](Self::hits) of a log, among the lines whose numbers are chosen.
@@ -142,6 +144,7 @@ impl Query {
             matcher.seen.found.copy_from_slice(&found_in_description);
             matcher.seen.spans.clear();
             matcher.passage(Section::Body, &line.meant.text);
+            matcher.fields_of(line.text);
             let is_unindexed = overflowed || line.fault.is_some();
             if self.holds(description, facts, line.date, is_unindexed, &matcher) {
                 let text = line.text.to_owned();
@@ -153,6 +156,7 @@ impl Query {
                 hits.push(Hit {
                     line: Some(line.number),
                     date,
+                    nanoseconds: line.nanoseconds,
                     text,
                     highlights,
                     attachment: None,
@@ -171,8 +175,7 @@ impl Query {
         matcher: &Matcher,
     ) -> bool {
         let unindexed = Verdict::of(unindexed);
-        let answers = &self.answers;
-        let known = Known { description, facts, answers, dates: (date, date), unindexed };
+        let known = Known { query: self, description, facts, dates: (date, date), unindexed };
         known.verdict(&self.root, &mut |index| Verdict::of(matcher.seen.found[index]))
             == Verdict::Yes
     }

@@ -1,15 +1,20 @@
 //! Finds a query's phrases in a stream of passages.
 
 use std::collections::VecDeque;
+use std::mem;
 
 use super::Phrase;
 use crate::Rules;
 use crate::read::{Section, Sink};
+use crate::structure::{self, Addresses};
+use crate::term::Field;
 use crate::words::{Span, Splitter};
 
 /// Notes which phrases occur in the passages that it is given.
 pub(super) struct Matcher<'q> {
     splitter: Splitter,
+    /// Absent unless a phrase is of [`Field::Structure`].
+    addresses: Option<Addresses>,
     pub(super) seen: Seen<'q>,
 }
 
@@ -40,17 +45,47 @@ impl<'q> Matcher<'q> {
             leading_words,
             longest_phrase: phrases.iter().map(|phrase| phrase.words.len()).max().unwrap_or(0),
         };
-        Self { splitter: Splitter::new(rules), seen }
+        let has_structure = phrases.iter().any(|phrase| phrase.field == Field::Structure);
+        Self {
+            splitter: Splitter::new(rules),
+            addresses: has_structure.then(Addresses::default),
+            seen,
+        }
+    }
+
+    /// Takes the fields of a line of a log, if it has any.
+    pub(super) fn fields_of(&mut self, line: &str) {
+        if self.addresses.is_some() {
+            let spans = self.seen.spans.len();
+            structure::words_of_fields(line, &mut |word| {
+                self.seen.word(Section::Structure, word, 0..0)
+            });
+            self.seen.spans.truncate(spans);
+            self.seen.recent.clear();
+        }
+    }
+
+    fn take_addresses(&mut self) {
+        // They are no part of any row of words.
+        let recent = mem::take(&mut self.seen.recent);
+        for (word, span) in self.addresses.iter_mut().flat_map(|all| all.found.drain(..)) {
+            self.seen.word(Section::Structure, &word, span);
+        }
+        self.seen.recent = recent;
     }
 }
 
 impl Sink for Matcher<'_> {
     fn piece(&mut self, section: Section, text: &str) {
         self.splitter.push(text, &mut |word, span| self.seen.word(section, word, span));
+        self.addresses.iter_mut().for_each(|addresses| addresses.push(section, text));
+        self.take_addresses();
     }
 
     fn end(&mut self, section: Section) {
         self.splitter.finish(&mut |word, span| self.seen.word(section, word, span));
+        self.addresses.iter_mut().for_each(Addresses::finish);
+        self.take_addresses();
         self.seen.recent.clear();
     }
 }

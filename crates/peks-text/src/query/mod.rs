@@ -14,6 +14,7 @@ mod plan;
 mod similar;
 mod snippet;
 mod state;
+mod structured;
 mod token;
 mod value;
 
@@ -28,7 +29,7 @@ pub use self::evaluate::{Criterion, Sets, Words};
 pub use self::hits::Hit;
 pub use self::plan::{Inexact, Node, Plan};
 use self::state::Name;
-pub use self::state::StateTest;
+pub use self::state::{Provenance, StateTest};
 use crate::term::Field;
 use crate::words::korean::nouns_in;
 
@@ -41,6 +42,9 @@ pub struct Query {
     /// What it asks that no record can tell, and for one record [the answers](Self::given).
     state_tests: Vec<StateTest>,
     answers: Vec<bool>,
+    /// Whether it asks who sent a record, and for one record the answer.
+    asks_provenance: bool,
+    provenance: Provenance,
     notes: Vec<String>,
 }
 
@@ -74,6 +78,8 @@ impl Query {
             phrases: Vec::new(),
             state_tests: Vec::new(),
             answers: Vec::new(),
+            asks_provenance: false,
+            provenance: Provenance::default(),
             notes: Vec::new(),
         }
     }
@@ -126,6 +132,7 @@ enum Test {
     Noun(usize),
     Dates(DateRange),
     Source(Name),
+    Verified,
     Unindexed,
     Mail,
     Attachment,

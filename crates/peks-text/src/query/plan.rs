@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use super::state::{Asked, Name};
 use super::{Ending, Expr, Phrase, Query, StateTest, Test, dates};
-use crate::index::{ATTACHMENT, MAIL, UNINDEXED};
+use crate::index::{ATTACHMENT, MAIL, UNINDEXED, VERIFIED};
 use crate::term::{Field, WHOLE_LEN};
 use crate::{Rules, Term};
 
@@ -69,6 +69,9 @@ pub enum Inexact {
     /// It asks for something that can change after sealing.
     #[error("a server cannot test folders, flags, tags or threads")]
     State,
+    /// It asks whether a record is signed.
+    #[error("a server cannot check a signature")]
+    Signature,
     /// It has more terms than a plan holds.
     #[error("a server tests at most {} words at once", Plan::MAX_TERMS)]
     TooManyTerms,
@@ -116,6 +119,11 @@ impl Plan {
     /// The most terms in a plan.
     pub const MAX_TERMS: usize = 64;
 
+    /// Whether a chunk of a log can satisfy it by terms that stand on different lines.
+    pub fn joins_lines(&self) -> bool {
+        self.root.lines_needed(&self.terms).is_some_and(|lines| lines > 1)
+    }
+
     /// Whether a record with the terms for which `has` holds satisfies the plan.
     pub fn admits(&self, mut has: impl FnMut(&Term) -> bool) -> bool {
         self.root.holds(&mut |index| has(&self.terms[index]))
@@ -134,6 +142,15 @@ impl Node {
             Self::Term(index) => has(*index),
             Self::All(nodes) => nodes.iter().all(|node| node.holds(has)),
             Self::Any(nodes) => nodes.iter().any(|node| node.holds(has)),
+        }
+    }
+
+    /// Over how many lines of a log its terms may be spread, unless no log can have them.
+    fn lines_needed(&self, terms: &[Term]) -> Option<usize> {
+        match self {
+            Self::Term(index) => terms[*index].is_of_a_line().map(usize::from),
+            Self::All(nodes) => nodes.iter().map(|node| node.lines_needed(terms)).sum(),
+            Self::Any(nodes) => nodes.iter().filter_map(|node| node.lines_needed(terms)).max(),
         }
     }
 
@@ -274,6 +291,10 @@ impl Planner<'_> {
             Test::Phrase(index) | Test::Noun(index) => self.phrase(&self.query.phrases[*index]),
             Test::Source(Name { is_prefix: true, .. }) => Err(Inexact::Prefix),
             Test::Source(Name { folded, .. }) => Ok(self.word(Field::Source, folded)),
+            Test::Verified => {
+                self.note(Inexact::Signature);
+                Ok(self.word(Field::Is, VERIFIED))
+            }
             Test::Unindexed => Ok(self.word(Field::Is, UNINDEXED)),
             Test::Mail => Ok(self.word(Field::Is, MAIL)),
             Test::Attachment => Ok(self.word(Field::Has, ATTACHMENT)),
@@ -294,6 +315,9 @@ impl Planner<'_> {
     }
 
     fn phrase(&mut self, phrase: &Phrase) -> Result<Node, Inexact> {
+        if phrase.field == Field::Structure {
+            return Err(Inexact::Phrase);
+        }
         let mut words: Vec<&String> = phrase.whole_words().iter().collect();
         if words.is_empty() {
             let is_similar = phrase.ending == Ending::Similar;

@@ -1,4 +1,5 @@
-//! What a query asks of the things that can change after sealing: folders, flags, tags and threads.
+//! What a query asks of the things that can change after sealing: folders, flags, tags, threads and
+//! enrolments.
 //!
 //! No term stands for those. The owner answers each such test for a record, and the query is then
 //! decided as any other.
@@ -8,6 +9,18 @@ use super::{Phrase, Query};
 use crate::read::{Section, Sink};
 use crate::words::fold;
 use crate::{Flag, Rules, State};
+
+/// What stands behind the name of a record's source.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Provenance {
+    /// Only its sender's word. No device is enrolled under that name.
+    #[default]
+    Anonymous,
+    /// The signature of the device that is enrolled under that name.
+    Verified,
+    /// A device is enrolled under that name, and has not signed the record.
+    Claimed,
+}
 
 /// One such question.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,9 +82,19 @@ impl Query {
         &self.state_tests
     }
 
-    /// The query for one record, given the answer to each of its state tests.
+    /// Whether it asks what no sender can know. `label:` has a meaning without the owner, too.
+    pub fn needs_owner(&self) -> bool {
+        self.state_tests.iter().any(|test| !matches!(test.0, Asked::Label(_)))
+    }
+
+    /// Whether its hits depend on the [`Provenance`] of records.
+    pub fn asks_provenance(&self) -> bool {
+        self.asks_provenance
+    }
+
+    /// The query for one record, given the answer to each of its state tests, and its provenance.
     #[must_use]
-    pub fn given(&self, answers: Vec<bool>) -> Self {
-        Self { answers, ..self.clone() }
+    pub fn given(&self, answers: Vec<bool>, provenance: Provenance) -> Self {
+        Self { answers, provenance, ..self.clone() }
     }
 }

@@ -4,9 +4,11 @@ use jiff::ZonedDateTime;
 
 use super::state::{Asked, Name};
 use super::token::QUOTES;
-use super::{DateRange, Ending, Expr, Phrase, Query, StateTest, Test, foreign, similar};
+use super::{
+    DateRange, Ending, Expr, Phrase, Query, StateTest, Test, foreign, similar, structured,
+};
 use crate::escapes::Unescaped;
-use crate::index::{ATTACHMENT, MAIL, UNINDEXED};
+use crate::index::{ATTACHMENT, MAIL, UNINDEXED, VERIFIED};
 use crate::term::Field;
 use crate::words::korean::is_hangul;
 use crate::words::{Splitter, fold};
@@ -20,6 +22,9 @@ pub(super) fn parse(
     now: &dyn Fn() -> ZonedDateTime,
     query: &mut Query,
 ) -> Result<Expr, String> {
+    if field == Field::Text {
+        return structured::parse(value, is_positive, query);
+    }
     if Field::OF_WORDS.contains(&field) {
         return words(field, value, is_positive, query);
     }
@@ -32,7 +37,10 @@ pub(super) fn parse(
             Ok(range) => Test::Dates(range),
             Err(fault) => return Err(foreign::date(&bare).unwrap_or(fault.into())),
         },
-        (Field::Source, _) => Test::Source(name(&bare)),
+        (Field::Source, _) | (Field::Is, VERIFIED) => {
+            query.asks_provenance = true;
+            if field == Field::Source { Test::Source(name(&bare)) } else { Test::Verified }
+        }
         (Field::MessageId, _) => {
             Test::MessageId(bare.trim_start_matches('<').trim_end_matches('>').to_owned())
         }
@@ -75,7 +83,12 @@ fn ask(query: &mut Query, asked: Asked) -> Test {
     Test::State(query.state_tests.len() - 1)
 }
 
-fn words(field: Field, value: &str, is_positive: bool, query: &mut Query) -> Result<Expr, String> {
+pub(super) fn words(
+    field: Field,
+    value: &str,
+    is_positive: bool,
+    query: &mut Query,
+) -> Result<Expr, String> {
     // A quote inside a term separates words, as it does in a text.
     let spaced = value.replace(QUOTES, " ");
     let (text, ending) = if value.ends_with('~') {

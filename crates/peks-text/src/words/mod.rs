@@ -36,7 +36,7 @@ pub fn words(text: &str) -> Vec<String> {
 }
 
 /// `text` without differences of case or Unicode form, for values matched whole.
-pub(crate) fn fold(text: &str) -> String {
+pub fn fold(text: &str) -> String {
     text.trim().nfkd().default_case_fold().nfkc().collect()
 }
 

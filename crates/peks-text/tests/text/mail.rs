@@ -286,7 +286,6 @@ fn odd_dates_are_read() {
             .check(&["date:2001-02-05T10:00"], &[]);
     }
     let line = "2001-02-05\u{A0}10:00:00 up";
-    Record::new(Format::Log, line).check(&["date:2001-02-05"], &[]);
     Record::by_first_rules(Format::Log, line).check(&["date:2026"], &[]);
 }
 

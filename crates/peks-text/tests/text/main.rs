@@ -9,6 +9,8 @@ mod mbox;
 mod property;
 mod queries;
 mod spellings;
+mod stamps;
+mod structure;
 mod text_part;
 mod words;
 

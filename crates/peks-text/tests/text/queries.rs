@@ -123,7 +123,7 @@ fn mistakes_are_pointed_at() {
         ("date:3m..", "date:3m..", "write min or mo"),
         ("date:03/04/2026", "date:03/04/2026", "write a date"),
         ("date:..", "date:..", "write a date"),
-        ("date:2026-03-03T12:00Z", "date:2026-03-03T12:00Z", "without a time zone"),
+        ("date:2026-03-03T12:00CET", "date:2026-03-03T12:00CET", "write a date"),
         ("date:2026-02-29", "date:2026-02-29", "no such date"),
         ("date:2002..2001", "date:2002..2001", "ends before"),
     ] {

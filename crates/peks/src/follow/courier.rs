@@ -168,6 +168,7 @@ pub(super) fn send(sender: &Sender, paths: &[PathBuf]) -> Result<Vec<Entry>, Err
     let entries = paths.iter().map(|path| Entry::read(path)).collect::<Result<Vec<_>, _>>()?;
     let records: Vec<&[u8]> = entries.iter().filter_map(|entry| entry.record.as_deref()).collect();
     if !records.is_empty() {
+        sender.introduce()?;
         sender.store.put(&mut &records.concat()[..], peks_store::IfDeleted::Skip)?;
     }
     Ok(entries)

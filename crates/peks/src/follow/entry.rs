@@ -5,17 +5,17 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use jiff::Timestamp;
 use peks_record::RecordReader;
-use peks_text::{Date, Encoding};
+use peks_text::{Date, Description, Encoding};
 
 use super::journal::Piece;
-use crate::log::chain::Chain;
+use crate::log::chain::{Chain, FirstChain};
 use crate::log::file::{Identity, is_unset, modified, moment};
 use crate::log::sighting::{Sighting, StoredPath};
-use crate::send::item::local_date;
 use crate::{Error, checked};
 
 /// The version of every file of a spool.
@@ -32,6 +32,8 @@ pub(super) struct Checkpoint {
     pub(super) generations: Generations,
     /// The journal goes back to the log's first chunk. A spool of version 1 had no journal.
     pub(super) has_whole_journal: bool,
+    /// Where it stands in systemd's journal, if it follows that.
+    pub(super) cursor: Option<String>,
 }
 
 /// The files that the log has been, as far as they may still give lines.
@@ -54,18 +56,26 @@ pub(super) struct Generation {
 
 impl Checkpoint {
     pub(super) fn new(chain: Chain, encoding: Encoding, generations: Generations) -> Self {
-        Self { number: 0, chain, encoding, generations, has_whole_journal: true }
+        Self { number: 0, chain, encoding, generations, has_whole_journal: true, cursor: None }
     }
 
-    /// The date of lines that have none. Until the clock is set, the latest one known is nearer.
-    pub(super) fn now(&self) -> Date {
-        let now = SystemTime::now();
+    /// Describes a chunk that is read now. Until the clock is set, the latest time known is nearer.
+    pub(super) fn describe(&self, log: &Description) -> Description {
+        let now = moment(SystemTime::now());
         let known = self.generations.open.iter().map(|open| open.seen.modified).max();
-        match known.filter(|_| is_unset(moment(now))) {
-            Some(known) => local_date(SystemTime::UNIX_EPOCH + Duration::from_nanos(known as u64)),
-            None => local_date(now),
-        }
+        let read = known.filter(|_| is_unset(now)).unwrap_or(now);
+        let read = Timestamp::from_nanosecond(read.into()).unwrap_or_default();
+        read_at(log, Date::at(read, 0), self.encoding)
     }
+}
+
+/// Describes a chunk that was read at a time in UTC.
+pub(super) fn read_at(log: &Description, time: Date, encoding: Encoding) -> Description {
+    let mut chunk = log.clone();
+    chunk.date = time;
+    chunk.offset = Some(0);
+    chunk.encoding = encoding;
+    chunk
 }
 
 /// The first line of an entry.
@@ -117,7 +127,7 @@ fn is_intact(mut record: &[u8]) -> bool {
 /// files were read, so its own time stands in for theirs.
 fn head_of_version_1(mut bytes: &[u8], path: &Path) -> Option<Head> {
     type Position = ((u64, u128), u64, [u8; 32]);
-    let fields = <(u64, Chain, Encoding, Vec<Position>, u32)>::deserialize(&mut bytes);
+    let fields = <(u64, FirstChain, Encoding, Vec<Position>, u32)>::deserialize(&mut bytes);
     let (number, chain, encoding, positions, record_len) = fields.ok()?;
     let modified = modified(&path.metadata().ok()?);
     let generation = |(((device, number), offset, witness), serial): (Position, u64)| {
@@ -127,7 +137,11 @@ fn head_of_version_1(mut bytes: &[u8], path: &Path) -> Option<Head> {
     };
     let open: Vec<_> = positions.into_iter().zip(0..).map(generation).collect();
     let generations = Generations { next_serial: open.len() as u64, open, earlier: Vec::new() };
-    let checkpoint = Checkpoint { number, chain, encoding, generations, has_whole_journal: false };
+    let checkpoint = Checkpoint {
+        number,
+        has_whole_journal: false,
+        ..Checkpoint::new(chain.into(), encoding, generations)
+    };
     (bytes.len() as u64 == u64::from(record_len)).then_some(Head {
         checkpoint,
         piece: None,

@@ -47,6 +47,7 @@ impl Followers {
         let mut followers = Vec::new();
         for spool in Spool::all(&state.join("spool"))? {
             if spool.is_for(sender.key.inbox())
+                && spool.is_of(sender)
                 && let Some(label) = spool.label()?
                 && let Some((live, old_folders)) = label.log
                 && let Some(checkpoint) = spool.checkpoint()?
@@ -151,7 +152,7 @@ impl Follower {
         let mut report = shipment.run(tail.until_idle(), checkpoint)?;
         report.failures.append(&mut losses.lock().expect("nothing panics here"));
         uploader.count_also(report);
-        self.put_unfinished_line(uploader, description.clone())
+        self.put_unfinished_line(uploader, description)
     }
 
     /// A follower waits for the end of a last line, but a put stores all that there is. The
@@ -159,7 +160,7 @@ impl Follower {
     fn put_unfinished_line(
         &self,
         uploader: &mut Uploader<'_>,
-        mut description: Description,
+        log: &Description,
     ) -> Result<(), Error> {
         let Some(mut checkpoint) = self.spool.checkpoint()? else { return Ok(()) };
         let Some(newest) = checkpoint.generations.open.last() else { return Ok(()) };
@@ -170,9 +171,7 @@ impl Follower {
         if line.is_empty() || next_chunk(line, checkpoint.encoding, false).is_some() {
             return Ok(());
         }
-        description.encoding = checkpoint.encoding;
-        description.date = checkpoint.now();
-        description.offset = None;
+        let description = checkpoint.describe(log);
         let draft = checkpoint.chain.end_with(&uploader.sender.secret, &description, line);
         uploader.add(draft, line.to_vec())
     }

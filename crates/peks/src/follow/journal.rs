@@ -25,6 +25,7 @@ pub(super) struct Piece {
     /// The chain before it.
     pub(super) before: Chain,
     pub(super) mark: Mark,
+    /// When it was read, in UTC.
     pub(super) date: Date,
     pub(super) encoding: Encoding,
     pub(super) lines: u64,
@@ -46,7 +47,7 @@ impl Piece {
     pub(super) fn new(extent: Extent, before: Chain, draft: &Draft, bytes: &[u8]) -> Self {
         let encoding = draft.description.encoding;
         let line_sums: Vec<u32> = lines(bytes, encoding).map(crc32fast::hash).collect();
-        let date = draft.description.date;
+        let date = draft.description.date.shifted(-draft.description.offset.unwrap_or(0));
         let lines = line_sums.len() as u64;
         Self { extent, before, mark: draft.mark, date, encoding, lines, line_sums }
     }

@@ -1,15 +1,18 @@
 //! Shipping a log as it grows.
 //!
-//! Lines come from a file ([`tail`]) or a [`pipe`]. One thread seals them into the [`spool`]
-//! ([`ship`]), and a [`courier`] takes them to the store. A [`journal`] says which bytes each chunk
+//! Lines come from a file ([`tail`]), from [`many`], from [`journald`] or from a [`pipe`]. One thread
+//! seals them into the [`spool`] ([`ship`]), and a [`courier`] takes them to the store. A [`journal`] says which bytes each chunk
 //! was made of, so that one which the store has lost can be made again ([`resend`]). What
-//! is lost for good is reported in a [`gap`] note.
+//! is lost for good is reported in a [`gap`] note, and an enrolled device has a [`heart`].
 
 mod courier;
 mod entry;
 mod followed;
 mod gap;
+mod heart;
 mod journal;
+mod journald;
+mod many;
 mod options;
 mod pipe;
 mod reader;
@@ -61,9 +64,8 @@ impl Sender {
         let options = &PutOptions { format: Some(Format::Log), ..options.clone() };
         let started = retry_until_stopped(follow, &notify, may_pass, || {
             let watched = watch(path, follow).map_err(Error::file(path))?;
-            let spool = Spool::of_file(&follow.spool, self.key.inbox(), &watched.live);
-            let busy = || io::Error::other("another process is following it; stop that first");
-            let lock = spool.lock()?.ok_or_else(busy).map_err(Error::file(path))?;
+            let spool = Spool::of_file(&follow.spool, self, &watched.live);
+            let lock = spool.lock_for(path)?;
             let old_folders = watched.old_folders.iter().map(|f| StoredPath::from(&**f)).collect();
             let log = Some((StoredPath::from(&*watched.live), old_folders));
             spool.prepare(&Label { place: self.place.clone(), name: name.to_string(), log })?;
@@ -112,6 +114,7 @@ impl Sender {
         let mut description = described.packed.unwrap_or(described.description);
         if !whole_head && options.format.is_none() && description.format == Format::Text {
             description.format = Format::Log;
+            description.clock = Some(options.clock());
         }
         if description.format != Format::Log {
             return self.put_with(name, pipe, options, progress);

@@ -18,6 +18,8 @@ pub struct FollowOptions {
     pub max_spool_len: u64,
     /// The longest that a line waits to be sealed. The default is 10 seconds.
     pub max_delay: Duration,
+    /// The longest that an enrolled device stays silent about a log. The default is 5 minutes.
+    pub heartbeat: Duration,
     /// Folders that rotation moves the log to. Those near the log's own are found without this.
     pub old_folders: Vec<PathBuf>,
     /// Set this to seal what has been read, try once more to send it, and return.
@@ -31,6 +33,7 @@ impl FollowOptions {
             spool: spool.into(),
             max_spool_len: 256 << 20,
             max_delay: Duration::from_secs(10),
+            heartbeat: Duration::from_mins(5),
             old_folders: Vec::new(),
             stop: Arc::default(),
         }
@@ -77,6 +80,10 @@ pub enum Notice<'a> {
     Lost(u64),
     /// This spool holds records for another key or store, and they could not be delivered.
     Stranded(&'a Path),
+    /// No line so far has a stamp that could be read, so each has the time at which it was read.
+    Unstamped,
+    /// This file of a folder or a pattern is not followed.
+    LeftOut(&'a Error),
 }
 
 impl fmt::Display for Notice<'_> {
@@ -100,6 +107,10 @@ impl fmt::Display for Notice<'_> {
             Self::Lost(lines) => {
                 write!(f, "{lines} of its lines are neither in the store nor in any file here")
             }
+            Self::Unstamped => {
+                f.write_str("no time stamp was found, so lines have the time of their reading")
+            }
+            Self::LeftOut(error) => write!(f, "it is not followed: {error}"),
             Self::Stranded(path) => write!(
                 f,
                 "records for another key or store still wait in {}; run once more with that key, \

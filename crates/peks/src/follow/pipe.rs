@@ -70,6 +70,12 @@ impl Pipe {
         self.ended
     }
 
+    /// What has come, or comes within some time.
+    pub(super) fn take_some(&mut self, patience: Duration) -> Result<Vec<u8>, Error> {
+        self.receive(patience).map_err(Error::file(&self.name))?;
+        Ok(std::mem::take(&mut self.unread))
+    }
+
     fn receive(&mut self, patience: Duration) -> io::Result<()> {
         match self.pieces.recv_timeout(patience) {
             Ok(piece) => self.unread.extend(piece?),

@@ -4,6 +4,7 @@
 
 use peks_seal::{Draft, Gap, Mark};
 
+use super::entry::read_at;
 use super::gap;
 use super::journal::Piece;
 use super::options::Notice;
@@ -30,7 +31,9 @@ pub(super) fn missing(shipment: &Shipment<'_>) -> Result<Resent, Error> {
     };
     let failed = Error::file(&watched.live);
     let journal = spool.journal();
-    let mut known = spool.checkpoint()?.map(|latest| latest.generations.open).unwrap_or_default();
+    let checkpoint = spool.checkpoint()?;
+    let last = checkpoint.as_ref().and_then(|latest| latest.chain.last());
+    let mut known = checkpoint.map(|latest| latest.generations.open).unwrap_or_default();
     known.extend(journal.closed()?);
     let mut around = watched.rotations(known.iter().map(|known| &known.seen)).map_err(&failed)?;
 
@@ -61,7 +64,8 @@ pub(super) fn missing(shipment: &Shipment<'_>) -> Result<Resent, Error> {
                     _ => None,
                 };
                 match remade {
-                    Some((draft, bytes)) => {
+                    Some((mut draft, bytes)) => {
+                        draft.has_more = Some(draft.mark) != last;
                         uploader.add(draft, bytes)?;
                         latest = later(latest, piece);
                     }
@@ -100,10 +104,7 @@ fn remake(
     file: &mut LogFile,
 ) -> std::io::Result<Option<(Draft, Vec<u8>)>> {
     let Some(bytes) = if_readable(piece.read_from(file))? else { return Ok(None) };
-    let mut description = shipment.description.clone();
-    description.date = piece.date;
-    description.offset = None;
-    description.encoding = piece.encoding;
+    let description = read_at(shipment.description, piece.date, piece.encoding);
     let draft = piece.before.clone().extend(&shipment.sender.secret, &description, &bytes);
     Ok((draft.mark == piece.mark).then_some((draft, bytes)))
 }

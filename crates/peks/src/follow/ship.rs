@@ -7,11 +7,13 @@ use std::time::Instant;
 
 use backon::BlockingRetryable;
 use peks_record::os_rng;
+use peks_seal::testimony::{End, Pulse};
 use peks_text::Description;
 
 use super::courier::{Courier, Parcel};
 use super::entry::{Checkpoint, Generations, Head};
 use super::gap;
+use super::heart::{Beat, Heart};
 use super::journal::Piece;
 use super::options::{FollowOptions, Notice, Notify};
 use super::rotations::Watched;
@@ -19,7 +21,7 @@ use super::source::{Chunk, Flow, Source};
 use super::spool::Spool;
 use crate::log::chain::lines_in;
 use crate::send::extract::Body;
-use crate::send::seal::seal;
+use crate::send::seal::now;
 use crate::{Error, Report, Sender, retry};
 
 /// All that stays the same while one log is shipped.
@@ -46,6 +48,10 @@ struct Packer<'a> {
     /// The bytes of the entries that wait.
     waiting_len: &'a AtomicU64,
     report: Report,
+    /// Present if it is an enrolled follower.
+    heart: Option<(Pulse, mpsc::SyncSender<Beat>)>,
+    /// When it last signed anything.
+    last_word: Option<Instant>,
 }
 
 impl Shipment<'_> {
@@ -54,9 +60,26 @@ impl Shipment<'_> {
         let (queue, parcels) = mpsc::channel();
         let waiting_len = &AtomicU64::new(0);
         let next_number = self.spool.next_number()?;
-        let report = Report::default();
-        let mut packer =
-            Packer { shipment: self, checkpoint: from, next_number, queue, waiting_len, report };
+        let interval = self
+            .follow
+            .heartbeat
+            .max(self.follow.max_delay)
+            .as_micros()
+            .try_into()
+            .unwrap_or(i64::MAX);
+        let pulse = Pulse { since: now(), interval };
+        let has_heart = self.is_patient && self.sender.device_name().is_some();
+        let (pace, beats) = mpsc::sync_channel(1);
+        let mut packer = Packer {
+            shipment: self,
+            checkpoint: from,
+            next_number,
+            queue,
+            waiting_len,
+            report: Report::default(),
+            heart: has_heart.then_some((pulse, pace)),
+            last_word: None,
+        };
         for path in self.spool.waiting()? {
             let len = path.metadata().map_err(Error::file(&path))?.len();
             packer.enqueue(Parcel { path, len });
@@ -66,12 +89,20 @@ impl Shipment<'_> {
         let courier = Courier::new(self, waiting_len, is_closing)?;
         thread::scope(|scope| {
             let sending = scope.spawn(move || courier.run(parcels));
+            let heart = Heart::new(self.sender, &self.description.name, pulse);
+            let beating = has_heart.then(|| scope.spawn(move || heart.run(beats)));
             let packed = packer.run(source, || sending.is_finished());
             // The packer has dropped the queue, so the courier ends once it has tried the rest.
             is_closing.store(true, Ordering::Relaxed);
             sending.thread().unpark();
             let sent = sending.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            Ok(packed?.merge(sent?))
+            let (report, end) = packed?;
+            let report = report.merge(sent?);
+            if let Some(heart) = beating.and_then(|beating| beating.join().ok()) {
+                // Every line is stored, and a missing heartbeat only shows as silence a little sooner.
+                let _ = heart.stop(end, self.follow.is_stopping());
+            }
+            Ok(report)
         })
     }
 
@@ -115,7 +146,7 @@ impl Packer<'_> {
         mut self,
         mut source: impl Source,
         is_alone: impl Fn() -> bool,
-    ) -> Result<Report, Error> {
+    ) -> Result<(Report, End), Error> {
         let Shipment { sender, follow, notify, watched, .. } = *self.shipment;
         let mut chunk = Chunk::new(self.checkpoint.encoding);
         // A line may be one interval old when it is read, and wait another between two checks.
@@ -150,15 +181,29 @@ impl Packer<'_> {
             }
             if chunk.bytes.is_empty() {
                 self.note_rotation(&source)?;
+                self.beat_if_due();
             } else if flow != Flow::Open
                 || oldest.get_or_insert_with(Instant::now).elapsed() >= patience
             {
-                self.pack(&source, &chunk)?;
+                self.pack(&source, &chunk, flow)?;
                 chunk = Chunk::new(chunk.encoding);
                 oldest = None;
             }
         }
-        Ok(self.report)
+        Ok((self.report, self.checkpoint.chain.end()))
+    }
+
+    /// A heartbeat says that the store has all that has been read, so none goes while entries wait.
+    fn beat_if_due(&mut self) {
+        let Some((_, pace)) = &self.heart else { return };
+        let is_due =
+            self.last_word.is_none_or(|last| last.elapsed() >= self.shipment.follow.heartbeat);
+        if is_due
+            && self.waiting_len.load(Ordering::Relaxed) == 0
+            && pace.try_send((self.checkpoint.chain.end(), now())).is_ok()
+        {
+            self.last_word = Some(Instant::now());
+        }
     }
 
     /// Saves a change of files that came with no lines.
@@ -174,24 +219,28 @@ impl Packer<'_> {
         self.push(None, &[])
     }
 
-    fn pack(&mut self, source: &impl Source, chunk: &Chunk) -> Result<(), Error> {
-        let Shipment { sender, description, .. } = *self.shipment;
+    fn pack(&mut self, source: &impl Source, chunk: &Chunk, flow: Flow) -> Result<(), Error> {
+        let Shipment { sender, description, notify, .. } = *self.shipment;
         self.checkpoint.generations = source.generations();
         self.checkpoint.encoding = chunk.encoding;
-        let mut description = description.clone();
-        description.encoding = chunk.encoding;
-        description.date = self.checkpoint.now();
-        description.offset = None;
+        self.checkpoint.cursor = source.cursor();
+        let description = self.checkpoint.describe(description);
 
         let before = self.checkpoint.chain.clone();
         let chain = &mut self.checkpoint.chain;
-        let draft = if chunk.is_fragment {
+        let mut draft = if chunk.is_fragment {
             chain.end_with(&sender.secret, &description, &chunk.bytes)
         } else {
             chain.extend(&sender.secret, &description, &chunk.bytes)
         };
+        if self.report.lines == 0 && chain.lacks_stamps(&description) {
+            notify(Notice::Unstamped);
+        }
+        draft.has_more = flow == Flow::Full;
+        draft.pulse = self.heart.as_ref().map(|(pulse, _)| *pulse);
+        self.last_word = Some(Instant::now());
         let mut record = Vec::new();
-        let facts = seal(&sender.key, &draft, Body::plain(&chunk.bytes[..]), &mut record)?;
+        let facts = sender.sealing().seal(&draft, Body::plain(&chunk.bytes[..]), &mut record)?;
         chunk.extent.inspect(|extent| source.sync(extent.serial));
         let piece = chunk.extent.map(|extent| Piece::new(extent, before, &draft, &chunk.bytes));
         self.push(piece, &record)?;
@@ -207,7 +256,7 @@ impl Packer<'_> {
         let Shipment { sender, spool, watched, .. } = *self.shipment;
         let pushed = self.shipment.retry(|| match spool.push(&head, record) {
             // A pipe's lines are nowhere else, and it has no place to keep.
-            Err(error) if watched.is_none() => {
+            Err(error) if watched.is_none() && head.checkpoint.cursor.is_none() => {
                 sender.store.put(&mut &*record, peks_store::IfDeleted::Skip).map_err(|_| error)?;
                 Ok(None)
             }

@@ -19,6 +19,11 @@ pub(super) trait Source {
         Generations::default()
     }
 
+    /// Where the lines that it has given end, if it can start there again.
+    fn cursor(&self) -> Option<String> {
+        None
+    }
+
     /// Whether lines may have been lost unread since this was last asked.
     fn take_loss(&mut self) -> bool {
         false

@@ -18,7 +18,7 @@ use super::entry::{Checkpoint, Entry, Head, VERSION};
 use super::journal::Journal;
 use crate::log::file::{if_readable, name_of};
 use crate::log::sighting::StoredPath;
-use crate::{Error, checked, retry};
+use crate::{Error, Sender, checked, retry};
 
 const SENT: &str = "sent";
 const SPARE: &str = "checkpoint";
@@ -48,10 +48,26 @@ pub(super) struct Spool {
 }
 
 impl Spool {
-    pub(super) fn of_file(root: &Path, inbox: InboxId, path: &Path) -> Self {
+    pub(super) fn of_file(root: &Path, sender: &Sender, path: &Path) -> Self {
         let hash = blake3::derive_key("lattice-peks 1 spool", path.as_os_str().as_encoded_bytes());
-        let hash = blake3::Hash::from(hash).to_hex();
-        Self { folder: root.join(format!("{inbox:.INBOX_DIGITS$}-{:.16}", hash.as_str())) }
+        Self::of(root, sender, &blake3::Hash::from(hash).to_hex()[..16])
+    }
+
+    pub(super) fn of_journal(root: &Path, sender: &Sender) -> Self {
+        Self::of(root, sender, "journal")
+    }
+
+    /// An enrolled device has spools of its own, so that it goes on with no log that another began.
+    fn of(root: &Path, sender: &Sender, source: &str) -> Self {
+        let device = device_of(sender).map_or(String::new(), |device| format!("-{device}"));
+        Self {
+            folder: root.join(format!("{:.INBOX_DIGITS$}-{source}{device}", sender.key.inbox())),
+        }
+    }
+
+    /// Whether it is this sender's, if it is that of a file.
+    pub(super) fn is_of(&self, sender: &Sender) -> bool {
+        name_of(&self.folder).split('-').nth(2) == device_of(sender).as_deref()
     }
 
     pub(super) fn of_pipe(root: &Path, inbox: InboxId, number: u32) -> Self {
@@ -80,12 +96,18 @@ impl Spool {
     }
 
     /// Like [`try_lock`](Self::try_lock), but it outwaits a process that only tidies.
-    pub(super) fn lock(&self) -> Result<Option<File>, Error> {
+    fn lock(&self) -> Result<Option<File>, Error> {
         let backoff =
             retry::backoff().with_max_delay(LOCK_INTERVAL).with_total_delay(Some(LOCK_TIMEOUT));
         let acquire = || self.acquire_lock();
         let is_busy = |error: &TryLockError| matches!(error, TryLockError::WouldBlock);
         self.unless_busy(acquire.retry(backoff).when(is_busy).call())
+    }
+
+    /// Like [`lock`](Self::lock), for the one follower that a log may have.
+    pub(super) fn lock_for(&self, log: &Path) -> Result<File, Error> {
+        let busy = || io::Error::other("another process is following it; stop that first");
+        self.lock()?.ok_or_else(busy).map_err(Error::file(log))
     }
 
     fn acquire_lock(&self) -> Result<File, TryLockError> {
@@ -215,6 +237,10 @@ impl Spool {
         let heads = waiting.into_iter().chain(head_at(&self.folder.join(SENT))?);
         Ok(heads.max_by_key(|head| head.checkpoint.number))
     }
+}
+
+fn device_of(sender: &Sender) -> Option<String> {
+    sender.device_name().map(|_| format!("{:.16}", sender.secret.signer()))
 }
 
 /// An entry may be sent, and so go, while another thread or process looks at the spool.

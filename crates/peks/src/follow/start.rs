@@ -64,7 +64,10 @@ impl Start<'_> {
     fn inherit(&self) -> Result<Option<Checkpoint>, Error> {
         let mut stopped = Vec::new();
         for other in Spool::all(folder_of(&self.spool.folder))? {
-            if other.is_sibling_of(self.spool) && other.try_lock()?.is_some() {
+            if other.is_sibling_of(self.spool)
+                && other.is_of(self.sender)
+                && other.try_lock()?.is_some()
+            {
                 stopped.extend(other.checkpoint()?.map(|checkpoint| (other, checkpoint)));
             }
         }

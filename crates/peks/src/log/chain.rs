@@ -6,9 +6,12 @@
 use std::path::Path;
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use jiff::tz::TimeZone;
+use peks_record::hash_of_body;
+use peks_seal::testimony::{End, Trail};
 use peks_seal::{Draft, Gap, Link, Mark, Marker};
-use peks_text::Description;
-use peks_text::log::{ends_in_hole, line_ends};
+use peks_text::log::{ends_in_hole, last_stamp, line_ends};
+use peks_text::{Date, Description};
 
 use super::name::stem;
 use crate::SenderSecret;
@@ -23,12 +26,24 @@ pub(crate) struct Chain {
     pub(crate) offset: u64,
     line: u64,
     in_line: bool,
+    pub(crate) trail: Trail,
+    /// Its last stamp in UTC, which is the time of the lines after that too.
+    stamp: Option<Date>,
+}
+
+/// The fields that a spool of version 1 had.
+pub(crate) type FirstChain = (Option<Mark>, Mark, u64, u64, bool);
+
+impl From<FirstChain> for Chain {
+    fn from((root, after, offset, line, in_line): FirstChain) -> Self {
+        Self { root, after, offset, line, in_line, trail: Trail::default(), stamp: None }
+    }
 }
 
 impl Chain {
     /// An empty log whose first chunk will come after this mark.
     pub(crate) fn after(origin: Mark) -> Self {
-        Self { root: None, after: origin, offset: 0, line: 1, in_line: false }
+        Self::from((None, origin, 0, 1, false))
     }
 
     /// A log that continues no other.
@@ -39,6 +54,16 @@ impl Chain {
     /// The mark of its latest chunk.
     pub(crate) fn last(&self) -> Option<Mark> {
         self.root.map(|_| self.after)
+    }
+
+    pub(crate) fn end(&self) -> End {
+        let log = self.root.unwrap_or(self.after).alias();
+        End { log, last: self.after.alias(), len: self.offset, trail: self.trail }
+    }
+
+    /// Whether its lines are searched by their times, and none has a stamp.
+    pub(crate) fn lacks_stamps(&self, log: &Description) -> bool {
+        log.has_lines() && self.stamp.is_none()
     }
 
     /// Starts the mark of its next chunk.
@@ -64,11 +89,20 @@ impl Chain {
         };
         let mut description = log.clone();
         description.continues_line = self.in_line;
+        description.clock.iter_mut().for_each(|clock| clock.carried = self.stamp);
+        self.stamp = last_stamp(&description, chunk);
+        let trail = self.trail;
+        self.trail = Trail {
+            hash: Trail::hash_after(&trail.hash, &hash_of_body(chunk)),
+            written: log.date.instant(log.offset, &TimeZone::UTC).as_microsecond(),
+        };
         self.after = mark;
         self.offset += chunk.len() as u64;
         self.line += ends;
         self.in_line = ends == 0 && !ends_in_hole(chunk);
-        Draft::new(secret, mark, description).with_link(link)
+        let mut draft = Draft::new(secret, mark, description).with_link(link);
+        draft.trail = trail;
+        draft
     }
 
     /// Appends a last line that has no end yet. Nothing may come after it.

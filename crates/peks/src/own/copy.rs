@@ -19,7 +19,7 @@ use crate::place::IDS_A_CALL;
 use crate::send::extract::Body;
 use crate::send::seal::next_counter;
 use crate::send::upload::{MAX_BATCHED_LEN, Uploader};
-use crate::{Error, Event, Report, Sender};
+use crate::{Error, Event, Provenance, Report, Sender};
 
 impl Owner {
     /// Copies files into a sender's inbox, with no plaintext on disk. To move a whole inbox, call
@@ -42,9 +42,12 @@ impl Owner {
         let parts: Vec<(&File, &Record)> =
             all.flat_map(|file| file.parts.iter().map(move |r| (file, &**r))).collect();
         for parts in parts.chunks(IDS_A_CALL) {
-            let drafts =
-                parts.iter().map(|&(file, record)| (self.draft_of(file, record), (file, record)));
-            for (draft, (file, record)) in uploader.missing(drafts.collect())? {
+            let drafts = parts
+                .iter()
+                .map(|&(file, record)| Ok((self.draft_of(file, record)?, (file, record))));
+            for (draft, (file, record)) in
+                uploader.missing(drafts.collect::<Result<_, Error>>()?)?
+            {
                 match copy_record(file, record, draft, &mut uploader) {
                     Err(
                         error
@@ -65,6 +68,7 @@ impl Owner {
             let ids: BTreeSet<_> = files.iter().map(|file| file.first().content_id()).collect();
             let (sightings, edits) = first.source.filing(&mut Omissions::default())?.excerpt(&ids);
             self.tell_filing(sightings, edits, to)?;
+            self.copy_proofs(first, files, to)?;
         }
         Ok(report)
     }
@@ -97,6 +101,29 @@ impl Owner {
         omissions.into_result()
     }
 
+    /// Carries over what makes the copies of signed files verifiable, and keeps the senders of merged
+    /// chunks from sending the small ones again.
+    fn copy_proofs(&self, first: &File, files: &[File], to: &Sender) -> Result<(), Error> {
+        let parts = || files.iter().flat_map(|file| &file.parts);
+        let merged = parts().filter_map(|part| part.merged_by(self.key.inbox()));
+        let covered = Vec::from_iter(
+            merged.flat_map(|merged| merged.covered()).map(|mark| mark.id(to.key.inbox())),
+        );
+        covered
+            .chunks(IDS_A_CALL)
+            .try_for_each(|ids| to.store.withdraw(to.key.inbox(), ids).map(drop))?;
+
+        let omissions = &mut Omissions::default();
+        first
+            .source
+            .heartbeats_of(files.iter(), omissions)?
+            .iter()
+            .try_for_each(|note| copy_note(note, to))?;
+        // These come last, since an enrolment that has ended counts only for what is there before.
+        let sources = parts().map(|part| peks_text::fold(&part.description().source)).collect();
+        first.source.roster(omissions)?.notes_on(&sources).try_for_each(|note| copy_note(note, to))
+    }
+
     /// Writes notes in another inbox. Those here speak of other mails too, and so cannot be copied.
     fn tell_filing(
         &self,
@@ -123,8 +150,15 @@ impl Owner {
     }
 
     /// The draft of a record's copy.
-    fn draft_of(&self, file: &File, record: &Record) -> Draft {
+    fn draft_of(&self, file: &File, record: &Record) -> Result<Draft, Error> {
         let mut draft = record.metadata.draft.clone();
+        // What a key signed after its enrolment had ended would arrive before that end.
+        if record.is_signed()
+            && file.source.roster(&mut Omissions::default())?.provenance(record)
+                == Provenance::Claimed
+        {
+            draft.signature = None;
+        }
         let history = &mut draft.history;
         history.first_arrival = record.arrived();
         if !history.inboxes.contains(&self.key.inbox()) {
@@ -132,7 +166,7 @@ impl Owner {
         }
         // The new store knows nothing of what the old one let expire.
         history.after_expiry = file.expired_len > 0 && record.span().start == file.expired_len;
-        draft
+        Ok(draft)
     }
 }
 

@@ -53,6 +53,9 @@ impl Owner {
                     files.push(id);
                     record_ids.extend(records.iter().map(|record| record.id()));
                     marks.extend(records.iter().map(|record| record.metadata.draft.mark));
+                    let merged =
+                        records.iter().filter_map(|record| record.merged_by(self.key.inbox()));
+                    marks.extend(merged.flat_map(|merged| merged.covered()));
                     mails.extend(true_claim(&*chunks.source, &records)?);
                 }
                 Target::Unreadable(id) => {
@@ -165,15 +168,17 @@ impl Owner {
         marks: &BTreeSet<Mark>,
         mails: &BTreeSet<ContentId>,
     ) -> Result<(), Error> {
-        self.note_list(Topic::Records, marks, Statement::Deleted, |statement| match statement {
-            Statement::Deleted(marks) => Some(marks),
-            _ => None,
+        // A merged note has a new time, so it must leave out what has been put again by then.
+        let are_gone = |marks: Vec<Mark>| {
+            let presences = self.store()?.presence_of(self.key.inbox(), marks.iter().copied())?;
+            let gone = marks.into_iter().zip(presences).filter(|(_, is)| *is != Presence::Stored);
+            Ok(gone.map(|(mark, _)| mark).collect())
+        };
+        self.note_list(Topic::Records, marks, Statement::Deleted, are_gone, |statement| {
+            if let Statement::Deleted(marks) = statement { Some(marks) } else { None }
         })?;
-        self.note_list(Topic::DeletedMail, mails, Statement::DeletedMail, |statement| {
-            match statement {
-                Statement::DeletedMail(mails) => Some(mails),
-                _ => None,
-            }
+        self.note_list(Topic::DeletedMail, mails, Statement::DeletedMail, Ok, |statement| {
+            if let Statement::DeletedMail(mails) = statement { Some(mails) } else { None }
         })
     }
 
@@ -183,6 +188,7 @@ impl Owner {
         topic: Topic,
         items: &BTreeSet<T>,
         to_statement: fn(Vec<T>) -> Statement,
+        still_holding: impl Fn(Vec<T>) -> Result<Vec<T>, Error>,
         items_of: fn(&Statement) -> Option<&Vec<T>>,
     ) -> Result<(), Error> {
         if items.is_empty() {
@@ -198,7 +204,7 @@ impl Owner {
         }
 
         let mut all = items.clone();
-        all.extend(loose.iter().flat_map(|(_, list)| *list));
+        all.extend(still_holding(loose.iter().flat_map(|(_, list)| *list).copied().collect())?);
         let all = Vec::from_iter(all);
         self.write_notes(all.chunks(Note::MAX_MARKS).map(|part| to_statement(part.into())))?;
         // Only notes that were read go, so another device that deletes meanwhile loses nothing.

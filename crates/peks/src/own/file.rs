@@ -1,5 +1,6 @@
 //! Files as they were put: one record, or all the chunks of a log.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::io::{BufRead, Write};
 use std::ops::Range;
@@ -8,7 +9,8 @@ use std::sync::Arc;
 use peks_record::RecordId;
 use peks_seal::Gap;
 use peks_text::mail::{self, Mail};
-use peks_text::{Format, State};
+use peks_text::{Format, Provenance, State};
+use rayon::prelude::*;
 
 use super::chunks::Chunks;
 use super::notes::StoredNote;
@@ -81,6 +83,18 @@ impl File {
     /// [`Files::read_states`](crate::Files::read_states) tells of those that do not open.
     pub fn state(&self) -> Result<Arc<State>, Error> {
         Ok(self.source.filing(&mut Omissions::default())?.state_of(self.first()))
+    }
+
+    /// What stands behind the name of its source. A log is verified only if all of it is.
+    pub fn provenance(&self) -> Result<Provenance, Error> {
+        let roster = self.source.roster(&mut Omissions::default())?;
+        let all: BTreeSet<_> = self.parts.par_iter().map(|part| roster.provenance(part)).collect();
+        Ok(all.first().copied().filter(|_| all.len() == 1).unwrap_or(Provenance::Claimed))
+    }
+
+    /// Whether a record is a part of it, or would go with it.
+    pub(super) fn has(&self, id: RecordId) -> bool {
+        self.parts.iter().chain(&self.own).any(|record| record.id() == id)
     }
 
     /// How many bytes of it are stored.
@@ -198,7 +212,7 @@ impl Chunks {
         let record = self.successor(&record)?.unwrap_or(record);
         let Some(link) = record.link() else { return Ok(File::whole(&self.source, record)) };
         let mut versions = self.logs(vec![link.root])?.into_iter();
-        let version = versions.find(|file| file.parts.iter().any(|part| part.id() == record.id()));
+        let version = versions.find(|file| file.has(record.id()));
         // The store has this chunk, yet its search did not return it, so others may be missing too.
         version.ok_or(Error::Incomplete(record.id()))
     }

@@ -28,7 +28,22 @@ impl Owner {
     ///
     /// For a monthly key, this makes the trapdoors of every month up to `until`. The server
     /// enforces the end, and one that does not can use them until that month is over.
+    ///
+    /// A query is refused if its words could stand on different lines of a log.
     pub fn grant(&self, query: &str, until: Timestamp) -> Result<(Grant, Gateway), Error> {
+        let plan = Query::parse(query)?.plan_as_sealed();
+        if plan.is_ok_and(|plan| plan.inexact.is_none() && plan.joins_lines()) {
+            return Err(Error::JoinsLines);
+        }
+        self.grant_on_any_line(query, until)
+    }
+
+    /// Like [`grant`](Self::grant), but a chunk of a log matches whichever of its lines have the words.
+    pub fn grant_on_any_line(
+        &self,
+        query: &str,
+        until: Timestamp,
+    ) -> Result<(Grant, Gateway), Error> {
         let filter = Filter::exactly(&Query::parse(query)?)?;
         let client = self.client()?;
         let now = Month::now().number();

@@ -106,7 +106,7 @@ fn files_among(records: Vec<Arc<Record>>, mut chunks: Chunks) -> Result<Files, E
     let mut logs = chunks.logs(found.iter().map(|(_, link)| link.root).collect())?;
     // Of a log that was rewritten, only some versions may hold what was found.
     let found: HashSet<_> = found.iter().map(|(record, _)| record.id()).collect();
-    logs.retain(|log| log.parts.iter().any(|part| found.contains(&part.id())));
+    logs.retain(|log| log.parts.iter().chain(&log.own).any(|part| found.contains(&part.id())));
     listing(documents, logs, chunks)
 }
 

@@ -7,6 +7,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use peks_seal::testimony::Merged;
 use peks_seal::{Mark, Role};
 
 use super::chunks::{Chunk, Chunks};
@@ -47,7 +48,19 @@ impl Chunks {
         let mut superseded = HashMap::<_, Vec<_>>::new();
         let mut logs = Vec::<Vec<Chunk>>::new();
         let mut positions = HashMap::new();
+        // A tidy deletes the chunks that it has merged only afterwards.
+        let mut covering = HashMap::new();
+        for (record, _) in &chunks {
+            let merged = record.merged_by(self.source.owner().key.inbox());
+            covering.extend(
+                merged.into_iter().flat_map(Merged::covered).map(|mark| (mark, record.id())),
+            );
+        }
         for (record, link) in chunks {
+            if let Some(&merged) = covering.get(&record.metadata.draft.mark) {
+                superseded.entry(merged).or_default().push(record);
+                continue;
+            }
             if let Some(successor) = self.successor(&record)? {
                 superseded.entry(successor.id()).or_default().push(record);
                 continue;

@@ -1,12 +1,16 @@
 //! The owner's side: [`search`] for hits in a [`source`], [`file`]s to [`list`], read and [`delete`], the
-//! [`notes`] that speak of them, their [`filing`] to read and [`edit`], their [`threads`], and ways to move them on ([`export`], [`copy`], [`upgrade`]).
+//! [`notes`] that speak of them, their [`filing`] to read and [`edit`], their [`threads`], and ways to move them on ([`export`], [`copy`], [`upgrade`], [`tidy`]).
+//! The [`roster`] says which devices are [`enroll`]ed, and an [`audit`] whether all is as they signed it.
 
 mod asking;
+mod audit;
 mod chunks;
+mod context;
 mod copy;
 mod delete;
 mod direct;
 mod edit;
+mod enroll;
 mod export;
 mod file;
 mod filing;
@@ -20,17 +24,22 @@ mod notes;
 mod omissions;
 mod options;
 mod record;
+mod roster;
 mod search;
 mod several;
 mod source;
 mod threads;
+mod tidy;
 mod upgrade;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use peks_record::SecretKey;
 use peks_store::Store;
 
+pub use self::audit::proof::verify_proof;
+pub use self::audit::{Audit, AuditedLog, Finding, FindingKind, VerifyOptions};
 pub use self::export::Exporter;
 pub use self::file::File;
 pub use self::filter::trapdoor;
@@ -42,8 +51,10 @@ pub use self::indexed::bridge::{Bridge, BridgeOptions};
 pub use self::list::Files;
 pub use self::options::{IndexEvent, OwnerOptions, Route};
 pub use self::record::Record;
+pub use self::roster::Enrolment;
 pub use self::search::{Batches, Best, Counted, Found, Hit, SearchOptions};
 pub use self::threads::{Thread, Threads};
+pub use self::tidy::Tidied;
 pub use self::upgrade::Upgrade;
 use crate::place::Connection;
 use crate::{Error, Place};
@@ -58,6 +69,8 @@ pub struct Owner {
     store: Option<Connection>,
     key: Arc<SecretKey>,
     options: OwnerOptions,
+    /// The folder of its state, and what tells its store from others there.
+    state: Option<Arc<(PathBuf, Vec<u8>)>>,
     #[cfg(feature = "index")]
     index: indexed::Home,
 }
@@ -76,13 +89,26 @@ impl Owner {
     ) -> Result<Self, Error> {
         let options = options.into();
         let is_online = options.route != Route::Offline;
-        Ok(Self {
-            store: is_online.then(|| place.open_for_owner(&key)).transpose()?,
+        let store = is_online.then(|| place.open_for_owner(&key)).transpose()?;
+        let state = options.state.clone().or_else(|| Some(dirs::data_local_dir()?.join("peks")));
+        Ok(Self::at(store, state, place.name()?, key, options))
+    }
+
+    fn at(
+        store: Option<Connection>,
+        state: Option<PathBuf>,
+        name: Vec<u8>,
+        key: SecretKey,
+        options: OwnerOptions,
+    ) -> Self {
+        Self {
+            store,
             #[cfg(feature = "index")]
-            index: indexed::Home::at(place, &key, &options)?,
+            index: indexed::Home::under(state.as_deref(), &key, &name),
+            state: state.map(|folder| Arc::new((folder, name))),
             key: Arc::new(key),
             options,
-        })
+        }
     }
 
     /// The owner of the key's inbox in any store, which counts as a stranger's server.
@@ -91,13 +117,8 @@ impl Owner {
     /// this store alone, the index is a temporary one, which goes with the owner.
     pub fn over(store: Arc<dyn Store>, key: SecretKey, options: impl Into<OwnerOptions>) -> Self {
         let options = options.into();
-        Self {
-            store: (options.route != Route::Offline).then_some(Connection::Other(store)),
-            #[cfg(feature = "index")]
-            index: indexed::Home::under(options.state.as_deref(), &key, &[]),
-            key: Arc::new(key),
-            options,
-        }
+        let store = (options.route != Route::Offline).then_some(Connection::Other(store));
+        Self::at(store, options.state.clone(), Vec::new(), key, options)
     }
 
     /// The same owner, whose searches go another way. One that began offline has no store to call.

@@ -25,6 +25,8 @@ pub(super) struct StoredNote {
     pub(super) id: RecordId,
     /// When it first arrived in any inbox.
     pub(super) arrived: Timestamp,
+    /// When it came to this store.
+    pub(super) stored: Timestamp,
     pub(super) signed: SignedNote,
 }
 
@@ -56,11 +58,17 @@ impl Owner {
         let signed = SignedNote::open(&self.key, &hit.envelope);
         let signed = signed.map_err(|cause| Error::Record { id, cause })?;
         let arrived = signed.first_arrival().map_or(hit.arrived, |first| first.min(hit.arrived));
-        Ok(StoredNote { id, arrived, signed })
+        Ok(StoredNote { id, arrived, stored: hit.arrived, signed })
     }
 }
 
 impl StoredNote {
+    /// When its writer says that it was written.
+    pub(super) fn written(&self) -> Timestamp {
+        let counter = self.signed.note().counter.try_into().ok();
+        counter.and_then(|time| Timestamp::from_microsecond(time).ok()).unwrap_or(Timestamp::MAX)
+    }
+
     /// The mails that this owner has deleted by it.
     pub(super) fn deleted_mail(&self, owner: &Owner) -> &[ContentId] {
         match &self.signed.note().statement {
@@ -97,6 +105,28 @@ impl dyn Source {
             }
         })?;
         Ok(notes)
+    }
+
+    /// The heartbeats that speak of some logs.
+    pub(super) fn heartbeats_of<'a>(
+        &self,
+        logs: impl Iterator<Item = &'a File>,
+        omissions: &mut Omissions,
+    ) -> Result<Vec<Arc<StoredNote>>, Error> {
+        let signed = logs.filter_map(|log| log.last().signed());
+        let logs: HashSet<_> = signed
+            .filter_map(|by| {
+                Some((by.of_device.claimed_signer(), by.of_device.testimony.chunk?.log))
+            })
+            .collect();
+        if logs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let is_of_one = |note: &SignedNote| match &note.note().statement {
+            Statement::Heartbeat(beat) => logs.contains(&(note.writer(), beat.end.log)),
+            _ => false,
+        };
+        self.read_notes(Topic::Heartbeats, is_of_one, omissions)
     }
 
     /// Gives logs the losses that their senders have reported, and puts the versions of each file

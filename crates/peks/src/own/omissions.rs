@@ -61,6 +61,12 @@ impl Omissions {
         self.unreadable.into_iter().chain(damaged).next().map_or(Ok(()), Err)
     }
 
+    /// For work that needs only signed notes and records. One that does not open is a stranger's, who
+    /// must not be able to stop that work.
+    pub(super) fn refuse_damage(&self) -> Result<(), Error> {
+        self.damaged.first().map_or(Ok(()), |&id| Err(Error::damaged(id)))
+    }
+
     pub(super) fn add_unreadable(&mut self, error: Error) {
         if !matches!(error, Error::Record { id, .. } if !self.ids.insert(id)) {
             self.unreadable.push(error);

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::fmt;
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::RangeInclusive;
+use std::sync::OnceLock;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use peks_record::{Envelope, Header, RecordId};
-use peks_seal::{ContentId, Fingerprint, Link, Metadata};
+use peks_seal::{ContentId, Fingerprint, Link, Metadata, Signer};
 use peks_text::{Date, Description, Facts};
 use zeroize::Zeroizing;
 
@@ -22,7 +23,11 @@ pub struct Record {
     id: RecordId,
     size: u64,
     arrived: Option<Timestamp>,
+    /// When it came to this store, which no sender can claim.
+    pub(super) stored: Option<Timestamp>,
     pub(super) metadata: Metadata,
+    /// Who has made its signature, once that has been checked.
+    signer: OnceLock<Option<Signer>>,
 }
 
 impl Record {
@@ -35,8 +40,9 @@ impl Record {
     ) -> Self {
         // Whoever sealed it can make it seem older by this claim, but never newer.
         let first_arrival = metadata.draft.history.first_arrival;
-        let arrived = arrived.map(|here| first_arrival.map_or(here, |first| first.min(here)));
-        Self { id, size, arrived, metadata }
+        let stored = arrived;
+        let arrived = stored.map(|here| first_arrival.map_or(here, |first| first.min(here)));
+        Self { id, size, arrived, stored, metadata, signer: OnceLock::new() }
     }
 
     /// Its id.
@@ -83,6 +89,16 @@ impl Record {
     /// For a chunk of a log, a value that all chunks of that log share.
     pub fn log(&self) -> Option<RecordId> {
         self.link().map(Link::log)
+    }
+
+    /// Whether it bears a signature. Its [provenance](crate::File::provenance) says whether that counts.
+    pub fn is_signed(&self) -> bool {
+        self.signed().is_some()
+    }
+
+    /// Who has signed it, if anyone has.
+    pub(super) fn signer(&self) -> Option<Signer> {
+        *self.signer.get_or_init(|| self.metadata.draft.signature.as_ref()?.signer())
     }
 
     pub(super) fn content_id(&self) -> ContentId {

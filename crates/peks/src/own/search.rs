@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 use peks_record::RecordId;
 use peks_store::Cursor;
-use peks_text::{Date, Format, Query, State};
+use peks_text::{Date, Format, Provenance, Query, State};
 
+use super::context::Context;
 use super::filing::Filing;
 use super::omissions::Omissions;
 use super::source::{Search, Source};
@@ -25,6 +26,13 @@ pub struct SearchOptions {
     pub attachments: bool,
     /// Give every hit its [state](Hit::state), unless the search follows.
     pub state: bool,
+    /// Give every hit its [provenance](Hit::provenance).
+    pub provenance: bool,
+    /// Give each line of a log up to this many lines before it as its [context](Hit::context), unless
+    /// the search follows.
+    pub lines_before: u64,
+    /// Likewise after it.
+    pub lines_after: u64,
     /// Read the whole inbox if a store's Test cannot narrow the query. An index has no need to.
     pub scan: bool,
     /// Only these hits are wanted, so the search may leave out the others. It still gives them in
@@ -56,7 +64,7 @@ pub struct Hit {
     pub record: Arc<Record>,
     /// The date of the document or the line, in this machine's time zone.
     pub date: Date,
-    /// The same as an instant. A date that was written without an offset counts as local.
+    /// The same as an instant, with the fraction of a second in a stamp. A date that was written without an offset counts as local.
     pub instant: Timestamp,
     /// For a log, the number of the line, from 1.
     pub line: Option<u64>,
@@ -72,6 +80,10 @@ pub struct Hit {
     pub score: Option<f32>,
     /// Its folders, flags and tags, if the search [asked](SearchOptions::state) for them.
     pub state: Option<Arc<State>>,
+    /// What stands behind the name of its source, if the search [asked](SearchOptions::provenance).
+    pub provenance: Option<Provenance>,
+    /// The lines around it, in order, if the search [asked](SearchOptions::lines_before) for them.
+    pub context: Vec<Hit>,
 }
 
 impl Hit {
@@ -84,12 +96,15 @@ impl Hit {
     /// A hit that was found in a record's content.
     pub(super) fn within(record: &Arc<Record>, hit: peks_text::Hit) -> Self {
         let first_line = record.link().map_or(1, |link| link.line);
+        let dated = Self::dated(record.clone(), hit.date);
+        let fraction = SignedDuration::from_nanos(hit.nanoseconds.into());
         Self {
+            instant: dated.instant.checked_add(fraction).unwrap_or(dated.instant),
             line: hit.line.map(|line| first_line + line),
             text: hit.text,
             highlights: hit.highlights,
             attachment: hit.attachment,
-            ..Self::dated(record.clone(), hit.date)
+            ..dated
         }
     }
 
@@ -106,6 +121,8 @@ impl Hit {
             attachment: None,
             score: None,
             state: None,
+            provenance: None,
+            context: Vec::new(),
         }
     }
 }
@@ -140,6 +157,7 @@ pub struct Batches<'a> {
     search: Box<dyn Search + 'a>,
     /// Present if hits are to have their states.
     filing: Option<Arc<Filing>>,
+    context: Option<Context>,
     /// The notes that could not be read. They go with the first batch.
     omissions: Omissions,
 }
@@ -147,7 +165,7 @@ pub struct Batches<'a> {
 impl Owner {
     /// Finds every hit of a query, with its text.
     pub fn search(&self, query: &str) -> Result<Found, Error> {
-        let options = SearchOptions { text: true, ..SearchOptions::default() };
+        let options = SearchOptions { text: true, provenance: true, ..SearchOptions::default() };
         self.search_with(&Query::parse(query)?, &options)?.all()
     }
 
@@ -193,7 +211,11 @@ impl<'a> Batches<'a> {
         let mut omissions = Omissions::default();
         let wants_states = options.state && !options.follow;
         let filing = wants_states.then(|| source.filing(&mut omissions)).transpose()?;
-        Ok(Self { search: source.search(query, options)?, filing, omissions })
+        let SearchOptions { lines_before, lines_after, .. } = *options;
+        let wants_context = lines_before.max(lines_after) > 0 && !options.follow;
+        let context =
+            wants_context.then(|| Context::new(source.clone(), lines_before, lines_after));
+        Ok(Self { search: source.search(query, options)?, filing, context, omissions })
     }
 
     /// A position at or before the end of the last batch given. A search started there misses
@@ -233,6 +255,15 @@ impl Iterator for Batches<'_> {
         let mut found = self.search.next_batch().transpose()?;
         if let (Ok(found), Some(filing)) = (&mut found, &self.filing) {
             found.hits.iter_mut().for_each(|hit| hit.state = Some(filing.state_of(&hit.record)));
+        }
+        if let (Ok(Found { hits, unreadable, damaged }), Some(context)) =
+            (&mut found, &mut self.context)
+        {
+            if let Err(error) = context.add_to(hits) {
+                return Some(Err(error));
+            }
+            unreadable.append(&mut context.chunks.omissions.unreadable);
+            damaged.append(&mut context.chunks.omissions.damaged);
         }
         Some(found)
     }

@@ -18,8 +18,16 @@ use super::direct::Direct;
 use super::filing::Filing;
 use super::omissions::Omissions;
 use super::record::check_body;
+use super::roster::Roster;
 use super::{Counted, Found, Owner, Record, Route, SearchOptions};
 use crate::Error;
+
+/// What notes say, once a source has read them.
+#[derive(Default)]
+pub(super) struct Cache {
+    pub(super) filing: OnceLock<Arc<Filing>>,
+    pub(super) roster: OnceLock<Arc<Roster>>,
+}
 
 /// An inbox's records: those in the store itself, or those in this device's index.
 ///
@@ -72,8 +80,7 @@ pub(super) trait Source: Send + Sync {
     /// Whether no record here falsely claims to be a copy of another that is here.
     fn has_checked_claims(&self) -> bool;
 
-    /// Where the [filing](Filing) stays once it has been read.
-    fn filing_cache(&self) -> &OnceLock<Arc<Filing>>;
+    fn cache(&self) -> &Cache;
 
     /// The one record whose id begins with these hexadecimal digits.
     fn record(&self, id: &str) -> Result<Record, Error>;
@@ -172,6 +179,10 @@ impl Owner {
 
     fn first_index(&self) -> Result<Arc<dyn Source>, Error> {
         Err(Error::BuiltWithoutIndex)
+    }
+
+    pub(super) fn indexed_records(&self) -> Result<Vec<Arc<Record>>, Error> {
+        Ok(Vec::new())
     }
 
     pub(super) fn is_index_empty(&self) -> Result<Option<bool>, Error> {

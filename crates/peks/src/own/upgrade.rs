@@ -17,7 +17,7 @@ use super::{Owner, Record};
 use crate::Error;
 use crate::place::one_for_each;
 use crate::send::extract::{self, Body};
-use crate::send::seal::{Records, seal_and_upload, seal_to_hold};
+use crate::send::seal::{Records, Sealing};
 
 /// A batch takes records until their bodies have this many bytes. Sealed, it is some 20 times that.
 const BATCH_BODY_LEN: u64 = 1 << 20;
@@ -165,7 +165,8 @@ impl Upgrader<'_> {
     fn replace_batch(&mut self, batch: Vec<Outdated>) -> Result<(), Error> {
         let seal_again = |mut old: Outdated| {
             let body = self.body(&mut old);
-            let sealed = body.and_then(|body| seal_to_hold(&self.key, &old.draft, body));
+            let sealed =
+                body.and_then(|body| Sealing::to(&self.key).seal_to_hold(&old.draft, body));
             (old.id, old.digest, sealed.map(|(_, record)| record).map_err(blame(old.id)))
         };
         let sealed: Vec<_> = batch.into_par_iter().map(seal_again).collect();
@@ -193,7 +194,7 @@ impl Upgrader<'_> {
         let expected = [old.digest];
         let replaced = self.body(&mut old).and_then(|body| {
             let replace = |record: &mut (dyn Read + Send)| store.replace(inbox, &expected, record);
-            seal_and_upload(&self.key, &old.draft, body, replace)
+            Sealing::to(&self.key).seal_and_upload(&old.draft, body, replace)
         });
         if let Some((_, outcomes)) =
             self.omissions.tolerate(self.owner, old.id, replaced.map_err(blame(old.id)))?

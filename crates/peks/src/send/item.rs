@@ -185,6 +185,7 @@ impl Input {
             }
             if description.format == Format::Log {
                 description.format = Format::Binary;
+                description.clock = None;
             }
         }
         let content = io::repeat(0).take(hole_len).chain(io::Cursor::new(head)).chain(content);
@@ -208,6 +209,7 @@ impl Input {
         description.is_verbatim =
             matches!(chosen, Some(Format::Text | Format::Html | Format::Binary));
         description.labels = self.labels.clone();
+        description.clock = (format == Format::Log).then(|| options.clock());
         if format == Format::Mail {
             self.add_filing(&mut description, head);
         }
@@ -293,7 +295,7 @@ fn read_head(content: &mut impl Read) -> io::Result<(u64, Vec<u8>)> {
 }
 
 /// A moment as this machine's clocks show it.
-pub(crate) fn local_date(moment: SystemTime) -> Date {
+fn local_date(moment: SystemTime) -> Date {
     let zoned = jiff::ZonedDateTime::try_from(moment).ok();
     zoned.and_then(|zoned| Date::from_civil(zoned.datetime())).unwrap_or(Date::MIN)
 }

@@ -15,11 +15,11 @@ use super::Sender;
 use super::ledger::Cut;
 use super::recognise::{Recognised, Recogniser, head_marker};
 use super::upload::Uploader;
-use crate::Error;
 use crate::log::chain::Chain;
 use crate::log::file::Found;
 use crate::log::sighting::WITNESS_LEN;
 use crate::secret::random_mark;
+use crate::{Error, Event};
 
 /// Asking about up to this many line ends costs less than a call of its own for the likeliest.
 const FEW_ENDS: usize = 64;
@@ -48,6 +48,7 @@ pub(super) fn put_stream(
     while let Some(chunk) = cutter.next(&HashSet::new())? {
         uploader.add(chunk.draft, chunk.bytes)?;
     }
+    cutter.tell_if_unstamped(uploader);
     Ok(())
 }
 
@@ -88,6 +89,8 @@ pub(super) fn put_file(
         last_bytes.extend(&bytes[bytes.len().saturating_sub(WITNESS_LEN as usize)..]);
         uploader.add(draft, bytes)?;
     }
+
+    cutter.tell_if_unstamped(uploader);
 
     // What any store was given now counts only as far as the cuts are still the same.
     let unchanged = log.cuts.iter().zip(&cuts).take_while(|(old, new)| old == new).count();
@@ -158,6 +161,9 @@ struct Cutter<'a, R> {
     shared: u64,
     /// After a chunk that the store lacks, it lacks all later ones.
     may_be_stored: bool,
+    /// When its file had last been changed at the earlier put, in microseconds since 1970.
+    written_before: Option<i64>,
+    has_new_chunk: bool,
 }
 
 impl<'a, R: Read> Cutter<'a, R> {
@@ -172,6 +178,8 @@ impl<'a, R: Read> Cutter<'a, R> {
             known: Vec::new().into_iter(),
             shared: 0,
             may_be_stored: false,
+            written_before: None,
+            has_new_chunk: false,
         };
         cutter.fill()?;
         Ok(cutter)
@@ -191,7 +199,14 @@ impl<'a, R: Read> Cutter<'a, R> {
         self.known = log.cuts.clone().into_iter();
         self.shared = given.map_or(0, |(_, count)| *count);
         self.may_be_stored = true;
+        self.written_before = recognised.index.map(|_| log.seen.modified / 1000);
         Ok(recognised)
+    }
+
+    fn tell_if_unstamped(&self, uploader: &Uploader<'_>) {
+        if self.has_new_chunk && self.chain.lacks_stamps(self.description) {
+            uploader.progress.tell(Event::Unstamped(self.description));
+        }
     }
 
     /// What is written after the end waits for the next run, since a fragment must come last.
@@ -228,11 +243,16 @@ impl<'a, R: Read> Cutter<'a, R> {
         let fullest = || next_chunk(&self.unread, self.description.encoding, false);
         let len = old.map(|cut| cut.len as usize).or_else(|| fullest().map(|chunk| chunk.len));
         let bytes: Vec<u8> = self.unread.drain(..len.unwrap_or(self.unread.len())).collect();
-        let draft = match len {
+        let mut draft = match len {
             Some(_) => self.chain.extend(&self.sender.secret, self.description, &bytes),
             None => self.chain.end_with(&self.sender.secret, self.description, &bytes),
         };
+        self.has_new_chunk |= old.is_none();
+        if let Some(written) = self.written_before.filter(|_| old.is_some()) {
+            self.chain.trail.written = written;
+        }
         self.fill()?;
+        draft.has_more = !self.unread.is_empty();
         Ok(Some(Chunk { draft, bytes, is_old: old.is_some() }))
     }
 

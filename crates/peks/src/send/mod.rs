@@ -12,6 +12,7 @@ pub(crate) mod maildir;
 mod recognise;
 mod register;
 mod report;
+mod rules;
 pub(crate) mod seal;
 mod split;
 mod tree;
@@ -24,13 +25,14 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use peks_client::Client;
 use peks_record::{PublicKey, RecordId, RecordReader, os_rng};
 use peks_seal::{Draft, Mark};
 use peks_store::{IfDeleted, Presence, Store};
-use peks_text::{Encoding, Facts, Format};
+use peks_text::{Clock, Encoding, Facts, Format, Query, TimeFormat, Zone};
 
 use self::extract::Body;
 pub use self::item::Item;
@@ -41,9 +43,10 @@ use self::split::Splitter;
 use self::tree::Tree;
 use self::upload::Uploader;
 use self::versions::Versions;
+use crate::device_key::Certificate;
 use crate::place::{Connection, one_for_each};
 use crate::secret::random_mark;
-use crate::{Error, Place, SenderSecret, read_or_create_secret};
+use crate::{DeviceKey, Error, Place, SenderSecret, read_or_create_secret};
 
 /// Puts mail, files and logs into one inbox. It can read nothing back.
 pub struct Sender {
@@ -58,6 +61,9 @@ pub struct Sender {
     pub(crate) state: Option<PathBuf>,
     versions: Mutex<Versions>,
     register: Mutex<Register>,
+    /// Present if it is an enrolled device, with whether the store is known to have that.
+    certificate: Option<(Certificate, AtomicBool)>,
+    rules: Vec<rules::Rule>,
 }
 
 /// How to read and index what is put.
@@ -69,7 +75,7 @@ pub struct PutOptions {
     pub format: Option<Format>,
     /// The encoding of text that does not name its own. The default is UTF-8.
     pub encoding: Option<Encoding>,
-    /// The name of the sending device.
+    /// The name of the sending device. One that is [enrolled](Sender::enrolled) has its own.
     pub source: String,
     /// Further words to find each record by.
     pub keywords: Vec<String>,
@@ -77,6 +83,16 @@ pub struct PutOptions {
     pub only_keywords: bool,
     /// Store records again that the owner has deleted.
     pub again: bool,
+    /// The zone of the stamps in logs that have no offset. The default is this machine's.
+    pub timezone: Option<Zone>,
+    /// How logs write their stamps, if in none of the usual ways.
+    pub time_format: Option<TimeFormat>,
+}
+
+impl PutOptions {
+    pub(crate) fn clock(&self) -> Clock {
+        Clock::new(self.timezone.clone().unwrap_or_else(Zone::system), self.time_format.clone())
+    }
 }
 
 impl Sender {
@@ -107,7 +123,55 @@ impl Sender {
         let secret = SenderSecret::generate(&mut os_rng());
         let versions = Mutex::new(Versions::new(None));
         let register = Mutex::new(Register::in_memory());
-        Self { store, key, secret, folder: None, place, state: None, versions, register }
+        Self {
+            store,
+            key,
+            secret,
+            folder: None,
+            place,
+            state: None,
+            versions,
+            register,
+            certificate: None,
+            rules: Vec::new(),
+        }
+    }
+
+    /// A device that signs all that it sends, under its name. Its secret is the one in its key.
+    pub fn enrolled(place: &Place, device: DeviceKey) -> Result<Self, Error> {
+        let DeviceKey { key, secret, certificate, .. } = device;
+        Ok(Self {
+            secret,
+            certificate: Some((certificate, AtomicBool::new(false))),
+            ..Self::new(place, key)?
+        })
+    }
+
+    /// The name under which it is enrolled, if it is.
+    pub fn device_name(&self) -> Option<&str> {
+        self.certificate.as_ref().map(|(certificate, _)| &*certificate.name)
+    }
+
+    /// Stores an enrolled device's certificate, unless the inbox has that. Every put begins so.
+    pub fn introduce(&self) -> Result<(), Error> {
+        let unknown =
+            self.certificate.as_ref().filter(|(_, is_known)| !is_known.load(Ordering::Relaxed));
+        let Some((Certificate { note, .. }, is_known)) = unknown else { return Ok(()) };
+        if self.presence([note.note().mark].into_iter())? == [Presence::Absent] {
+            self.store.put_note(note, &self.key)?;
+        }
+        is_known.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Adds a keyword to each record in which a query has a hit. In a log that is decided for each
+    /// line, and the keyword then belongs to the whole chunk.
+    pub fn with_keyword_if(mut self, keyword: &str, query: Query) -> Result<Self, Error> {
+        if query.needs_owner() {
+            return Err(Error::NeedsOwner);
+        }
+        self.rules.push((keyword.into(), query));
+        Ok(self)
     }
 
     /// Keeps its secret and what it knows of logs, files and mail in a folder, which is created if need be.
@@ -119,7 +183,7 @@ impl Sender {
     pub fn with_state(self, folder: &Path) -> Result<Self, Error> {
         let secret = read_or_create_secret(&folder.join("sender.key"))?;
         let state = folder.canonicalize().map_err(Error::file(folder))?;
-        let sender = Self { secret, ..self };
+        let sender = self.with_secret(secret);
         let name = sender.destination().id(sender.key.inbox());
         let name = format!("{name:.16}");
         let versions = Mutex::new(Versions::new(Some(state.join("versions").join(&name))));
@@ -127,9 +191,10 @@ impl Sender {
         Ok(Self { state: Some(state), versions, register: Mutex::new(register), ..sender })
     }
 
-    /// Uses a kept secret, so that files which it put in earlier runs are not stored again.
+    /// Uses a kept secret, so that files which it put in earlier runs are not stored again. An
+    /// enrolled device keeps its own, which no clone of its state has.
     pub fn with_secret(self, secret: SenderSecret) -> Self {
-        Self { secret, ..self }
+        if self.certificate.is_some() { self } else { Self { secret, ..self } }
     }
 
     /// The key that it encrypts to.
@@ -209,7 +274,7 @@ impl Sender {
         options: &PutOptions,
         mut progress: impl FnMut(Event<'_>),
     ) -> Result<Report, Error> {
-        let parts = ["bridges", "folders", "logs", "spool", "versions"];
+        let parts = ["bridges", "folders", "logs", "seen", "spool", "versions"];
         let state = self.state.iter().flat_map(|state| parts.map(|part| state.join(part)));
         let own: Vec<PathBuf> = self.folder.iter().cloned().chain(state).collect();
         let steps = paths.iter().flat_map(|path| walk::walk(path.as_ref(), &own));
@@ -266,7 +331,7 @@ pub fn encrypt(
         description.format = Format::Text;
     }
     let body = Body::of_stream(&mut description, content).map_err(Error::file(name))?;
-    seal::seal(key, &Draft::anonymous(random_mark(), description), body, out)
+    seal::Sealing::to(key).seal(&Draft::anonymous(random_mark(), description), body, out)
 }
 
 /// Uploads the record in a file, as [`encrypt`] wrote it. It needs no key.

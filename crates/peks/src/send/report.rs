@@ -26,6 +26,8 @@ pub enum Event<'a> {
     Deleted(RecordId, &'a Description),
     /// A path is not stored, for the reason given, although its user may expect it to be.
     Skipped(&'a Path, &'static str),
+    /// No line of this log has a stamp that could be read, so all have the time of its file.
+    Unstamped(&'a Description),
     /// A path needs no storing, for the reason given.
     Ignored(&'a Path, &'static str),
     /// What the put has learnt of its logs, files or folders could not be kept for the next.

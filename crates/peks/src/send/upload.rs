@@ -6,7 +6,6 @@ use std::io::{self, Cursor};
 use std::rc::Rc;
 use std::thread::{self, JoinHandle};
 
-use peks_record::PublicKey;
 use peks_seal::{Draft, Mark};
 use peks_store::Presence;
 use peks_text::extract::Extracted;
@@ -15,7 +14,7 @@ use rayon::prelude::*;
 use tempfile::SpooledTempFile;
 
 use super::extract::{Body, needs_extracting};
-use super::seal::{Records, seal_and_upload, seal_to_hold};
+use super::seal::{Records, Sealing};
 use super::versions::Version;
 use super::{Event, Report, Sender, if_deleted};
 use crate::Error;
@@ -180,15 +179,18 @@ impl<'a> Uploader<'a> {
         self.flush()?;
         // A body this large outweighs its keywords, so its record is about as long as it is.
         self.estimate_cost(1, 1);
-        let Sender { store, key, .. } = self.sender;
+        let store = &self.sender.store;
         let if_deleted = if_deleted(self.again);
-        let (facts, before) =
-            seal_and_upload(key, &draft, body, |record| store.put(record, if_deleted))?;
+        let (facts, before) = self
+            .sender
+            .sealing()
+            .seal_and_upload(&draft, body, |record| store.put(record, if_deleted))?;
         self.count(vec![Receipt { draft, facts, lines: 0 }], before)
     }
 
     /// Those of the drafts that need storing. The others are counted.
     pub(crate) fn missing<T>(&mut self, drafts: Vec<(Draft, T)>) -> Result<Vec<(Draft, T)>, Error> {
+        self.sender.introduce()?;
         let presences = self.presences(drafts.iter().map(|(draft, _)| draft.mark).collect())?;
         let mut missing = Vec::new();
         let mut seen = HashSet::new();
@@ -286,11 +288,11 @@ impl<'a> Uploader<'a> {
     fn send_batch(&mut self) -> Result<(), Error> {
         self.batch_bound = 0;
         let batch = std::mem::take(&mut self.batch);
-        let key = &self.sender.key;
+        let sealing = self.sender.sealing();
         let batch = self.missing(batch)?;
         let body_len = batch.iter().map(|(_, body)| body.bytes.len()).sum();
         let sealed: Vec<_> =
-            batch.into_par_iter().map(|(draft, body)| seal_small(key, draft, body)).collect();
+            batch.into_par_iter().map(|(draft, body)| seal_small(sealing, draft, body)).collect();
         let mut receipts = Vec::new();
         let mut records = Records::default();
         for outcome in sealed {
@@ -359,7 +361,7 @@ impl<'a> Uploader<'a> {
 }
 
 fn seal_small(
-    key: &PublicKey,
+    sealing: Sealing<'_>,
     mut draft: Draft,
     Small { bytes, text }: Small,
 ) -> Result<(Receipt, SpooledTempFile), Error> {
@@ -370,7 +372,7 @@ fn seal_small(
             .map_err(Error::file(&description.name))?,
         Text::Extracted(text) => Body { extracted: Some(text), ..Body::plain(&bytes[..]) },
     };
-    let (facts, record) = seal_to_hold(key, &draft, body)?;
+    let (facts, record) = sealing.seal_to_hold(&draft, body)?;
     Ok((Receipt { lines: lines_in(&draft, &bytes), draft, facts }, record))
 }
 

@@ -50,7 +50,10 @@ impl Notices {
     }
 
     pub(crate) fn note(&self, notice: Notice<'_>) {
-        self.0.lock().unwrap().push(format!("{notice:?}"));
+        // Few tests bother to stamp their lines.
+        if !matches!(notice, Notice::Unstamped) {
+            self.0.lock().unwrap().push(format!("{notice:?}"));
+        }
     }
 }
 

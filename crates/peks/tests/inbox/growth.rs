@@ -76,8 +76,8 @@ fn a_large_mail_is_searched_without_its_body() {
     });
     let found = Owner::over(store, key(), peks::Route::Trapdoors).search("\"grey heron\"").unwrap();
     assert_eq!(found.hits[0].text.trim(), "The grey heron is back.");
-    // The second is for the notes of deleted mail.
-    assert_eq!(*calls.lock().unwrap(), ["search", "done search"].repeat(2));
+    // The others are for the notes of deleted mail and of enrolments.
+    assert_eq!(*calls.lock().unwrap(), ["search", "done search"].repeat(3));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The library as applications use it, on a local store and through a real server on loopback.
 
+mod audit;
 mod cost;
 mod exact;
 mod follow;

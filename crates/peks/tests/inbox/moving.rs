@@ -16,7 +16,7 @@ fn export(world: &World, files: &[File]) -> Vec<(String, Vec<u8>)> {
 fn export_stays_in_its_folder_and_overwrites_nothing() {
     for world in World::both_ways() {
         for (name, content) in
-            [("../../a.txt", "one"), ("a.txt", "two"), ("a.txt/b.log", "six\nten")]
+            [("../../a.txt", "one"), ("a.txt", "two"), ("a.txt/b.txt", "six\nten")]
         {
             world.sender.put(name, content.as_bytes()).unwrap();
         }
@@ -29,7 +29,7 @@ fn export_stays_in_its_folder_and_overwrites_nothing() {
             ("files/a.txt", "mine"),
             ("files/a~2.txt", "one"),
             ("files/a~3.txt", "two"),
-            ("files/a~4.txt/b.log", "six\nten"),
+            ("files/a~4.txt/b.txt", "six\nten"),
         ];
         assert_eq!(exported[..4], expected.map(|(name, text)| (name.to_owned(), text.into())));
         assert!(exported[4].0.starts_with("mail/cur/") && world.path("out/mail/new").is_dir());
@@ -51,7 +51,7 @@ fn a_querys_files_hold_whole_logs() {
         let query = Query::parse("heron").unwrap();
         let files = world.owner.files_matching(&query, &SearchOptions::default()).unwrap().files;
         let contents: Vec<_> = export(&world, &files).into_iter().map(|(_, bytes)| bytes).collect();
-        assert_eq!(contents, [&b"heron\negret\nheron"[..], b"heron"]);
+        assert_eq!(contents, [&b"heron"[..], b"heron\negret\nheron"]);
     }
 }
 

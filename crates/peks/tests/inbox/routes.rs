@@ -64,7 +64,8 @@ fn without_an_index_the_users_own_server_runs_test() {
     let lock = peks_proto::AddressLock::take(url.replace("http://", "").parse().unwrap()).unwrap();
     let owner = Owner::new(&world.place, key()).unwrap();
     assert!(!uses_index(&owner));
-    assert_eq!(world.calls("Search", || drop(owner.search("heron").unwrap())), 1);
+    // The second is for the notes of enrolments.
+    assert_eq!(world.calls("Search", || drop(owner.search("heron").unwrap())), 2);
 
     // A search that has begun sends no trapdoor to whatever has the address afterwards.
     let query = Query::parse("heron").unwrap();

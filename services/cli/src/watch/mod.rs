@@ -25,8 +25,8 @@ use crate::{incomplete, time};
 #[command(mut_arg("key", |key| key.required(false).required_unless_present("grant")))]
 #[command(mut_arg("offline", |offline| offline.hide(true)))]
 pub(crate) struct Watch {
-    /// What to report, as for `peks search`
-    #[arg(required_unless_present = "grant", conflicts_with = "grant")]
+    /// What to report, as for `peks search`; without it, everything
+    #[arg(conflicts_with = "grant")]
     query: Vec<String>,
     /// Watch the query of this grant, with no key; prints only ids and times
     #[arg(long, value_name = "FILE")]
@@ -50,7 +50,8 @@ impl Watch {
         if let Some(grant) = &self.grant {
             return self.as_gateway(grant);
         }
-        let query = args::query(&self.query)?;
+        let query =
+            if self.query.is_empty() { Query::everything() } else { args::query(&self.query)? };
         let store = match self.inboxes.at().address()? {
             Address::Folder(path) => path.canonicalize().unwrap_or(path).display().to_string(),
             Address::Url(url) => url,
@@ -81,6 +82,7 @@ impl Watch {
         options.scan = self.scan;
         options.text = !self.json;
         options.attachments = true;
+        options.provenance = true;
         for found in peks::Watch::inbox(owner, query, &options, bookmark).with_notices(notify) {
             let found = found.map_err(&explain)?;
             incomplete::report_omissions(&found.unreadable, &found.damaged);

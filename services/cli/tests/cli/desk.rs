@@ -170,6 +170,11 @@ impl Drop for Running {
     }
 }
 
+/// The printed lines of logs, each from its name on.
+pub(crate) fn from_names(printed: &str) -> String {
+    printed.lines().flat_map(|line| [line.split_once("  desk  ").unwrap().1, "\n"]).collect()
+}
+
 pub(crate) fn mail(subject: &str, day: u8, body: &str) -> String {
     format!(
         "From: desk@example.org\nSubject: {subject}\nDate: {day} Mar 2026 12:00 +0000\n\n{body}\n"

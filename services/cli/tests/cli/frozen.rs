@@ -6,7 +6,7 @@
 
 use std::fs;
 
-use crate::desk::{Desk, eventually};
+use crate::desk::{Desk, eventually, from_names};
 
 /// Ids and the names of spools depend on paths, so the files must be where they were.
 const FOLDER: &str = "/tmp/lattice-peks-frozen";
@@ -49,7 +49,7 @@ fn carry_on(first: impl FnOnce(&dyn Fn(&str) -> crate::desk::Outcome)) {
     assert_eq!(lines("--count heron"), "4\n");
     ok("echo ur >> in/cron.log; peks put in");
     assert_eq!(
-        lines("cron NOT old"),
+        from_names(&lines("cron NOT old")),
         "in/cron.log:1: cron one\nin/cron.log:2: cron two\nin/cron.log:3: cron three\n\
          in/cron.log:4: cron four\n"
     );
@@ -58,12 +58,12 @@ fn carry_on(first: impl FnOnce(&dyn Fn(&str) -> crate::desk::Outcome)) {
     eventually(|| lines("app three").contains("three"));
     assert_eq!(follower.terminate(), Some(0), "{}", ok("cat said").out);
     assert_eq!(
-        lines("app OR neighbour"),
+        from_names(&lines("app OR neighbour")),
         "log/worker-1:1: app one\nlog/worker-1:2: app two\nlog/worker-1:3: app three\n"
     );
 
     ok("echo 'pipe three' | peks put --format log -");
-    assert_eq!(lines("pipe"), "-:1: pipe three\n-:1: pipe one\n-:2: pipe two\n");
+    assert_eq!(from_names(&lines("pipe")), "-:1: pipe one\n-:2: pipe two\n-:1: pipe three\n");
 
     let watch = spawn("exec peks watch egret > seen 2> said");
     eventually(|| ok("touch seen; cat seen").out.contains("An egret came later."));

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use crate::desk::{Desk, mail};
+use crate::desk::{Desk, from_names, mail};
 
 const MIXED: &str = "Content-Type: multipart/mixed; boundary=b\n\n--b\n";
 
@@ -107,7 +107,7 @@ fn a_logs_hits_are_its_lines() {
         ("192.0.2.1", "app.log:4: 192.0.2.1:22\n"),
         ("disk NOT failed", "app.log:6: disk ok\n"),
     ] {
-        assert_eq!(desk.ok(&format!("peks search {query}")).out, lines);
+        assert_eq!(from_names(&desk.ok(&format!("peks search {query}")).out), lines);
     }
     assert_eq!(desk.ok(&format!("peks get {}", desk.id("pong"))).out, log);
 }

@@ -2,6 +2,7 @@
 
 #![cfg(unix)]
 
+mod audit;
 mod corpus;
 mod desk;
 mod documents;

@@ -4,7 +4,7 @@ use std::fs;
 
 use peks_server::{Allowance, Config, Data};
 
-use crate::desk::{Desk, eventually, mail};
+use crate::desk::{Desk, eventually, from_names, mail};
 
 /// Issues a token into a file, and gives its id.
 fn issue(desk: &Desk, file: &str) -> String {
@@ -82,7 +82,8 @@ fn a_follower_outlasts_a_full_disk() {
     leave_room(None);
     eventually(|| desk.count("two") == 1);
     assert_eq!(follower.terminate(), Some(0));
-    assert_eq!(desk.ok("peks search 'one OR two'").out, "app.log:1: one\napp.log:2: two\n");
+    let printed = desk.ok("peks search 'one OR two'").out;
+    assert_eq!(from_names(&printed), "app.log:1: one\napp.log:2: two\n");
 }
 
 #[test]

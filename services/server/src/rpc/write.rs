@@ -35,6 +35,11 @@ pub(super) fn put(
     let outcome = state.store.put(&mut gate, if_deleted);
     let new = gate.close(&outcome, |before| before.is_stored_by_put(if_deleted));
     state.metrics.count_stored(new.len(), new.iter().sum());
+    if let Caller::Sender(Some(token)) = &pass.caller
+        && !new.is_empty()
+    {
+        state.metrics.note_write(token);
+    }
     Ok(v1::PutResponse { before: field::from_presences(&outcome?, first.tell_expired) })
 }
 

@@ -133,3 +133,16 @@ fn a_grant_tests_every_document_and_sees_no_note_or_replacement() {
     let first = pages.take(20).flat_map(|page| page.unwrap().matches).next();
     assert_eq!(first.unwrap().id, records[2].id);
 }
+
+#[test]
+fn a_metric_has_the_time_of_each_tokens_last_write() {
+    let owner = Owner::quick();
+    let site = Site::new(|_| {});
+    let (id, secret) =
+        site.tokens().issue("gate \"7\"", &[owner.inbox()], Default::default(), None).unwrap();
+    let before = jiff::Timestamp::now().as_second();
+    put(&site.client(None, Some(secret)), [&owner.event()]).unwrap();
+    let labels = format!("{{token=\"{id}\",label=\"gate _7_\"}}");
+    let written = site.metric(&format!("peks_token_last_write_timestamp_seconds{labels}"));
+    assert!((before..=jiff::Timestamp::now().as_second()).contains(&(written as i64)));
+}

@@ -51,6 +51,11 @@ pub(super) fn notes_and_documents_are_found_apart(connect: Connect<'_>) {
         |rules| inbox.find(Search { rules, ..Search::notes(inbox.owner.inbox()) }).ids();
     assert_eq!(of_topics(1..=7), [id(7)]);
     assert_eq!(of_topics(0..=6), [notes[2].id, later.id]);
+
+    let lasting = inbox.owner.public.seal_lasting(id(8), 7, b"", &mut peks_record::os_rng());
+    inbox.store.put(&mut &lasting.unwrap()[..], crate::IfDeleted::Skip).unwrap();
+    inbox.store.withdraw(inbox.owner.inbox(), &[id(7), id(8)]).unwrap();
+    assert_eq!(of_topics(1..=7), [id(8)]);
 }
 
 pub(super) fn a_follow_sees_only_its_own_kind(connect: Connect<'_>) {

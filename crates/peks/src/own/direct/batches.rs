@@ -13,6 +13,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::copies::Copies;
 use super::decide::{Judge, Opened};
+use super::overlaps::Overlaps;
 use crate::own::asking::Asking;
 use crate::own::chunks::Chunks;
 use crate::own::filter::Filter;
@@ -25,7 +26,7 @@ const MAX_CHUNKS: usize = 16;
 
 /// The threads that wait for a store. On the global pool they would keep the cores idle, and could
 /// starve a server in this process, which scans there.
-pub(super) static FETCHERS: LazyLock<ThreadPool> = LazyLock::new(|| {
+pub(in crate::own) static FETCHERS: LazyLock<ThreadPool> = LazyLock::new(|| {
     let pool = ThreadPoolBuilder::new().num_threads(rayon::current_num_threads());
     pool.thread_name(|_| "peks-fetch".into()).build().expect("the system starts a few threads")
 });
@@ -46,6 +47,8 @@ pub(super) struct Tested<'a> {
     asking: Option<Asking<'a>>,
     /// Absent if records are wanted just as their headers have them.
     copies: Option<Copies>,
+    /// Absent while following, when it would only grow: a merged chunk does not arrive anew.
+    overlaps: Option<Overlaps>,
 }
 
 impl<'a> Tested<'a> {
@@ -58,6 +61,7 @@ impl<'a> Tested<'a> {
         Self {
             owner: source.owner().clone(),
             copies: Some(Copies::new(!options.follow && options.after.is_none())),
+            overlaps: (!options.follow).then(Overlaps::default),
             query,
             filter,
             options,
@@ -127,8 +131,12 @@ impl<'a> Tested<'a> {
             self.copies.iter_mut().for_each(Copies::forget_deletions);
         }
         if let Some(query) = self.query.filter(|_| self.asking.is_none() && !page.hits.is_empty()) {
-            self.asking =
-                Some(Asking::new(query, &*self.chunks.source, &mut self.chunks.omissions)?);
+            self.asking = Some(Asking::new(
+                query,
+                &self.options,
+                &*self.chunks.source,
+                &mut self.chunks.omissions,
+            )?);
         }
         let judge = self.judge();
         let open = |found: peks_store::Hit| (found.envelope.preamble.id, judge.open(found));
@@ -147,7 +155,8 @@ impl<'a> Tested<'a> {
             _ => false,
         });
         let decide = |(id, opened): (RecordId, Result<Opened, Error>)| {
-            (id, opened.and_then(|opened| judge.hits(opened)))
+            let hits = opened.and_then(|opened| judge.hits(opened));
+            (id, hits.map(|hits| judge.with_provenance(hits)))
         };
         // Rayon does the work of a single candidate on this thread.
         let is_parallel = batch.len() > 1;
@@ -172,10 +181,13 @@ impl<'a> Tested<'a> {
         for hits in by_record {
             // A fragment's line is a hit of the chunk that finished it, if it is one at all.
             if self.chunks.successor(&hits[0].record)?.is_none() {
-                current.extend(hits);
+                current.push(hits);
             }
         }
-        Ok(current)
+        for hits in &mut current {
+            self.overlaps.iter_mut().for_each(|given| given.sift(self.owner.key.inbox(), hits));
+        }
+        Ok(current.into_iter().flatten().collect())
     }
 
     /// How many of the waiting candidates make the next batch.

@@ -73,6 +73,13 @@ impl Judge<'_> {
         }
     }
 
+    pub(super) fn with_provenance(&self, hits: Vec<Hit>) -> Vec<Hit> {
+        match self.asking {
+            Some(asking) => asking.with_provenance(hits),
+            None => hits,
+        }
+    }
+
     fn needs_completing(&self, candidate: &Candidate) -> bool {
         self.completes && candidate.record.metadata.is_incomplete()
     }

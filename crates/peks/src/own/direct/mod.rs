@@ -3,10 +3,11 @@
 mod batches;
 mod copies;
 mod decide;
+mod overlaps;
 
 use std::collections::BTreeSet;
 use std::io::{BufRead, Read};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use peks_record::RecordId;
@@ -15,12 +16,12 @@ use peks_store::{Presence, Summary};
 use peks_text::Query;
 use zeroize::Zeroizing;
 
+pub(super) use self::batches::FETCHERS;
 use self::batches::Tested;
 use super::chunks::Question;
-use super::filing::Filing;
 use super::filter::Filter;
 use super::omissions::Omissions;
-use super::source::{Search, Source};
+use super::source::{Cache, Search, Source};
 use super::{Best, Counted, Owner, Record, SearchOptions};
 use crate::Error;
 
@@ -29,12 +30,12 @@ const MAX_QUESTIONS: usize = 256;
 
 pub(super) struct Direct {
     owner: Owner,
-    filing: OnceLock<Arc<Filing>>,
+    cache: Cache,
 }
 
 impl Direct {
     pub(super) fn new(owner: &Owner) -> Self {
-        Self { owner: owner.clone(), filing: OnceLock::new() }
+        Self { owner: owner.clone(), cache: Cache::default() }
     }
 
     /// The records that hold any of some keywords, and perhaps others, each as its header has it.
@@ -135,8 +136,8 @@ impl Source for Direct {
         false
     }
 
-    fn filing_cache(&self) -> &OnceLock<Arc<Filing>> {
-        &self.filing
+    fn cache(&self) -> &Cache {
+        &self.cache
     }
 
     fn record(&self, id: &str) -> Result<Record, Error> {

@@ -10,9 +10,10 @@ use std::path::{Path, PathBuf};
 use peks_file::{Access, Output};
 use peks_text::extract::uncompressed_name;
 use peks_text::mail::time_in_name;
-use peks_text::{Flags, Format, folder};
+use peks_text::{Flags, Format, Provenance, folder};
 
 use self::maildir::Maildir;
+use super::audit::proof;
 use super::omissions::Omissions;
 use super::{File, Owner};
 use crate::Error;
@@ -21,8 +22,14 @@ use crate::Error;
 const MAX_DEPTH: usize = 12;
 const MAX_PART_LEN: usize = 200;
 
-/// Writes files into a folder: mail into the maildir `mail` and those within it, and the rest under
-/// `files` by name. Each gets the time that it had.
+/// The folders of logs, by their [`Provenance`], and of all else that is no mail.
+pub(super) const VERIFIED: &str = "verified";
+const ANONYMOUS: &str = "logs";
+const CLAIMED: &str = "claimed";
+const FILES: &str = "files";
+
+/// Writes files into a folder: mail into the maildir `mail` and those within it, logs under `verified`,
+/// `logs` or `claimed` by device and name, and the rest under `files` by name. Each gets the time that it had.
 ///
 /// It overwrites nothing, and writes nothing outside the folder. A name that another file has gets
 /// a number. A file that is there already with the same bytes is not written again.
@@ -34,6 +41,8 @@ pub struct Exporter<'a> {
     /// By the paths of their folders.
     maildirs: HashMap<String, Maildir>,
     lost_tags: Flags,
+    /// The verified logs that it has written.
+    provable: Vec<(File, PathBuf)>,
 }
 
 impl Owner {
@@ -46,6 +55,7 @@ impl Owner {
             used: HashMap::new(),
             maildirs: HashMap::new(),
             lost_tags: Flags::new(),
+            provable: Vec::new(),
         })
     }
 }
@@ -62,13 +72,29 @@ impl Exporter<'_> {
                     state.folders.iter().map(|(path, flags)| self.export_mail(file, path, flags));
                 return Ok(paths.collect::<Result<Vec<_>, _>>()?.swap_remove(0));
             }
-            // A compressed log is stored, and so comes back, as its text.
-            Format::Log => safe_parts(uncompressed_name(&description.name)),
-            _ => safe_parts(&description.name),
+            Format::Log => {
+                let top = match file.provenance()? {
+                    Provenance::Verified => VERIFIED,
+                    Provenance::Anonymous => ANONYMOUS,
+                    Provenance::Claimed => CLAIMED,
+                };
+                parts_of_log(top, &description.source, &description.name)
+            }
+            _ => safe_parts(FILES, &description.name),
         };
         let name = parts.pop().unwrap_or_default();
         let folder = self.make_folder(&parts)?;
-        self.write(file, &folder, &name, "")
+        let path = self.write(file, &folder, &name, "")?;
+        if parts[0] == VERIFIED && file.first().link().is_some() {
+            self.provable.push((file.clone(), path.clone()));
+        }
+        Ok(path)
+    }
+
+    /// Adds what an outsider needs to [check](crate::verify_proof) the verified logs that it has
+    /// written, and says how many those are.
+    pub fn write_proof(&self) -> Result<usize, Error> {
+        proof::write(&self.folder, &self.provable).map(|()| self.provable.len())
     }
 
     /// Makes a maildir for each folder of the accounts that these mails came from, even if it is empty.
@@ -196,12 +222,32 @@ fn make_folder(parent: &Path, name: &str) -> Result<PathBuf, Error> {
     Ok(path)
 }
 
-/// `files`, then the parts of a sender's name, each made safe on every system.
-fn safe_parts(name: &str) -> Vec<String> {
+/// The names that lead to a log: its device comes before its own.
+fn parts_of_log(top: &str, source: &str, name: &str) -> Vec<String> {
+    // A compressed log is stored, and so comes back, as its text.
+    let mut parts = safe_parts(top, uncompressed_name(name));
+    parts.insert(1, safe_parts(top, &source.replace(['/', '\\'], "_")).swap_remove(1));
+    parts
+}
+
+/// Whether these names are where a device's verified log may have been written.
+pub(super) fn is_exported_as(source: &str, name: &str, path: &[String]) -> bool {
+    let expected = parts_of_log(VERIFIED, source, name);
+    let is_form_of = |found: &String, name: &String| {
+        let number =
+            found.rsplit_once('~').and_then(|(_, rest)| rest.split('.').next()?.parse().ok());
+        found == name || number.is_some_and(|number| *found == numbered(name, number))
+    };
+    path.len() == expected.len()
+        && path.iter().zip(&expected).all(|(found, name)| is_form_of(found, name))
+}
+
+/// `top`, then the parts of a sender's name, each made safe on every system.
+fn safe_parts(top: &str, name: &str) -> Vec<String> {
     let parts: Vec<_> =
         name.split(['/', '\\']).filter(|p| !p.trim_matches('.').is_empty()).collect();
     let options = sanitize_filename::Options { windows: true, truncate: false, replacement: "_" };
-    let mut safe = vec!["files".to_owned()];
+    let mut safe = vec![top.to_owned()];
     safe.extend(parts[parts.len().saturating_sub(MAX_DEPTH)..].iter().map(|part| {
         let end = &part[part.ceil_char_boundary(part.len().saturating_sub(MAX_PART_LEN))..];
         sanitize_filename::sanitize_with_options(end, options.clone()).into_owned()
@@ -236,8 +282,8 @@ mod tests {
             ("..", "files/unnamed"),
             ("-", "files/unnamed"),
         ] {
-            assert_eq!(safe_parts(name).join("/"), safe);
+            assert_eq!(safe_parts(FILES, name).join("/"), safe);
         }
-        assert_eq!(safe_parts(&"é".repeat(500))[1].len(), MAX_PART_LEN);
+        assert_eq!(safe_parts(FILES, &"é".repeat(500))[1].len(), MAX_PART_LEN);
     }
 }

@@ -59,11 +59,11 @@ pub(super) enum Sealed<'a> {
 impl dyn Source {
     /// It is read once, and only the first caller learns of the notes that could not be.
     pub(super) fn filing(&self, omissions: &mut Omissions) -> Result<Arc<Filing>, Error> {
-        if let Some(filing) = self.filing_cache().get() {
+        if let Some(filing) = self.cache().filing.get() {
             return Ok(filing.clone());
         }
         let filing = Arc::new(self.read_filing(omissions)?);
-        Ok(self.filing_cache().get_or_init(|| filing).clone())
+        Ok(self.cache().filing.get_or_init(|| filing).clone())
     }
 
     pub(super) fn read_filing(&self, omissions: &mut Omissions) -> Result<Filing, Error> {

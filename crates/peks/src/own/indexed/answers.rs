@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::io::{self, BufRead, Read};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use peks_index::Form;
@@ -21,10 +21,9 @@ use super::stash::Stash;
 use super::states::distinct;
 use crate::own::asking::Asking;
 use crate::own::chunks::Question;
-use crate::own::filing::Filing;
 use crate::own::omissions::Omissions;
 use crate::own::record::{ids_beginning, only_one};
-use crate::own::source::{Search, Source};
+use crate::own::source::{Cache, Search, Source};
 use crate::own::threads::links;
 use crate::{Counted, Error, Owner, Record, SearchOptions};
 
@@ -43,7 +42,7 @@ impl Source for Indexed {
         }
         let mut omissions = Omissions::default();
         self.add_faults(options.since, &mut omissions)?;
-        let asking = Asking::new(query, &*self, &mut omissions)?;
+        let asking = Asking::new(query, options, &*self, &mut omissions)?;
         let matched = self.select(&asking, options)?;
         Ok(Box::new(Selected::new(self, asking, options.clone(), matched, omissions)))
     }
@@ -51,7 +50,7 @@ impl Source for Indexed {
     fn count(self: Arc<Self>, query: &Query, options: &SearchOptions) -> Result<Counted, Error> {
         let mut omissions = Omissions::default();
         self.add_faults(options.since, &mut omissions)?;
-        let asking = Asking::new(query, &*self, &mut omissions)?;
+        let asking = Asking::new(query, options, &*self, &mut omissions)?;
         let hits = self.read(|snapshot| Ok(self.matches(snapshot, &asking, options)?.count()))?;
         Ok(Counted { hits, unreadable: omissions.unreadable, damaged: omissions.damaged })
     }
@@ -63,7 +62,7 @@ impl Source for Indexed {
         omissions: &mut Omissions,
     ) -> Result<Vec<Arc<Record>>, Error> {
         self.add_faults(options.since, omissions)?;
-        let asking = Asking::new(query, &*self, omissions)?;
+        let asking = Asking::new(query, options, &*self, omissions)?;
         let positions =
             self.read(|snapshot| Ok(self.matches(snapshot, &asking, options)?.records()?))?;
         Ok(records(self.held_at(&positions)?))
@@ -131,8 +130,8 @@ impl Source for Indexed {
         true
     }
 
-    fn filing_cache(&self) -> &OnceLock<Arc<Filing>> {
-        &self.filing
+    fn cache(&self) -> &Cache {
+        &self.cache
     }
 
     fn record(&self, id: &str) -> Result<Record, Error> {

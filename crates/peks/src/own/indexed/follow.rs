@@ -79,7 +79,7 @@ impl<'a> Following<'a> {
         let index = Indexed::new(&self.owner, self.owner.latest_index()?);
         let mut omissions = Omissions::default();
         let mut chunks = Chunks::new(index.clone());
-        let asking = Asking::new(self.query, &*index, &mut omissions)?;
+        let asking = Asking::new(self.query, &self.options, &*index, &mut omissions)?;
         let mut hits = Vec::new();
         for id in ids {
             // One that is not there has been deleted since.
@@ -99,7 +99,7 @@ impl<'a> Following<'a> {
             }
             hits.extend(index.read(|snapshot| {
                 let Some(held) = row::Held::with_id(snapshot, *id)? else { return Ok(Vec::new()) };
-                Ok(hits_in(snapshot, held, &asking, &|_| true)?)
+                Ok(asking.with_provenance(hits_in(snapshot, held, &asking, &|_| true)?))
             })?);
         }
         Ok(crate::Found { hits, unreadable: omissions.unreadable, damaged: omissions.damaged })

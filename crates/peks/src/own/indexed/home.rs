@@ -12,7 +12,7 @@ use peks_record::{RecordId, SecretKey, os_rng};
 use peks_store::Cursor;
 
 use super::MAX_ATTEMPTS;
-use crate::{Error, OwnerOptions, Place};
+use crate::Error;
 
 pub(super) const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
@@ -61,15 +61,6 @@ pub(super) enum Failure {
 }
 
 impl Home {
-    pub(in crate::own) fn at(
-        place: &Place,
-        key: &SecretKey,
-        options: &OwnerOptions,
-    ) -> Result<Self, Error> {
-        let state = options.state.clone().or_else(|| Some(dirs::data_local_dir()?.join("peks")));
-        Ok(Self::under(state.as_deref(), key, &place.name()?))
-    }
-
     /// Without a folder for the owner's state, the index is temporary.
     pub(in crate::own) fn under(state: Option<&Path>, key: &SecretKey, store: &[u8]) -> Self {
         let index = |parent: &Path| Index::new(parent, &key.index_key(), store);

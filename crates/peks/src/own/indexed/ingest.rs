@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::Read;
 use std::mem;
+use std::sync::Arc;
 
 use peks_index::{AddError, Content, Error as IndexError, Form, Prepared, Snapshot, Writer};
 use peks_record::RecordId;
@@ -12,12 +13,14 @@ use rayon::prelude::*;
 
 use super::admit::{Admission, Doubted, unwanted_in};
 use super::home::{Failure, State};
+use super::overlaps::Overlaps;
 use super::prepare::{
     Incoming, NO_POSITION, Opening, blame, expired, fault, fault_of, open, prepare,
 };
 use super::row::{self, Fault, Held, Slot};
+use crate::own::audit::memory::Seen;
 use crate::own::omissions::Omissions;
-use crate::{Error, Owner};
+use crate::{Error, Owner, Record};
 
 /// What a change counts as towards the limit on downloads, beside its record.
 const CHANGE_LEN: u64 = 32;
@@ -37,6 +40,9 @@ pub(super) struct Ingest<'a> {
     /// The chunks that this update has added, and no chunk after them yet.
     last_chunks: HashSet<RecordId>,
     admission: Admission,
+    overlaps: Overlaps,
+    /// The signed records that it has removed, which an audit must account for.
+    gone: Vec<Seen>,
     documents: u64,
     /// As in the state, with the page under way. One that fails is counted when it comes again.
     downloaded: u64,
@@ -52,6 +58,8 @@ impl<'a> Ingest<'a> {
             state,
             last_chunks: HashSet::new(),
             admission: Admission::default(),
+            overlaps: Overlaps::default(),
+            gone: Vec::new(),
             documents: 0,
         }
     }
@@ -66,6 +74,7 @@ impl<'a> Ingest<'a> {
     }
 
     pub(super) fn publish(&mut self) -> Result<(), Failure> {
+        self.remember_gone()?;
         Ok(self.writer.publish(&self.state.to_bytes())?)
     }
 
@@ -73,14 +82,29 @@ impl<'a> Ingest<'a> {
     pub(super) fn finish(mut self) -> Result<(), Failure> {
         self.state.is_kept = true;
         self.state.has_been_current = true;
+        self.remember_gone()?;
         Ok(self.writer.finish(&self.state.to_bytes())?)
+    }
+
+    /// Notes that the store no longer has the record at a position, and gives that.
+    fn note_gone(&mut self, position: u64) -> Result<Option<Arc<Record>>, Failure> {
+        let record = Held::at(&self.before, position)?.map(|held| held.record);
+        self.gone
+            .extend(record.as_deref().filter(|record| record.signed().is_some()).map(Seen::of));
+        self.overlaps.removed.insert(position);
+        Ok(record)
+    }
+
+    fn remember_gone(&mut self) -> Result<(), Error> {
+        let gone = mem::take(&mut self.gone);
+        self.owner.memory().filter(|_| !gone.is_empty()).map_or(Ok(()), |memory| memory.add(&gone))
     }
 
     /// Removes records that the store no longer has, for reasons that it has not given.
     pub(super) fn remove_outdated(&mut self, positions: &[u64]) -> Result<(), Failure> {
         let mut chunks = Vec::new();
         for &position in positions {
-            let record = Held::at(&self.before, position)?.map(|held| held.record);
+            let record = self.note_gone(position)?;
             chunks.extend(record.filter(|record| record.link().is_some()).map(|chunk| chunk.id()));
             self.writer.remove(position);
             self.state.holds_deleted = true;
@@ -109,6 +133,9 @@ impl<'a> Ingest<'a> {
         for (position, change) in changes {
             if self.state.may_have(position) {
                 self.writer.remove(position);
+            }
+            if matches!(change, Change::Removed { .. }) {
+                self.note_gone(position)?;
             }
             match change {
                 Change::Stored { order, version, record, .. } => {
@@ -188,6 +215,9 @@ impl<'a> Ingest<'a> {
 
     fn add_documents(&mut self, mut documents: Vec<Incoming>) -> Result<(), Failure> {
         let owner = self.owner;
+        for covered in self.overlaps.sift(&self.before, &mut documents)? {
+            self.writer.remove(covered);
+        }
         let verdict = self.admission.admit(owner, &self.before, &mut documents)?;
         self.erase(&verdict.unwanted)?;
 

@@ -18,8 +18,10 @@ mod feed;
 mod follow;
 mod home;
 mod ingest;
+mod overlaps;
 mod pieces;
 mod prepare;
+mod provenance;
 mod reconcile;
 mod row;
 mod search;
@@ -37,8 +39,7 @@ pub(super) use self::home::Home;
 use self::home::{Failure, Opened};
 use self::stash::Stash;
 use self::update::Goal;
-use super::filing::Filing;
-use super::source::Source;
+use super::source::{Cache, Source};
 use super::{Owner, Route};
 use crate::Error;
 
@@ -93,6 +94,21 @@ impl Owner {
             }))
         };
         status().map_err(|failure| self.index.explain(failure))
+    }
+
+    /// The documents that this device's index has, as it is. One that cannot be read has none.
+    pub(super) fn indexed_records(&self) -> Result<Vec<Arc<crate::Record>>, Error> {
+        let read = || {
+            let Some(opened) = self.index.open()? else { return Ok(Vec::new()) };
+            Ok(row::Found::with(&opened.snapshot, row::DOCUMENTS)?)
+        };
+        match read() {
+            Err(Failure::Index(IndexError::Unusable)) => Ok(Vec::new()),
+            Err(failure) => Err(self.index.explain(failure)),
+            Ok(rows) => {
+                Ok(rows.into_iter().filter_map(|row| Some(row.into_document()?.record)).collect())
+            }
+        }
     }
 
     /// The index, up to date, if this device keeps one and searches go through it.
@@ -172,7 +188,7 @@ struct Indexed {
     opened: Mutex<Arc<Opened>>,
     /// The bodies that the index lacks, once they have all been fetched.
     stash: OnceLock<Stash>,
-    filing: OnceLock<Arc<Filing>>,
+    cache: Cache,
 }
 
 impl Indexed {
@@ -182,7 +198,7 @@ impl Indexed {
             owner: owner.clone(),
             opened,
             stash: OnceLock::new(),
-            filing: OnceLock::new(),
+            cache: Cache::default(),
         })
     }
 

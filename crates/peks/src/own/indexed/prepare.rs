@@ -36,6 +36,8 @@ pub(super) struct Incoming {
     pub(super) own_text: Option<Zeroizing<Vec<u8>>>,
     /// It is a mail of which the index has a copy already.
     pub(super) is_copy: bool,
+    /// If it is a merged chunk, those whose place it has taken.
+    pub(super) covered: Vec<RecordId>,
 }
 
 /// A record whose header has been opened.
@@ -72,7 +74,10 @@ pub(super) fn open(owner: &Owner, slot: Slot, hit: Hit) -> Opening {
     let id = preamble.id;
     let opened = owner.open(&hit.envelope, Some(arrived)).and_then(|(record, header)| {
         let envelope_len = hit.envelope.encoded_len();
+        let inbox = owner.key.inbox();
+        let covered = record.merged_by(inbox).into_iter().flat_map(|merged| merged.covered());
         let mut incoming = Incoming {
+            covered: covered.map(|mark| mark.id(inbox)).collect(),
             slot,
             arrived,
             envelope_len,
@@ -183,7 +188,10 @@ impl Incoming {
             (row::NO_MAILS, !record.is_filed()),
             (row::PLACED, record.is_filed() && !record.description().placements.is_empty()),
             (row::COPIES, self.is_copy),
+            (row::MERGED, !self.covered.is_empty()),
         ];
+        entry.keys.extend(self.covered.iter().map(|&id| row::cover_key(id)));
+        entry.keys.extend(super::provenance::key_of(record));
         entry.keys.extend(flags.iter().filter(|(_, has)| *has).map(|(flag, _)| flag.to_vec()));
         entry.document = Some(Document {
             description: record.description(),

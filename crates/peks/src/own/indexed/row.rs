@@ -26,6 +26,8 @@ pub(super) const NO_MAILS: &[u8] = b"O";
 /// The mails whose headers have placements, and those that came when a copy was there already.
 pub(super) const PLACED: &[u8] = b"P";
 pub(super) const COPIES: &[u8] = b"T";
+/// The chunks that the owner has merged.
+pub(super) const MERGED: &[u8] = b"G";
 /// The records that could not be read, and those of them that the store could not.
 pub(super) const FAULTS: &[u8] = b"F";
 pub(super) const DAMAGED: &[u8] = b"B";
@@ -46,6 +48,11 @@ pub(super) fn id_key(id: &[u8]) -> Vec<u8> {
 /// The chunks that answer a question.
 pub(super) fn answer_key((role, mark): Question) -> Vec<u8> {
     [b"q", &mark.keyword(role)[..]].concat()
+}
+
+/// The merged chunk that covers this one.
+pub(super) fn cover_key(id: RecordId) -> Vec<u8> {
+    [b"c", &id.as_bytes()[..]].concat()
 }
 
 /// A row that says no more than that this record has expired.

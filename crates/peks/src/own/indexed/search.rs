@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::{io, mem};
 
-use peks_index::{Error as IndexError, Form, Matched, Matches, Snapshot};
+use peks_index::{Answers, Error as IndexError, Form, Matched, Matches, Snapshot};
 use peks_store::Cursor;
 use rayon::prelude::*;
 
@@ -13,7 +13,7 @@ use super::Indexed;
 use super::home::Failure;
 use super::pieces::Pieces;
 use super::row::{self, Held};
-use super::states;
+use super::{provenance, states};
 use crate::own::asking::Asking;
 use crate::own::chunks::Chunks;
 use crate::own::omissions::Omissions;
@@ -51,7 +51,12 @@ impl Indexed {
         asking: &Asking<'_>,
         options: &SearchOptions,
     ) -> Result<Matches<'s>, Failure> {
-        let mut matches = snapshot.find(asking.query, &states::answers(snapshot, asking)?)?;
+        let mut answers =
+            Answers { states: states::answers(snapshot, asking)?, ..Answers::default() };
+        if let Some(roster) = asking.roster.as_ref().filter(|_| asking.query.asks_provenance()) {
+            provenance::answer(snapshot, roster, self.owner.key.inbox().into(), &mut answers)?;
+        }
+        let mut matches = snapshot.find(asking.query, &answers)?;
         if let Some(since) = options.since {
             matches =
                 matches.within(&snapshot.positions_since(row::DOCUMENTS, row::arrival(since))?)?;
@@ -105,7 +110,7 @@ impl<'a> Selected<'a> {
         for (hit, &score) in hits.iter_mut().zip(&matched.scores) {
             hit.score = Some(score);
         }
-        Ok(hits)
+        Ok(self.asking.with_provenance(hits))
     }
 }
 

@@ -77,7 +77,9 @@ impl Archive for Shared {
 
     fn find(&self, query: &Query) -> Result<HashSet<Id>, Failure> {
         let index = self.view().index.clone();
-        let listed = index.read(|snapshot| Ok(snapshot.find(query, &[])?.listed(row::MAILS)?))?;
+        let listed = index.read(|snapshot| {
+            Ok(snapshot.find(query, &Default::default())?.listed(row::MAILS)?)
+        })?;
         Ok(listed.iter().map(|listed| listed.content_id).collect())
     }
 
