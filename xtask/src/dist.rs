@@ -41,8 +41,10 @@ pub(crate) fn run(sh: &Shell, target: Option<Target>, sender_only: bool) -> Resu
         let command = || target.map_or_else(|| sh.cmd(&program), |pi| pi.emulate(sh, &program));
         describe(sh, binary, command, &root.join("share"))?;
     }
+    let units = sh.create_dir(root.join("lib/systemd/system"))?;
+    sh.copy_file("dist/peks-ship.service", &units)?;
     if !sender_only {
-        sh.copy_file("dist/peks-server.service", sh.create_dir(root.join("lib/systemd/system"))?)?;
+        sh.copy_file("dist/peks-server.service", &units)?;
     }
     for file in ["README.md", "LICENSE-APACHE", "LICENSE-MIT"] {
         sh.copy_file(file, sh.create_dir(root.join("share/doc/peks"))?)?;

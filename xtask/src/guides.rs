@@ -64,9 +64,9 @@ pub(crate) fn replay_on(stage: &mut Stage, page: &str, text: &str, prelude: &str
 
 /// Repeats a command until it prints what is expected.
 pub(crate) fn expect(sh: &Shell, command: &str, expected: &str) -> Result<()> {
-    let varying = Regex::new(
-        r"\b[0-9a-f]{12,}\b|\b([0-9a-f]{4}[ -]){7}[0-9a-f]{4}\b|\d{4}-\d\d-\d\dT\S+ \S+",
-    )?;
+    let ids = r"\b[0-9a-f]{12,}\b|\b([0-9a-f]{4}[ -]){7}[0-9a-f]{4}\b";
+    let times = r"\d{4}-\d\d-\d\dT\S+ \S+|(\d{4}-\d\d-|[A-Z][a-z]{2} )[ \d]\d \d\d:\d\d:\d\d";
+    let varying = Regex::new(&[ids, times].join("|"))?;
     let steady = |text: &str| varying.replace_all(text.trim(), "…").into_owned();
     let (start, script) = (Instant::now(), format!("exec 2>&1; {command}"));
     loop {
