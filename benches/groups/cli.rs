@@ -32,6 +32,15 @@ impl Peks {
         command
     }
 
+    /// Enrols a device at a place, and gives its `peks put`.
+    pub(crate) fn device(&self, place: &[impl AsRef<OsStr>]) -> Result<Command> {
+        let file = self.path("device.key");
+        process::run(self.owner("enroll").args(place).arg("-o").arg(&file).arg("gateway"))?;
+        let mut command = self.command("put");
+        command.arg("--quiet").arg("--to").arg(file).args(place);
+        Ok(command)
+    }
+
     /// A command that takes the secret key, with the place left to the caller.
     pub(crate) fn owner(&self, subcommand: &str) -> Command {
         let mut command = self.command(subcommand);

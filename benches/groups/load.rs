@@ -178,8 +178,7 @@ fn follower(bench: &mut Bench) -> Result<()> {
     let path = peks.path("app.log");
     let place = ["--server", server.address()];
     let mut log = fs::File::create(&path)?;
-    let sender =
-        Running::start(peks.sender().args(place).args(["--quiet", "--follow"]).arg(&path))?;
+    let sender = Running::start(peks.device(&place)?.arg("--follow").arg(&path))?;
     log.write_all(
         (String::from_iter((0..100_000).map(|_| generator.log_line())) + "finale\n").as_bytes(),
     )?;
@@ -192,7 +191,7 @@ fn follower(bench: &mut Bench) -> Result<()> {
     let (idle, ()) = timed(|| sleep(IDLE));
     let used = sender.processor_time()? - before;
     bench
-        .add("`peks put --follow`, over 100,000 lines", sender.resident()?)
+        .add("`peks put --follow`, signing 100,000 lines", sender.resident()?)
         .limit(Figure::bytes(20 << 20));
     bench
         .add("its processor time when idle", used.into())

@@ -11,6 +11,7 @@ use peks_benches::page::Page;
 use peks_benches::{Bench, Figure, Options, Section, machine, process, timed};
 
 mod alwe;
+mod audit;
 mod chart;
 mod cli;
 mod cluster;
@@ -47,6 +48,7 @@ const GROUPS: &[Group] = &[
     ("imap", "IMAP, in and out", Page::Product, imap::run),
     ("months", "An inbox of many months", Page::Product, months::run),
     ("documents", "Documents", Page::Product, documents::run),
+    ("audit", "Signed logs", Page::Product, audit::run),
     ("limits", "Sizes and memory", Page::Product, limits::run),
     ("load", "A server under load", Page::Product, load::run),
     ("cluster", "A cluster", Page::Product, cluster::run),
