@@ -7,21 +7,60 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use peks_benches::generate::Generator;
-use peks_benches::process::{self, Running};
-use peks_benches::{Bench, Figure, Number, medians};
+use peks_benches::process::{self, Running, Server};
+use peks_benches::{Bench, Figure, Number, medians, timed};
 use peks_local::LocalStore;
 use peks_store::Store;
+use rustix::fs::{Advice, fadvise};
 
-use crate::cli::{Peks, store_size};
+use crate::cli::{Peks, hits, store_size};
 
 /// A day of chunks, at the default delay of ten seconds.
 const CHUNKS_A_DAY: usize = 8640;
 const LINES_A_CHUNK: usize = 3;
 
 pub(crate) fn run(bench: &mut Bench) -> Result<()> {
+    bench.attempt("a follower", follower);
     bench.attempt("a quiet device", quiet_day);
     bench.attempt("a busy device", busy_log);
-    bench.note("The logs are generated, and the stores are local.");
+    bench.note("The logs are generated. The first follower is the whole `peks`, read from disk as after a boot, and sends to a server. \
+         The other stores are local.");
+    Ok(())
+}
+
+fn follower(bench: &mut Bench) -> Result<()> {
+    const IDLE: Duration = Duration::from_secs(20);
+    let peks = Peks::new(bench, &[])?;
+    let mut generator = Generator::default();
+    let server = Server::start(bench.command("peks-server")?.arg("--data").arg(peks.path("data")))?;
+    let path = peks.path("app.log");
+    let place = ["--server", server.address()];
+    let mut log = File::create(&path)?;
+    let mut follow = peks.device(&place)?;
+    // A program that has just been linked lies in large pages of the cache, which count whole.
+    let program = File::open(follow.get_program())?;
+    program.sync_all()?;
+    fadvise(&program, 0, None, Advice::DontNeed)?;
+    let sender = Running::start(follow.arg("--follow").arg(&path))?;
+    log.write_all(
+        (String::from_iter((0..100_000).map(|_| generator.log_line())) + "finale\n").as_bytes(),
+    )?;
+    let start = Instant::now();
+    while hits(peks.owner("search").args(place).args(["--count", "finale"])).is_err() {
+        ensure!(start.elapsed() < Duration::from_mins(1), "the last line is not found");
+        sleep(Duration::from_millis(500));
+    }
+    let before = sender.processor_time()?;
+    let (idle, ()) = timed(|| sleep(IDLE));
+    let used = sender.processor_time()? - before;
+    bench
+        .add("`peks put --follow`, signing 100,000 lines", sender.resident()?)
+        .limit(Figure::bytes(20 << 20));
+    bench.add("its heap, when idle", sender.heap()?);
+    bench
+        .add("its processor time when idle", used.into())
+        .against("the time idle", idle)
+        .at_most(0.001);
     Ok(())
 }
 

@@ -1,18 +1,15 @@
-//! A server under many senders, searchers and watches, and a sender that follows a log.
+//! A server under many senders, searchers and watches.
 
-use std::fs;
-use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use peks_benches::generate::Generator;
-use peks_benches::process::{self, Running, Server};
-use peks_benches::{Bench, Figure, Number, medians, timed};
+use peks_benches::process::{self, Server};
+use peks_benches::{Bench, Figure, Number, medians};
 use peks_store::{IfDeleted, Store};
 
-use crate::cli::{Peks, hits};
+use crate::cli::Peks;
 use crate::remote::Inbox;
 
 const SENDERS: usize = 64;
@@ -23,7 +20,6 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
     bench.attempt("senders", senders);
     bench.attempt("the load", load);
     bench.attempt("watches", watches);
-    bench.attempt("a follower", follower);
     bench.note(
         "The clients share the machine with the server, on loopback without TLS. A small record has \
          one keyword, and is one durable call. The searchers scan the inbox that the senders fill.",
@@ -167,35 +163,5 @@ fn watches(bench: &mut Bench) -> Result<()> {
     let [without, with] = medians(3, || Ok([upload(0)?, upload(WATCHES)?]))?;
     let what = format!("`peks put` of the inbox, beside {WATCHES} watches of it");
     bench.add(what, with).against("no watch", without).at_most(1.25);
-    Ok(())
-}
-
-fn follower(bench: &mut Bench) -> Result<()> {
-    const IDLE: Duration = Duration::from_secs(20);
-    let peks = Peks::new(bench, &[])?;
-    let mut generator = Generator::default();
-    let server = serve(bench, &peks)?;
-    let path = peks.path("app.log");
-    let place = ["--server", server.address()];
-    let mut log = fs::File::create(&path)?;
-    let sender = Running::start(peks.device(&place)?.arg("--follow").arg(&path))?;
-    log.write_all(
-        (String::from_iter((0..100_000).map(|_| generator.log_line())) + "finale\n").as_bytes(),
-    )?;
-    let start = Instant::now();
-    while hits(peks.owner("search").args(place).args(["--count", "finale"])).is_err() {
-        ensure!(start.elapsed() < Duration::from_mins(1), "the last line is not found");
-        sleep(Duration::from_millis(500));
-    }
-    let before = sender.processor_time()?;
-    let (idle, ()) = timed(|| sleep(IDLE));
-    let used = sender.processor_time()? - before;
-    bench
-        .add("`peks put --follow`, signing 100,000 lines", sender.resident()?)
-        .limit(Figure::bytes(20 << 20));
-    bench
-        .add("its processor time when idle", used.into())
-        .against("the time idle", idle)
-        .at_most(0.001);
     Ok(())
 }
