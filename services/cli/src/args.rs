@@ -285,6 +285,11 @@ pub(crate) fn query(words: &[String]) -> Result<Query, Error> {
     Ok(query)
 }
 
+/// The same, for a command whose query may be left out.
+pub(crate) fn query_or_everything(words: &[String]) -> Result<Query, Error> {
+    if words.is_empty() { Ok(Query::everything()) } else { query(words) }
+}
+
 fn data_folder(flag: &str) -> Result<PathBuf> {
     let folder = dirs::data_local_dir();
     Ok(folder.with_context(|| format!("this user has no home folder; give {flag}"))?.join("peks"))

@@ -88,8 +88,7 @@ fn context_lines() -> clap::builder::RangedU64ValueParser {
 
 impl Search {
     pub(crate) fn run(self) -> Result<Status> {
-        let query =
-            if self.query.is_empty() { Query::everything() } else { args::query(&self.query)? };
+        let query = args::query_or_everything(&self.query)?;
         self.inboxes.answer(|owners| self.search(owners, &query))
     }
 

@@ -159,8 +159,8 @@ impl Tidier<'_> {
     /// Says whether it could.
     fn merge(&mut self, run: &[Arc<Record>]) -> Result<bool, Error> {
         let Some(bodies) = self.bodies(run)? else { return Ok(false) };
-        let Some(draft) = self.draft(run, &bodies)? else { return Ok(false) };
         let body = bodies.concat();
+        let Some(draft) = self.draft(run, &bodies, &body)? else { return Ok(false) };
         let mut record = Vec::new();
         let sealing = Sealing::by_owner(&self.key, &self.identity);
         let facts = sealing.seal(&draft, Body::plain(&body[..]), &mut record)?;
@@ -221,7 +221,12 @@ impl Tidier<'_> {
     }
 
     /// That of the merged chunk, unless it would lose the proof or change the time of a line.
-    fn draft(&mut self, run: &[Arc<Record>], bodies: &[Vec<u8>]) -> Result<Option<Draft>, Error> {
+    fn draft(
+        &mut self,
+        run: &[Arc<Record>],
+        bodies: &[Vec<u8>],
+        joined: &[u8],
+    ) -> Result<Option<Draft>, Error> {
         let (first, last) = (&run[0], &run[run.len() - 1]);
         let mut merged = Merged {
             cuts: Vec::new(),
@@ -252,11 +257,10 @@ impl Tidier<'_> {
         let place = first_draft.signature.as_ref().and_then(|signature| signature.testimony.chunk);
         draft.trail = place.map(|chunk| chunk.before).unwrap_or_default();
 
-        let body = bodies.concat();
         let lens = Vec::from_iter(merged.cuts.iter().map(|cut| cut.len));
         let offset = first.span().start;
         if merged.last.as_ref().is_some_and(|last| {
-            Piece::hashes(draft.trail.hash, offset, &lens, &body, &last.testimony).is_none()
+            Piece::hashes(draft.trail.hash, offset, &lens, joined, &last.testimony).is_none()
         }) {
             return Ok(None);
         }
@@ -274,7 +278,7 @@ impl Tidier<'_> {
                 .clock
                 .iter_mut()
                 .for_each(|clock| clock.readings.clone_from(&readings));
-            if times(&draft.description, &body) == wanted {
+            if times(&draft.description, joined) == wanted {
                 return Ok(Some(draft));
             }
         }

@@ -50,8 +50,7 @@ impl Watch {
         if let Some(grant) = &self.grant {
             return self.as_gateway(grant);
         }
-        let query =
-            if self.query.is_empty() { Query::everything() } else { args::query(&self.query)? };
+        let query = args::query_or_everything(&self.query)?;
         let store = match self.inboxes.at().address()? {
             Address::Folder(path) => path.canonicalize().unwrap_or(path).display().to_string(),
             Address::Url(url) => url,

@@ -93,9 +93,7 @@ impl Examiner<'_> {
 
     fn start_of(&self, id: RecordId, len: u64) -> Result<Vec<u8>, Error> {
         let (_, header) = self.owner.open(&self.owner.locate(&id.to_string())?, None)?;
-        let mut body = Vec::new();
-        let whole = self.owner.body(id, &header, None)?;
-        whole.take(MAX_CHUNK_LEN as u64 + 1).read_to_end(&mut body).map_err(Error::body(id))?;
+        let mut body = read_chunk(id, self.owner.body(id, &header, None)?)?;
         body.truncate(len as usize);
         Ok(body)
     }
@@ -125,8 +123,7 @@ impl Examiner<'_> {
             io::copy(&mut body, &mut io::sink()).map_err(Error::body(id))?;
             return Ok(Standing::File(signed.of_record.testimony.time));
         }
-        let mut bytes = Vec::new();
-        body.take(MAX_CHUNK_LEN as u64 + 1).read_to_end(&mut bytes).map_err(Error::body(id))?;
+        let bytes = read_chunk(id, body)?;
         let cuts = record.metadata.draft.merged.iter().flat_map(|merged| &merged.cuts);
         let piece = Piece::check(signed, &Vec::from_iter(cuts.map(|cut| cut.len)), &bytes);
         piece.map(|piece| Standing::Chunk(Box::new(piece))).ok_or_else(|| Error::altered(id))
@@ -158,4 +155,11 @@ impl Examiner<'_> {
         };
         Ok(text.is_none_or(|text| peks_record::hash_of_text(&text) != stated))
     }
+}
+
+/// It asks for one byte more than a chunk may have, so that a sound body is read to its end.
+fn read_chunk(id: RecordId, body: impl Read) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    body.take(MAX_CHUNK_LEN as u64 + 1).read_to_end(&mut bytes).map_err(Error::body(id))?;
+    Ok(bytes)
 }
