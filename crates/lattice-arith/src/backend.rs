@@ -55,6 +55,13 @@ macro_rules! vector {
             }
 
             #[inline(always)]
+            fn load_bytes(_: $lanes, bytes: &[u8]) -> Self {
+                let bytes = &bytes[..size_of::<$register>()];
+                // SAFETY: the slice is as large as the register, for which any bits are valid.
+                Self(unsafe { bytes.as_ptr().cast::<$register>().read_unaligned() })
+            }
+
+            #[inline(always)]
             fn store(self, to: &mut [$element]) {
                 // SAFETY: the slice is as large as the register, and any bits are valid elements.
                 unsafe { to[..$len].as_mut_ptr().cast::<$register>().write_unaligned(self.0) }

@@ -28,8 +28,6 @@ pub(crate) trait Lanes: Copy {
     fn to_bits(self, x: Self::F64) -> Self::U64;
     fn to_float(self, bits: Self::U64) -> Self::F64;
 
-    /// Loads the first words of `bytes`, at any alignment.
-    fn load_bytes(self, bytes: &[u8]) -> Self::U32;
     fn max(self, a: Self::U32, b: Self::U32) -> Self::U32;
 
     fn zero_sums(self) -> Self::Sums;
@@ -66,6 +64,8 @@ pub(crate) trait Vector:
     fn splat(lanes: Self::Lanes, x: Self::Element) -> Self;
     /// Loads the first `LEN` elements.
     fn load(lanes: Self::Lanes, from: &[Self::Element]) -> Self;
+    /// Loads the first `LEN` elements from their bytes, at any alignment.
+    fn load_bytes(lanes: Self::Lanes, bytes: &[u8]) -> Self;
     /// Overwrites the first `LEN` elements.
     fn store(self, to: &mut [Self::Element]);
     /// One step of a transposition: cuts both vectors into runs of `run` lanes, and swaps the odd

@@ -5,6 +5,7 @@
 //!
 //! A *tag* is a window quantized to 4 bits a coefficient, low nibble first.
 
+mod ahead;
 mod sums;
 mod tags;
 
@@ -12,7 +13,8 @@ use core::fmt;
 
 use bytemuck::cast_slice;
 
-pub use self::sums::fletcher_sums;
+use self::ahead::{DISTANCE, LINE, Prefetcher, ReadAhead};
+pub use self::sums::FletcherSums;
 pub use self::tags::{match_tags_vartime, tag_distance};
 use crate::backend::dispatch;
 use crate::ct::Secret;
@@ -28,6 +30,8 @@ const ROW_BYTES: usize = WINDOW * size_of::<u32>();
 const RESIDUE_ROWS: usize = 16;
 /// How many products of a residue and any word fit in 64 bits.
 const WORD_ROWS: usize = 4;
+/// The ticks that stand for the time of a window's inverse NTT, before it and again after it.
+const NTT_TICKS: usize = 16;
 
 /// A multiplier, prepared for finding windows of its products. It is wiped when dropped.
 ///
@@ -83,15 +87,23 @@ impl Window {
     /// `entry` may go on after its n words. Entries of that length are then taken to follow it,
     /// and only the words of each, and the first few bytes after them, are prefetched.
     pub fn of_masked_bytes(&self, entry: &[u8], mask: u32) -> Option<[u32; WINDOW]> {
-        let (head, rest) = entry.split_at(size_of_val(&*self.values));
-        let distance = Prefetcher::DISTANCE.next_multiple_of(entry.len());
-        let mut ahead = Prefetcher::new(head, distance, 1);
-        let (window, in_range) = dispatch!(|lanes| {
-            let product = self.product::<_, RESIDUE_ROWS, true>(lanes, head, mask, &mut ahead);
-            ahead.advance(lanes, rest.len().min(3 * Prefetcher::LINE));
-            product
-        });
+        let (head, rest) = entry.split_at(self.head_len());
+        let wanted = &entry[..head.len() + rest.len().min(3 * LINE)];
+        let distance = DISTANCE.next_multiple_of(entry.len());
+        let mut ahead = Prefetcher::new(wanted, distance, self.ticks());
+        let (window, in_range) =
+            dispatch!(|lanes| self.product::<_, RESIDUE_ROWS, true>(lanes, head, mask, &mut ahead));
         in_range.then_some(window)
+    }
+
+    /// The length in bytes of what it multiplies.
+    fn head_len(&self) -> usize {
+        self.ring.degree() * size_of::<u32>()
+    }
+
+    /// How often a product ticks: once for each line that it reads, and for its NTT.
+    fn ticks(&self) -> usize {
+        self.head_len() / LINE + 2 * NTT_TICKS
     }
 
     /// The window, and if `CHECK` whether all words were below q. Sums are reduced every `ROWS`.
@@ -105,7 +117,7 @@ impl Window {
     ) -> ([u32; WINDOW], bool) {
         /// How many vectors of a row are summed at once.
         const GROUP: usize = 4;
-        assert_eq!(bytes.len(), size_of_val(&*self.values), "the length is not the ring's degree");
+        assert_eq!(bytes.len(), self.head_len(), "the length is not the ring's degree");
         let modulus = &self.ring.modulus().0;
         let zq = Zq::new(lanes, modulus);
         let rows = bytes.as_chunks::<ROW_BYTES>().0;
@@ -118,11 +130,11 @@ impl Window {
             for (rows, own_rows) in rows.chunks(ROWS).zip(own_rows.chunks(ROWS)) {
                 let mut sums = [lanes.zero_sums(); GROUP];
                 for (row, own_row) in rows.iter().zip(own_rows) {
-                    ahead.advance(lanes, GROUP * size_of::<S::U32>());
+                    ahead.ticks(lanes, GROUP * size_of::<S::U32>() / LINE);
                     for (i, sums) in sums.iter_mut().enumerate() {
-                        let x = lanes.load_bytes(&row[4 * at(i)..]) & zq.splat(mask);
-                        *sums =
-                            lanes.add_products(*sums, x, S::U32::load(lanes, &own_row[at(i)..]));
+                        let x = S::U32::load_bytes(lanes, &row[4 * at(i)..]) & zq.splat(mask);
+                        let own = S::U32::load(lanes, &own_row[at(i)..]);
+                        *sums = lanes.add_products(*sums, x, own);
                         if CHECK {
                             largest = lanes.max(largest, x);
                         }
@@ -136,6 +148,7 @@ impl Window {
                 total.store(&mut window[at(i)..]);
             }
         }
+        ahead.ticks(lanes, NTT_TICKS);
         // 64 values are too few for a transform on vectors of 16 lanes.
         ntt::inverse(
             Zq::new(lanes.narrow(), modulus),
@@ -143,6 +156,7 @@ impl Window {
             None,
             &mut window,
         );
+        ahead.ticks(lanes, NTT_TICKS);
         (window, !CHECK || largest.to_array().into_iter().fold(0, u32::max) < modulus.q)
     }
 
@@ -173,45 +187,4 @@ pub fn in_range(modulus: &Modulus, head: &[u8]) -> bool {
         largest
     });
     rest.is_empty() && largest < modulus.q()
-}
-
-/// Told how many bytes a kernel is about to read.
-trait ReadAhead {
-    fn advance<S: Lanes>(&mut self, lanes: S, bytes: usize);
-}
-
-impl ReadAhead for () {
-    #[inline(always)]
-    fn advance<S: Lanes>(&mut self, _: S, _: usize) {}
-}
-
-/// Keeps memory busy while a kernel computes, by asking for lines a fixed distance ahead.
-struct Prefetcher {
-    next: *const u8,
-    goal: *const u8,
-    /// How far the goal moves for each line that is read.
-    step: usize,
-}
-
-impl Prefetcher {
-    const LINE: usize = 64;
-    /// More than the largest bundle, so that one is wholly in the cache before its first pass.
-    const DISTANCE: usize = 32 << 10;
-
-    /// Spreads the requests evenly over that many passes through the same bytes.
-    fn new(start: &[u8], distance: usize, passes: usize) -> Self {
-        let next = start.as_ptr().wrapping_add(distance);
-        Self { next, goal: next, step: Self::LINE.div_ceil(passes.max(1)) }
-    }
-}
-
-impl ReadAhead for Prefetcher {
-    #[inline(always)]
-    fn advance<S: Lanes>(&mut self, lanes: S, bytes: usize) {
-        self.goal = self.goal.wrapping_add(bytes / Self::LINE * self.step);
-        while self.next < self.goal {
-            lanes.prefetch(self.next);
-            self.next = self.next.wrapping_add(Self::LINE);
-        }
-    }
 }

@@ -6,6 +6,7 @@ use core::fmt;
 use core::marker::PhantomData;
 
 use lattice_arith::Coins;
+use lattice_arith::scan::FletcherSums;
 use peks_core::rand_core::CryptoRng;
 use peks_core::{DecodeError, Encoding, Info, Keyword, Matches, Scheme, TrapdoorError};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
@@ -156,7 +157,15 @@ impl Scheme for Bundle {
     }
 
     fn scan(trapdoors: &[Trapdoor<Self>], ciphertext: &[u8]) -> Result<Matches, DecodeError> {
-        bundle::scan_vartime(preimages(trapdoors), ciphertext)
+        bundle::scan_vartime(preimages(trapdoors), ciphertext, None)
+    }
+
+    fn scan_and_sum(
+        trapdoors: &[Trapdoor<Self>],
+        ciphertext: &[u8],
+        sums: &mut FletcherSums,
+    ) -> Result<Matches, DecodeError> {
+        bundle::scan_vartime(preimages(trapdoors), ciphertext, Some(sums))
     }
 }
 

@@ -28,6 +28,7 @@ extern crate alloc;
 use alloc::vec::Vec;
 use core::fmt;
 
+use lattice_arith::scan::FletcherSums;
 pub use rand_core;
 use rand_core::CryptoRng;
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
@@ -92,6 +93,17 @@ pub trait Scheme: 'static {
     ///
     /// If there are more than [`Matches::CAPACITY`] trapdoors.
     fn scan(trapdoors: &[Self::Trapdoor], ciphertext: &[u8]) -> Result<Matches, DecodeError>;
+
+    /// Like [`scan`](Self::scan), and adds the ciphertext to a store's checksum. A scheme whose Test
+    /// keeps up with memory does both while it waits for the next ciphertext.
+    fn scan_and_sum(
+        trapdoors: &[Self::Trapdoor],
+        ciphertext: &[u8],
+        sums: &mut FletcherSums,
+    ) -> Result<Matches, DecodeError> {
+        sums.add(ciphertext);
+        Self::scan(trapdoors, ciphertext)
+    }
 
     /// Says whether a ciphertext of unknown origin holds the trapdoor's keyword.
     fn test(trapdoor: &Self::Trapdoor, ciphertext: &[u8]) -> Result<bool, DecodeError> {

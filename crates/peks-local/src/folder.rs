@@ -8,6 +8,8 @@ use std::sync::Arc;
 
 use peks_record::{os_rng, rand_core::Rng};
 
+use lattice_arith::scan::FletcherSums;
+
 use crate::disk::{Disk, Output};
 use crate::entry::Entry;
 use crate::fault::{At, Result};
@@ -76,10 +78,7 @@ impl Part {
     /// covers their Fletcher sums.
     pub(crate) fn checksum(self, bytes: &[u8]) -> u32 {
         match self {
-            Self::Keywords => {
-                let sums = lattice_arith::scan::fletcher_sums(bytes);
-                crc32fast::hash(bytemuck::bytes_of(&sums))
-            }
+            Self::Keywords => checksum_of_sums(&FletcherSums::of(bytes)),
             Self::Payload | Self::Labels => crc32fast::hash(bytes),
         }
     }
@@ -91,6 +90,11 @@ impl Part {
             Self::Labels => "labels",
         }
     }
+}
+
+/// The checksum of the keyword ciphertexts that have these sums.
+pub(crate) fn checksum_of_sums(sums: &FletcherSums) -> u32 {
+    crc32fast::hash(sums.as_bytes())
 }
 
 impl Name {

@@ -1,12 +1,13 @@
 //! Testing keyword ciphertexts where they lie, on every core.
 
+use lattice_arith::scan::FletcherSums;
 use rayon::prelude::*;
 
 use crate::Shared;
 use crate::batch::Batch;
 use crate::entry::Entry;
 use crate::fault::Result;
-use crate::folder::Part;
+use crate::folder::checksum_of_sums;
 use crate::query::{Query, Test};
 
 /// Fewer bytes than this are scanned sooner than other threads are woken.
@@ -37,9 +38,7 @@ pub(crate) fn judge(query: &Query, entry: &Entry, keywords: Option<&[u8]>) -> Op
         return None;
     }
     let Test::Scan(scanner) = query.test(entry) else { return Some(true) };
-    // The checksum goes first. Its steady read keeps the processor's own prefetcher going, and the
-    // scan then asks for the next records while it computes.
-    let keywords =
-        keywords.filter(|keywords| Part::Keywords.checksum(keywords) == entry.keywords.sum)?;
-    Some(query.condition.is_met(scanner.scan(keywords).ok()?))
+    let mut sums = FletcherSums::default();
+    let matches = scanner.scan_and_sum(keywords?, &mut sums).ok()?;
+    (checksum_of_sums(&sums) == entry.keywords.sum).then(|| query.condition.is_met(matches))
 }

@@ -2,6 +2,7 @@
 
 use std::{fmt, marker::PhantomData, str::FromStr};
 
+use lattice_arith::scan::FletcherSums;
 use peks_core::{DecodeError, Encoding, Index, Info, Keyword, Matches, Scheme, TrapdoorError};
 use rand_core::CryptoRng;
 use zeroize::Zeroizing;
@@ -128,8 +129,9 @@ pub(crate) type Peks = Box<dyn Fn(&[Keyword], &mut dyn CryptoRng, &mut Vec<u8>) 
 /// Trapdoor under one secret key.
 pub(crate) type MakeTrapdoor =
     Box<dyn Fn(&Keyword, &mut dyn CryptoRng) -> Result<Bytes, TrapdoorError> + Send + Sync>;
-/// Test with one list of trapdoors.
-pub(crate) type Scan = Box<dyn Fn(&[u8]) -> Result<Matches, DecodeError> + Send + Sync>;
+/// Test with one list of trapdoors, which adds what it reads to the sums if there are any.
+pub(crate) type Scan =
+    Box<dyn Fn(&[u8], Option<&mut FletcherSums>) -> Result<Matches, DecodeError> + Send + Sync>;
 
 /// A [`Scheme`] whose keys and trapdoors are bytes, or closures over their decoded forms.
 pub(crate) trait AnyScheme: Sync {
@@ -195,6 +197,9 @@ impl<S: Scheme> AnyScheme for Erased<S> {
     fn scan(&self, trapdoors: &[&[u8]]) -> Result<Scan, DecodeError> {
         let decoded = trapdoors.iter().map(|bytes| S::Trapdoor::from_bytes(bytes));
         let trapdoors = decoded.collect::<Result<Vec<_>, _>>()?;
-        Ok(Box::new(move |ciphertext| S::scan(&trapdoors, ciphertext)))
+        Ok(Box::new(move |ciphertext, sums| match sums {
+            Some(sums) => S::scan_and_sum(&trapdoors, ciphertext, sums),
+            None => S::scan(&trapdoors, ciphertext),
+        }))
     }
 }

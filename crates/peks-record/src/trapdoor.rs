@@ -4,6 +4,7 @@
 
 use std::fmt;
 
+use lattice_arith::scan::FletcherSums;
 use peks_core::{DecodeError, Matches};
 use peks_file::armor;
 use rand_core::CryptoRng;
@@ -139,6 +140,12 @@ impl Scanner {
     /// Which of the trapdoors match, given keyword ciphertexts of their suite that a
     /// [`RecordReader`](crate::RecordReader) has accepted.
     pub fn scan(&self, keywords: &[u8]) -> Result<Matches, Error> {
-        Ok((self.0)(keywords)?)
+        Ok((self.0)(keywords, None)?)
+    }
+
+    /// The same for a store, which must also see that the bytes are still those that were accepted.
+    /// It is faster than taking the sums apart.
+    pub fn scan_and_sum(&self, keywords: &[u8], sums: &mut FletcherSums) -> Result<Matches, Error> {
+        Ok((self.0)(keywords, Some(sums))?)
     }
 }

@@ -53,12 +53,6 @@ impl Lanes for Avx2 {
     }
 
     #[inline(always)]
-    fn load_bytes(self, bytes: &[u8]) -> U32 {
-        // SAFETY: `self` proves the instructions, and the slice is as large as the register.
-        U32(unsafe { _mm256_loadu_si256(bytes[..32].as_ptr().cast()) })
-    }
-
-    #[inline(always)]
     fn max(self, a: U32, b: U32) -> U32 {
         // SAFETY: `self` proves the instructions.
         U32(unsafe { _mm256_max_epu32(a.0, b.0) })
@@ -102,13 +96,10 @@ impl Lanes for Avx2 {
             let [a, b, c, d, e, f, g, h] = quarters;
             let first = _mm256_packus_epi32(_mm256_packus_epi32(a, b), _mm256_packus_epi32(c, d));
             let last = _mm256_packus_epi32(_mm256_packus_epi32(e, f), _mm256_packus_epi32(g, h));
-            let halves = _mm256_hadd_epi16(first, last);
-            let sums = _mm_add_epi16(
-                _mm256_castsi256_si128(halves),
-                _mm256_extracti128_si256::<1>(halves),
-            );
-            let least = _mm_set1_epi16((32 * 128u16).saturating_sub(bound).cast_signed());
-            !_mm_movemask_epi8(_mm_packs_epi16(_mm_sub_epi16(sums, least), least)) as u8
+            let [low, high] = exchange(first, last, 16);
+            let sums = _mm256_madd_epi16(_mm256_add_epi16(low, high), _mm256_set1_epi16(1));
+            let is_far = _mm256_sub_epi32(sums, _mm256_set1_epi32(32 * 128 - i32::from(bound)));
+            !_mm256_movemask_ps(_mm256_castsi256_ps(is_far)) as u8
         }
     }
 

@@ -54,12 +54,6 @@ impl Lanes for Avx512 {
     }
 
     #[inline(always)]
-    fn load_bytes(self, bytes: &[u8]) -> U32 {
-        // SAFETY: `self` proves the instructions, and the slice is as large as the register.
-        U32(unsafe { _mm512_loadu_si512(bytes[..64].as_ptr().cast()) })
-    }
-
-    #[inline(always)]
     fn max(self, a: U32, b: U32) -> U32 {
         // SAFETY: `self` proves the instructions.
         U32(unsafe { _mm512_max_epu32(a.0, b.0) })

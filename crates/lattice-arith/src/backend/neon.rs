@@ -42,12 +42,6 @@ impl Lanes for Neon {
     }
 
     #[inline(always)]
-    fn load_bytes(self, bytes: &[u8]) -> U32 {
-        // SAFETY: the target has NEON, and the slice is as large as the register.
-        U32(unsafe { vreinterpretq_u32_u8(vld1q_u8(bytes[..16].as_ptr())) })
-    }
-
-    #[inline(always)]
     fn max(self, a: U32, b: U32) -> U32 {
         // SAFETY: the target has NEON.
         U32(unsafe { vmaxq_u32(a.0, b.0) })

@@ -38,11 +38,6 @@ impl Lanes for Portable {
     }
 
     #[inline(always)]
-    fn load_bytes(self, bytes: &[u8]) -> Self::U32 {
-        Wrapping(bytemuck::pod_read_unaligned(&bytes[..4]))
-    }
-
-    #[inline(always)]
     fn max(self, a: Self::U32, b: Self::U32) -> Self::U32 {
         // The borrow fills the high half with ones exactly if a < b.
         let less = (u64::from(a.0).wrapping_sub(b.0.into()) >> 32) as u32;
@@ -92,6 +87,11 @@ macro_rules! one_lane {
             #[inline(always)]
             fn load(_: Portable, from: &[$element]) -> Self {
                 $wrap(from[0])
+            }
+
+            #[inline(always)]
+            fn load_bytes(_: Portable, bytes: &[u8]) -> Self {
+                $wrap(bytemuck::pod_read_unaligned::<$element>(&bytes[..size_of::<$element>()]))
             }
 
             #[inline(always)]

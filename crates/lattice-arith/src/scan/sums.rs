@@ -1,46 +1,94 @@
 //! A checksum that keeps up with a scan.
 
-use super::Prefetcher;
+use super::ahead::{LINE, ReadAhead};
 use crate::backend::dispatch;
-use crate::lanes::Lanes;
+use crate::lanes::{Int, Lanes, Vector};
 
 const COLUMNS: usize = 16;
 const ROW_BYTES: usize = COLUMNS * size_of::<u64>();
-/// Memory would otherwise rest during this pass. The distance is the best that was measured.
-const PREFETCH_DISTANCE: usize = 8 << 10;
+
+/// The sums of all columns would fill the registers of AVX2, so a pass takes one cache line of them.
+const PASS: usize = LINE / size_of::<u64>();
+
+type Row = [u8; ROW_BYTES];
 
 /// Fletcher's two sums of each column of little-endian 64-bit words, in rows of 16 that are padded
 /// with zeros, and then the same of the words' high halves. All are taken modulo 2^64.
 ///
 /// Together they give the sums of each 32-bit half without overflow. So in up to 8 MiB, any change to
 /// one or two such halves changes the result. It shows accidents, not forgeries.
-pub fn fletcher_sums(bytes: &[u8]) -> [[u64; COLUMNS]; 4] {
-    let (rows, rest) = bytes.as_chunks::<ROW_BYTES>();
-    dispatch!(|lanes| {
-        let mut sums = [[0; COLUMNS]; 4];
-        for row in rows {
-            for line in (0..ROW_BYTES).step_by(Prefetcher::LINE) {
-                lanes.prefetch(row.as_ptr().wrapping_add(PREFETCH_DISTANCE + line));
-            }
-            add_row(&mut sums, row);
-        }
-        if !rest.is_empty() {
-            let mut row = [0; ROW_BYTES];
-            row[..rest.len()].copy_from_slice(rest);
-            add_row(&mut sums, &row);
-        }
-        sums
-    })
-}
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(align(64))]
+pub struct FletcherSums([[u64; COLUMNS]; 4]);
 
-#[inline(always)]
-fn add_row([a, b, c, d]: &mut [[u64; COLUMNS]; 4], row: &[u8; ROW_BYTES]) {
-    let words: [u64; COLUMNS] = bytemuck::cast(*row);
-    for i in 0..COLUMNS {
-        a[i] = a[i].wrapping_add(words[i]);
-        b[i] = b[i].wrapping_add(a[i]);
-        c[i] = c[i].wrapping_add(words[i] >> 32);
-        d[i] = d[i].wrapping_add(c[i]);
+impl FletcherSums {
+    /// The sums of these bytes.
+    pub fn of(bytes: &[u8]) -> Self {
+        let mut sums = Self::default();
+        sums.add(bytes);
+        sums
+    }
+
+    /// Adds rows of 128 bytes, and pads the last.
+    pub fn add(&mut self, bytes: &[u8]) {
+        self.add_with(bytes, &mut ());
+    }
+
+    /// The four sums of each column.
+    pub fn as_bytes(&self) -> &[u8] {
+        bytemuck::bytes_of(&self.0)
+    }
+
+    pub(super) fn add_with(&mut self, bytes: &[u8], ahead: &mut impl ReadAhead) {
+        let (rows, rest) = bytes.as_chunks();
+        let mut padded = [0; ROW_BYTES];
+        for pass in 0..COLUMNS / PASS {
+            self.add_columns(pass, rows, ahead);
+            if !rest.is_empty() {
+                padded[..rest.len()].copy_from_slice(rest);
+                self.add_columns(pass, &[padded], &mut ());
+            }
+        }
+    }
+
+    /// Each pass is a kernel of its own. Compiled together, they spill their sums to the stack.
+    fn add_columns(&mut self, pass: usize, rows: &[Row], ahead: &mut impl ReadAhead) {
+        *ahead = dispatch!(|lanes| self.add_columns_on(lanes, pass, rows, *ahead));
+    }
+
+    #[inline(always)]
+    fn add_columns_on<S: Lanes, A: ReadAhead>(
+        &mut self,
+        lanes: S,
+        pass: usize,
+        rows: &[Row],
+        mut ahead: A,
+    ) -> A {
+        let stored = self.0.each_mut().map(|sums| &mut sums.as_chunks_mut::<PASS>().0[pass]);
+        let mut vectors = [[lanes.u64(0); 4]; PASS];
+        let vectors = &mut vectors[..PASS / S::U64::LEN];
+        for (i, sums) in vectors.iter_mut().enumerate() {
+            for (sum, stored) in sums.iter_mut().zip(&stored) {
+                *sum = S::U64::load(lanes, &stored[i * S::U64::LEN..]);
+            }
+        }
+        for row in rows {
+            ahead.tick(lanes);
+            let line = &row.as_chunks::<LINE>().0[pass];
+            for (i, [a, b, c, d]) in vectors.iter_mut().enumerate() {
+                let word = S::U64::load_bytes(lanes, &line[i * size_of::<S::U64>()..]);
+                *a = *a + word;
+                *b = *b + *a;
+                *c = *c + word.shr(32);
+                *d = *d + *c;
+            }
+        }
+        for (k, stored) in stored.into_iter().enumerate() {
+            for (i, sums) in vectors.iter().enumerate() {
+                sums[k].store(&mut stored[i * S::U64::LEN..]);
+            }
+        }
+        ahead
     }
 }
 
@@ -66,7 +114,7 @@ mod tests {
                     sums[at / 8 % COLUMNS] = sums[at / 8 % COLUMNS].wrapping_add(term);
                 }
             }
-            assert_eq!(on_every_backend(|| fletcher_sums(&bytes[..len])), expected);
+            assert_eq!(on_every_backend(|| FletcherSums::of(&bytes[..len])).0, expected);
         }
     }
 
@@ -75,11 +123,11 @@ mod tests {
     fn every_flipped_bit_gives_other_sums() {
         let mut bytes = [0; 5 * ROW_BYTES];
         Coins::new(&[2; 32]).fill(&mut bytes);
-        let mut seen = BTreeSet::from([fletcher_sums(&bytes)]);
+        let mut seen = BTreeSet::from([FletcherSums::of(&bytes)]);
         for (row, bit) in (0..5).flat_map(|row| (0..64).map(move |bit| (row, bit))) {
             let mut changed = bytes;
             changed[row * ROW_BYTES + bit / 8] ^= 1 << (bit % 8);
-            assert!(seen.insert(fletcher_sums(&changed)));
+            assert!(seen.insert(FletcherSums::of(&changed)));
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Comparing windows with tags.
 
-use super::{Prefetcher, RESIDUE_ROWS, ReadAhead, WINDOW, Window};
+use super::ahead::{DISTANCE, LINE, Prefetcher, ReadAhead};
+use super::{FletcherSums, NTT_TICKS, RESIDUE_ROWS, WINDOW, Window};
 use crate::backend::dispatch;
 use crate::lanes::{Lanes, Vector};
 use crate::zq::Zq;
@@ -10,47 +11,59 @@ pub fn tag_distance(tag: &[u8; 32], v: &[u32; WINDOW]) -> u16 {
     Target::new(v).distance(tag)
 }
 
-/// Sets bit i if some tag is within `bound` of the window of `head` times multiplier i, by
-/// [`tag_distance`]. Gives `None` if the head has a word of q or more.
+/// Sets bit i if some tag of a bundle is within `bound` of the window of its head times multiplier
+/// i, by [`tag_distance`]. Gives `None` if the head has a word of q or more.
 ///
-/// It prefetches as [`Window::of_masked_bytes`] does. Its time depends on the distances, which
-/// whoever holds the multipliers can compute anyway.
+/// A bundle is a head of n little-endian words, and then tags. It is added to `sums`, if any. Meanwhile
+/// the memory that comes next is prefetched, where a store keeps further ciphertexts.
+///
+/// Its time depends on the distances, which whoever holds the multipliers can compute anyway.
 ///
 /// # Panics
 ///
-/// If there are more than 64 multipliers, or the head does not fit their ring, which they share.
+/// If there are more than 64 multipliers, or the bundle is shorter than a head of their ring.
 pub fn match_tags_vartime<'a>(
     mut multipliers: impl ExactSizeIterator<Item = &'a Window>,
-    head: &[u8],
-    tags: &[[u8; 32]],
+    bundle: &[u8],
     bound: u16,
+    sums: Option<&mut FletcherSums>,
 ) -> Option<u64> {
-    match_all(&mut multipliers, head, tags, bound)
+    match_all(&mut multipliers, bundle, bound, sums)
 }
 
 fn match_all(
     multipliers: &mut dyn ExactSizeIterator<Item = &Window>,
-    head: &[u8],
-    tags: &[[u8; 32]],
+    bundle: &[u8],
     bound: u16,
+    sums: Option<&mut FletcherSums>,
 ) -> Option<u64> {
     let count = multipliers.len();
     assert!(count <= 64, "too many multipliers for one scan");
+    // Each multiplier makes a pass over the bundle, as do the sums, and a pass ticks once a line.
+    let passes = count + usize::from(sums.is_some());
+    let ticks = passes * (bundle.len() / LINE) + count * 2 * NTT_TICKS;
+    let mut ahead = Prefetcher::new(bundle, DISTANCE, ticks);
+    if let Some(sums) = sums {
+        sums.add_with(bundle, &mut ahead);
+    }
     dispatch!(|lanes| {
-        let mut ahead = Prefetcher::new(head, Prefetcher::DISTANCE, count);
+        // A copy of its own stays in registers.
+        let ahead = &mut { ahead };
         let mut matches = 0;
         for (i, multiplier) in multipliers.enumerate() {
+            let (head, tags) = bundle.split_at(multiplier.head_len());
             // Every multiplier reads the same head, so its range is checked only once.
             let (mut window, in_range) = if i == 0 {
-                multiplier.product::<_, RESIDUE_ROWS, true>(lanes, head, !0, &mut ahead)
+                multiplier.product::<_, RESIDUE_ROWS, true>(lanes, head, !0, ahead)
             } else {
-                multiplier.product::<_, RESIDUE_ROWS, false>(lanes, head, !0, &mut ahead)
+                multiplier.product::<_, RESIDUE_ROWS, false>(lanes, head, !0, ahead)
             };
             if !in_range {
                 return None;
             }
             quantize(lanes, multiplier, &mut window);
-            matches |= u64::from(Target::new(&window).is_near(lanes, tags, bound, &mut ahead)) << i;
+            let is_near = Target::new(&window).is_near(lanes, tags.as_chunks().0, bound, ahead);
+            matches |= u64::from(is_near) << i;
         }
         Some(matches)
     })
@@ -104,7 +117,7 @@ impl Target {
         let (groups, rest) = tags.as_chunks::<8>();
         let mut near = false;
         for group in groups {
-            ahead.advance(lanes, size_of_val(group));
+            ahead.ticks(lanes, size_of_val(group) / LINE);
             let mut candidates = lanes.rows_within(group, &self.high, bound);
             while candidates != 0 {
                 near |= self.distance(&group[candidates.trailing_zeros() as usize]) <= bound;

@@ -65,7 +65,7 @@ fn one_word_out_of_range_is_noticed_anywhere() {
             let head = cast_slice(&bad);
             assert!(!scan::in_range(ring.modulus(), head));
             assert_eq!(window.of_masked_bytes(head, u32::MAX), None);
-            assert_eq!(scan::match_tags_vartime([&window; 2].into_iter(), head, &[], 0), None);
+            assert_eq!(scan::match_tags_vartime([&window; 2].into_iter(), head, 0, None), None);
         }
     });
 }
@@ -106,9 +106,14 @@ fn a_tag_matches_exactly_up_to_the_bound_at_any_position() {
             tags[position][i] = (high & 0xf0).wrapping_add(16 * noise as u8) | low >> 4;
         }
         let exact = distance(&tags[position], &v[chosen]);
+        let bundle = [cast_slice(&head), tags.as_flattened()].concat();
         let matches = |bound| {
             on_every_backend(|| {
-                scan::match_tags_vartime(windows.iter(), cast_slice(&head), &tags, bound)
+                let mut sums = scan::FletcherSums::default();
+                let found =
+                    scan::match_tags_vartime(windows.iter(), &bundle, bound, Some(&mut sums));
+                assert_eq!(sums, scan::FletcherSums::of(&bundle));
+                found
             })
         };
         assert_eq!(matches(exact), Some(1 << chosen));

@@ -15,7 +15,7 @@
 use alloc::vec::Vec;
 
 use lattice_arith::sample::{TableGaussian, WideGaussian};
-use lattice_arith::scan::{self, WINDOW, Window};
+use lattice_arith::scan::{self, FletcherSums, WINDOW, Window};
 use lattice_arith::{Coins, ct, pack};
 use peks_core::{DecodeError, Keyword, Matches};
 
@@ -141,12 +141,10 @@ fn order(a: &mut Tag, b: &mut Tag) {
     }
 }
 
-/// The head and the tags of each bundle. All but the last are full, so the length gives the layout.
-fn bundles(ciphertext: &[u8]) -> impl Iterator<Item = Result<(&[u8], &[Tag]), DecodeError>> {
-    ciphertext.chunks(FULL_BUNDLE_LEN).map(|bundle| match bundle.split_at_checked(HEAD_LEN) {
-        Some((head, tags)) if !tags.is_empty() && tags.len().is_multiple_of(TAG_STEP * TAG_LEN) => {
-            Ok((head, tags.as_chunks().0))
-        }
+/// Each bundle. All but the last are full, so the length gives the layout.
+fn bundles(ciphertext: &[u8]) -> impl Iterator<Item = Result<&[u8], DecodeError>> {
+    ciphertext.chunks(FULL_BUNDLE_LEN).map(|bundle| match bundle.len().checked_sub(HEAD_LEN) {
+        Some(tags @ 1..) if tags.is_multiple_of(TAG_STEP * TAG_LEN) => Ok(bundle),
         _ => Err(DecodeError::Length),
     })
 }
@@ -154,11 +152,11 @@ fn bundles(ciphertext: &[u8]) -> impl Iterator<Item = Result<(&[u8], &[Tag]), De
 pub(crate) fn check(ciphertext: &[u8]) -> Result<usize, DecodeError> {
     let mut count = 0;
     for bundle in bundles(ciphertext) {
-        let (head, tags) = bundle?;
+        let (head, tags) = bundle?.split_at(HEAD_LEN);
         if !scan::in_range(BUNDLE.modulus(), head) {
             return Err(DecodeError::Range);
         }
-        count += tags.len();
+        count += tags.len() / TAG_LEN;
     }
     Ok(count)
 }
@@ -167,11 +165,12 @@ pub(crate) fn check(ciphertext: &[u8]) -> Result<usize, DecodeError> {
 pub(crate) fn scan_vartime<'a>(
     trapdoors: impl ExactSizeIterator<Item = &'a Preimage> + Clone,
     ciphertext: &[u8],
+    mut sums: Option<&mut FletcherSums>,
 ) -> Result<Matches, DecodeError> {
     bundles(ciphertext).try_fold(Matches::default(), |matches, bundle| {
-        let (head, tags) = bundle?;
         let windows = trapdoors.clone().map(|trapdoor| &trapdoor.window);
-        let found = scan::match_tags_vartime(windows, head, tags, MATCH_BOUND);
+        // A bundle is whole rows of the sums, so those of its parts are those of the ciphertext.
+        let found = scan::match_tags_vartime(windows, bundle?, MATCH_BOUND, sums.as_deref_mut());
         Ok(Matches(matches.0 | found.ok_or(DecodeError::Range)?))
     })
 }

@@ -14,8 +14,11 @@ fn trapdoor(word: usize) -> Preimage {
 }
 
 fn only_bundle(ciphertext: &[u8]) -> (Poly<u32>, &[Tag]) {
-    let (head, tags) = bundles(ciphertext).next().unwrap().unwrap();
-    (Poly::from_iter(head.as_chunks().0.iter().copied().map(u32::from_le_bytes)), tags)
+    let (head, tags) = bundles(ciphertext).next().unwrap().unwrap().split_at(HEAD_LEN);
+    (
+        Poly::from_iter(head.as_chunks().0.iter().copied().map(u32::from_le_bytes)),
+        tags.as_chunks().0,
+    )
 }
 
 /// The top 8 bits of every 32nd coefficient.
@@ -166,7 +169,7 @@ fn the_scan_accepts_exactly_the_sums_up_to_the_bound() {
             if (sum - 1487).abs() <= (distance(&tag, &v) - 1487).abs().max(20) {
                 tag = next;
                 *ciphertext.last_chunk_mut().unwrap() = tag;
-                let found = scan_vartime([&trapdoor].into_iter(), &ciphertext).unwrap();
+                let found = scan_vartime([&trapdoor].into_iter(), &ciphertext, None).unwrap();
                 assert_eq!(found.contains(0), sum <= 1487, "sum {sum}");
                 sums.push(sum);
             }

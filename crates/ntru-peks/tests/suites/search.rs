@@ -1,5 +1,6 @@
 //! What a scan finds.
 
+use lattice_arith::scan::FletcherSums;
 use ntru_peks::Bundle;
 use peks_core::{Encoding, Matches, Scheme};
 
@@ -26,6 +27,9 @@ fn a_scan_finds_exactly_the_keywords_of_a_document<S: Scheme>() {
         for (position, &word) in words.iter().enumerate() {
             assert_eq!(found.contains(position), word < count, "word {word} of {count}");
         }
+        let mut sums = FletcherSums::default();
+        assert_eq!(S::scan_and_sum(&trapdoors, &ciphertext, &mut sums), Ok(found));
+        assert_eq!(sums, FletcherSums::of(&ciphertext));
         assert_eq!(S::scan(&[], &ciphertext), Ok(Matches(0)));
     }
 }
