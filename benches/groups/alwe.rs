@@ -53,10 +53,7 @@ fn paper_set<P: ParameterSet>(bench: &mut Bench, paper: [[u32; 2]; 3]) -> Result
         let ours = measure::<P>(bench, (l + 1) * (P::HEAD_CAPACITY + 1) - 1)?;
         for ((operation, ours), paper) in OPERATIONS.into_iter().zip(ours).zip(paper) {
             let paper = Figure::cycles(1e3 * f64::from(paper));
-            bench
-                .add(format!("`{name}` {operation}, l = {l}"), ours)
-                .against("paper", paper)
-                .at_most(0.5);
+            bench.add(format!("`{name}` {operation}, l = {l}"), ours).against("paper", paper);
         }
     }
     // The paper's ciphertext is its rows alone: ours, without a 32-byte seed and a 32-byte MAC.

@@ -5,16 +5,18 @@ use peks_benches::{Figure, Number};
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-/// The times of two whole commands on one inbox.
+/// The times of three whole commands on one inbox.
 pub(crate) struct Point {
     pub(crate) pairs: usize,
-    pub(crate) ours: Figure,
+    pub(crate) scan: Figure,
+    pub(crate) index: Figure,
     pub(crate) grep: Figure,
 }
 
 const INK: RGBColor = RGBColor(0x24, 0x29, 0x2f);
 const GRID: RGBColor = RGBColor(0xe4, 0xe7, 0xeb);
 const OURS: RGBColor = RGBColor(0x09, 0x69, 0xda);
+const INDEX: RGBColor = RGBColor(0x1a, 0x7f, 0x37);
 const GREP: RGBColor = RGBColor(0x6e, 0x77, 0x81);
 const PAPER: RGBColor = RGBColor(0xbc, 0x4c, 0x00);
 
@@ -31,7 +33,8 @@ pub(crate) fn draw(points: &[Point]) -> Result<String> {
     };
     let mut series = vec![
         ("grep, plaintext", GREP, line(|point| point.grep), VPos::Bottom),
-        ("peks, encrypted", OURS, line(|point| point.ours), VPos::Top),
+        ("peks, by trapdoors", OURS, line(|point| point.scan), VPos::Center),
+        ("peks, by its index", INDEX, line(|point| point.index), VPos::Center),
     ];
     series.extend(PUBLISHED.map(|(name, time)| (name, PAPER, vec![(2e5, time)], VPos::Center)));
     let pairs = || points.iter().map(|point| point.pairs as f64).chain([2e5]);

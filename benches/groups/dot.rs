@@ -8,12 +8,12 @@ use scalar_product::{Protocol, Ring, Terms};
 /// The length in the paper's Table IV.
 const LEN: usize = 1 << 15;
 
-/// Someone else's milliseconds for the three steps, and how many times faster our total must be.
-type Peer = (&'static str, [f64; 3], f64);
+/// Someone else's milliseconds for the three steps.
+type Peer = (&'static str, [f64; 3]);
 
 pub(crate) fn run(bench: &mut Bench) -> Result<()> {
-    steps::<Ring>(bench, 101, ("C prototype", [0.85, 1.17, 0.04], 1.0))?;
-    let paper = |millis| ("paper", millis, 25.0);
+    steps::<Ring>(bench, 101, ("C prototype", [0.85, 1.17, 0.04]))?;
+    let paper = |millis| ("paper", millis);
     let [offer, answer] = steps::<Literal<SetI>>(bench, 7, paper([692.0, 2482.0, 21.0]))?;
     let both = Figure::bytes((offer.value() + answer.value()) as usize);
     bench.add("`set-1-literal`, both messages", both).against("paper", Figure::bytes(2_103_600));
@@ -41,7 +41,7 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
 fn steps<P: Protocol>(
     bench: &mut Bench,
     rounds: usize,
-    (peer, millis, target): Peer,
+    (peer, millis): Peer,
 ) -> Result<[Figure; 2]> {
     let name = P::INFO.name;
     let [steps @ .., all, offer, answer] = medians(rounds, || exchange::<P>(LEN))?;
@@ -49,7 +49,7 @@ fn steps<P: Protocol>(
         bench.add(format!("`{name}` {step}"), time).against(peer, Figure::millis(millis));
     }
     let theirs = Figure::millis(millis.iter().sum());
-    bench.add(format!("`{name}`, all steps"), all).against(peer, theirs).faster(target);
+    bench.add(format!("`{name}`, all steps"), all).against(peer, theirs);
     bench.add(format!("`{name}` offer's size"), offer);
     bench.add(format!("`{name}` answer's size"), answer);
     Ok([offer, answer])

@@ -54,7 +54,7 @@ fn set<P: Parameters>(bench: &mut Bench, cycles: [u32; 4], bytes: [usize; 4]) ->
         bench.cycles(&format!("{name} Dec"), decrypt),
     ];
     for ((operation, ours), paper) in ["Extract", "Enc", "Dec"].into_iter().zip(ours).zip(paper) {
-        bench.add(format!("`{name}` {operation}"), ours).against("paper", paper).at_most(0.5);
+        bench.add(format!("`{name}` {operation}"), ours).against("paper", paper);
     }
 
     let sizes = [

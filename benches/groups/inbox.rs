@@ -40,6 +40,7 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
     let per_mail = store_size(&inbox.store)?.per(mails.len());
     bench.add("the store, a mail", per_mail).limit(Figure::bytes(22_000));
     bench.attempt("search beside grep", |bench| search(bench, peks, inbox, mails));
+    bench.attempt("search beside notmuch", |bench| start_up(bench, peks, inbox));
     bench.attempt("put beside notmuch", |bench| put(bench, peks, inbox));
 
     let tenfold = copy(peks, mails, 10 * mails.len())?;
@@ -67,12 +68,32 @@ fn search(bench: &mut Bench, peks: &Peks, inbox: &Inbox, mails: &[PathBuf]) -> R
             grep("-ciw", word, &one_file),
         ])?;
         let what = format!("`peks search --count {word}`, {found} hits");
-        let row = bench.add(&what, ours).against("`grep -rliw`", folder);
-        if word == RARE_WORD {
-            row.at_most(0.5);
-        }
+        let most = if word == RARE_WORD { 0.5 } else { 3.0 };
+        bench.add(&what, ours).against("`grep -rliw`", folder).at_most(most);
         bench.add(what, ours).against("`grep -ciw`, one file", file);
     }
+    Ok(())
+}
+
+/// A rare word beside an index of the plaintext, and what of its time is not searching.
+fn start_up(bench: &mut Bench, peks: &Peks, inbox: &Inbox) -> Result<()> {
+    let folder = bench.folder()?;
+    let notmuch = Notmuch::new(folder.path(), &inbox.mail)?;
+    process::run(&mut notmuch.index())?;
+    // The store holds a mail of another inbox, and none of this one.
+    let store = folder.path().join("store");
+    process::run(&mut Peks::new(bench, &[])?.put(&store, &files(&inbox.mail)?[..1]))?;
+    let mut version = bench.command("peks")?;
+    version.arg("--version");
+    let [ours, peer, empty, version] = race([
+        peks.count(&inbox.store, RARE_WORD),
+        notmuch.command(&["count", RARE_WORD]),
+        peks.count(&store, RARE_WORD),
+        version,
+    ])?;
+    let what = format!("`peks search --count {RARE_WORD}`");
+    bench.add(what, ours).against("`notmuch count`", peer).at_most(1.0);
+    bench.add("the same, in an empty inbox", empty).against("`peks --version`", version);
     Ok(())
 }
 
@@ -126,9 +147,14 @@ fn grow(bench: &mut Bench, peks: &Peks, one: &Inbox, ten: &Inbox) -> Result<()> 
 }
 
 fn point(peks: &Peks, inbox: &Inbox) -> Result<Point> {
-    let [ours, grep] =
-        race([peks.count(&inbox.store, RARE_WORD), grep("-rliw", RARE_WORD, &inbox.mail)])?;
-    Ok(Point { pairs: inbox.pairs, ours, grep })
+    let state = inbox.store.with_extension("state");
+    let mut index = peks.owner("index");
+    process::run(index.arg("--store").arg(&inbox.store).arg("--state").arg(&state))?;
+    let mut by_index = peks.count(&inbox.store, RARE_WORD);
+    by_index.arg("--state").arg(state);
+    let by_scan = peks.count(&inbox.store, RARE_WORD);
+    let [scan, index, grep] = race([by_scan, by_index, grep("-rliw", RARE_WORD, &inbox.mail)])?;
+    Ok(Point { pairs: inbox.pairs, scan, index, grep })
 }
 
 /// The median times of searches that take turns. Finding nothing is no failure.

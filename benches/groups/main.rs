@@ -12,6 +12,7 @@ use peks_benches::{Bench, Figure, Options, Section, machine, process, timed};
 
 mod alwe;
 mod audit;
+mod bulk;
 mod chart;
 mod cli;
 mod cluster;
@@ -30,9 +31,11 @@ mod months;
 mod notmuch;
 mod ntru;
 mod reencrypt;
+mod relay;
 mod remote;
 mod scan;
 mod suite;
+mod wide;
 
 /// A name for the filter, a title for the table, its page, and the benchmarks.
 type Group = (&'static str, &'static str, Page, fn(&mut Bench) -> Result<()>);
@@ -45,11 +48,13 @@ const GROUPS: &[Group] = &[
     ("index", "Searches through the private index", Page::Product, index::run),
     (HUNDREDFOLD, "The index at a hundred times the inbox", Page::Product, index::run_hundredfold),
     ("inbox", "Whole commands on an inbox", Page::Product, inbox::run),
+    ("wide", "A search over a wide-area link", Page::Product, wide::run),
     ("imap", "IMAP, in and out", Page::Product, imap::run),
     ("months", "An inbox of many months", Page::Product, months::run),
     ("documents", "Documents", Page::Product, documents::run),
     ("audit", "Signed logs", Page::Product, audit::run),
-    ("limits", "Sizes and memory", Page::Product, limits::run),
+    ("bulk", "Gigabytes in and out", Page::Product, bulk::run),
+    ("limits", "Sizes and limits", Page::Product, limits::run),
     ("load", "A server under load", Page::Product, load::run),
     ("cluster", "A cluster", Page::Product, cluster::run),
     ("scan", "The scan", Page::Product, scan::run),
@@ -160,6 +165,8 @@ fn setting() -> String {
         ("Memory", size(machine::size_field("/proc/meminfo", "MemTotal"))),
         ("Compiler", version("rustc")),
         ("grep", version("grep")),
+        ("gzip", version("gzip")),
+        ("age", version("age")),
         ("notmuch", version("notmuch")),
         ("Dovecot", version("dovecot")),
         ("mbsync", version("mbsync")),

@@ -65,7 +65,7 @@ fn bundle(bench: &mut Bench, pairing: Figure) -> Result<()> {
 
     let ours = Times::of::<Bundle>(bench, KEYWORDS)?;
     let row = bench.add(format!("PEKS, a keyword in a bundle of {KEYWORDS}"), ours.peks);
-    row.against("pairing Test", pairing).faster(50.0);
+    row.against("pairing Test", pairing).faster(330.0);
     bench.add("Trapdoor", ours.trapdoor).against("`fn-dsa` signing", sign).at_most(2.5);
     bench.add("KeyGen", keygen).against("`fn-dsa` key generation", peer_keygen).at_most(100.0);
     bench.add(format!("Test, a keyword in a bundle of {KEYWORDS}, in cache"), ours.test);

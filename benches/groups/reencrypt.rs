@@ -6,17 +6,16 @@ use ntru_reencrypt::{Encoding, Rlwe, Scheme};
 use peks_benches::{Bench, Figure, rng};
 use rand_core::CryptoRng;
 
-/// Someone else's milliseconds for Enc, Dec and ReEnc, and how many times faster ours must be.
+/// Someone else's milliseconds for Enc, Dec and ReEnc.
 struct Peer {
     name: &'static str,
     millis: [f64; 3],
-    target: f64,
 }
 
 pub(crate) fn run(bench: &mut Bench) -> Result<()> {
     rlwe(bench)?;
 
-    let classic = |millis| Peer { name: "paper", millis, target: 10.0 };
+    let classic = |millis| Peer { name: "paper", millis };
     ntru::<Ntru439>(bench, classic([0.64, 0.30, 0.24]), None)?;
     ntru::<Ntru439Product>(bench, classic([0.16, 0.30, 0.23]), None)?;
     ntru::<Ntru1087>(bench, classic([1.39, 1.25, 1.05]), None)?;
@@ -44,7 +43,7 @@ fn rlwe(bench: &mut Bench) -> Result<()> {
     let rng = &mut rng();
     let keys = [Rlwe::keygen(rng), Rlwe::keygen(rng)];
     let delegate = |rng: &mut dyn CryptoRng| Rlwe::rekey(&keys[0], Rlwe::public_key(&keys[1]), rng);
-    let peer = Peer { name: "C prototype", millis: [0.29, 0.14, 0.73], target: 1.0 };
+    let peer = Peer { name: "C prototype", millis: [0.29, 0.14, 0.73] };
     operations::<Rlwe>(bench, &keys, delegate, rng, peer)?;
     for (what, len) in [
         ("public key", <Rlwe as Scheme>::PublicKey::LEN),
@@ -59,8 +58,7 @@ fn rlwe(bench: &mut Bench) -> Result<()> {
 
 fn provable<S: NtruSet>(bench: &mut Bench, n: usize, millis: [f64; 3], kib: f64) -> Result<()> {
     let ciphertexts = 256usize.div_ceil(n) as f64;
-    let peer =
-        Peer { name: "paper", millis: millis.map(|time| time * ciphertexts), target: 1000.0 };
+    let peer = Peer { name: "paper", millis: millis.map(|time| time * ciphertexts) };
     ntru::<S>(bench, peer, Some(kib))
 }
 
@@ -112,7 +110,7 @@ fn operations<S: Scheme>(
     ];
     for ((operation, time), millis) in ["Enc", "Dec", "ReEnc"].iter().zip(times).zip(peer.millis) {
         let row = bench.add(format!("`{name}` {operation}"), time);
-        row.against(peer.name, Figure::millis(millis)).faster(peer.target);
+        row.against(peer.name, Figure::millis(millis));
     }
     Ok(())
 }

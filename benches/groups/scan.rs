@@ -63,7 +63,7 @@ fn in_memory(bench: &mut Bench, inbox: &Inbox, first: Figure) -> Result<()> {
     let row = bench.add("scan, a keyword-mail pair", one.per(inbox.pairs));
     row.against("pairing Test", pairing).faster(100_000.0);
     let [four, one] = medians(5, || Ok([inbox.time(bench, 1, 4)?, inbox.time(bench, 1, 1)?]))?;
-    bench.add("an `OR` of four words", four).against("one word", one).at_most(2.0);
+    bench.add("an `OR` of four words", four).against("one word", one).at_most(1.8);
     Ok(())
 }
 
