@@ -80,6 +80,8 @@ Exit status: 0 success or a match, 1 no match, 2 an error, 75 a failure worth re
 /// An encrypted inbox for mail, files and logs, which a server can search and cannot read
 #[derive(Parser)]
 #[command(name = "peks", after_help = EPILOGUE, max_term_width = 100)]
+// Describing the flags of every command would take a third of the time that starting does.
+#[command(defer = true)]
 enum Command {
     /// Make keys, start a server, put a sample or PATH into it and search; leaves nothing behind
     Demo(demo::Demo),
