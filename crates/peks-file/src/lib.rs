@@ -4,6 +4,7 @@
 //! - [`stream`]: any amount of data in padded, authenticated frames.
 //! - [`Output`]: a file that appears whole or not at all, and never in place of a key.
 //! - [`Scratch`]: a temporary copy that puts no plaintext on the disk.
+//! - [`WriteBehind`]: keeps the disk busy while a large file is made.
 //! - [`versioned`]: a version byte, then a value in Borsh.
 //!
 //! This crate is internal to lattice-peks, and its API may change in any release.
@@ -26,12 +27,14 @@
 #![forbid(unsafe_code)]
 
 pub mod armor;
+mod behind;
 mod output;
 mod protected;
 mod scratch;
 pub mod stream;
 pub mod versioned;
 
+pub use behind::WriteBehind;
 pub use output::{Access, Output};
 pub use protected::spare_input;
 pub use scratch::Scratch;

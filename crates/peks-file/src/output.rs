@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
+use crate::WriteBehind;
 use crate::protected::Protected;
 
 /// Who may read a new file.
@@ -21,6 +22,7 @@ pub enum Access {
 /// before that, it leaves nothing behind.
 pub struct Output {
     file: BufWriter<File>,
+    behind: WriteBehind,
     /// Absent when writing straight to a device or pipe.
     staged: Option<Staged>,
 }
@@ -59,7 +61,11 @@ impl Output {
             Err(_) => Self::stage(path, access, Replaces::Unprotected),
             Ok(found) if !found.is_file() => {
                 let file = File::options().write(true).open(path)?;
-                Ok(Self { file: BufWriter::new(file), staged: None })
+                Ok(Self {
+                    file: BufWriter::new(file),
+                    behind: WriteBehind::default(),
+                    staged: None,
+                })
             }
             Ok(_) => match protected_at(path)? {
                 Some(kind) if !kind.is_renewable() => Err(kind.refusal()),
@@ -115,13 +121,19 @@ impl Output {
             .make_in(folder_of(path), |path| options.open(path))?
             .into_parts();
         let staged = Staged { temporary, path: path.to_owned(), replaces };
-        Ok(Self { file: BufWriter::new(file), staged: Some(staged) })
+        Ok(Self {
+            file: BufWriter::new(file),
+            behind: WriteBehind::default(),
+            staged: Some(staged),
+        })
     }
 }
 
 impl Write for Output {
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
-        self.file.write(data)
+        let len = self.file.write(data)?;
+        self.behind.wrote(self.file.get_ref(), len);
+        Ok(len)
     }
 
     fn flush(&mut self) -> io::Result<()> {

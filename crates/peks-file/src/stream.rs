@@ -10,7 +10,7 @@
 
 use std::io::{self, BufRead, Read, Write};
 
-use chacha20poly1305::{AeadInOut, ChaCha20Poly1305, KeyInit, Nonce};
+use aws_lc_rs::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use zeroize::Zeroizing;
 
 const COUNT_LEN: usize = 2;
@@ -55,7 +55,7 @@ pub fn read_exact(input: &mut impl Read, buffer: &mut [u8]) -> io::Result<()> {
 
 /// Seals what is written to it. The stream is whole only after [`finish`](Self::finish).
 pub struct Sealer<W> {
-    cipher: ChaCha20Poly1305,
+    cipher: LessSafeKey,
     out: W,
     /// Room for the count, then the data of the frame under construction.
     frame: Zeroizing<Vec<u8>>,
@@ -68,13 +68,7 @@ impl<W: Write> Sealer<W> {
     /// Starts a stream under a key that seals nothing else.
     pub fn new(key: &[u8; 32], out: W) -> Self {
         let frame = Zeroizing::new(vec![0; COUNT_LEN]);
-        Self {
-            cipher: ChaCha20Poly1305::new(key.into()),
-            out,
-            frame,
-            frames_written: 0,
-            failed: false,
-        }
+        Self { cipher: cipher(key), out, frame, frames_written: 0, failed: false }
     }
 
     /// Writes the padding and the last frame.
@@ -113,12 +107,12 @@ impl<W: Write> Sealer<W> {
         let nonce = nonce(self.frames_written, last);
         let tag = self
             .cipher
-            .encrypt_inout_detached(&nonce, &[], self.frame.as_mut_slice().into())
+            .seal_in_place_separate_tag(nonce, Aad::empty(), &mut self.frame)
             .expect("a frame is far below the cipher's length limit");
         let prefix = (self.frame.len() + TAG_LEN) as u32 | if last { LAST } else { 0 };
         self.out.write_all(&prefix.to_le_bytes())?;
         self.out.write_all(&self.frame)?;
-        self.out.write_all(&tag)?;
+        self.out.write_all(tag.as_ref())?;
         self.frame.truncate(COUNT_LEN);
         self.frames_written += 1;
         self.failed = false;
@@ -147,7 +141,7 @@ impl<W: Write> Write for Sealer<W> {
 ///
 /// It reads nothing past the last frame.
 pub struct Opener<R> {
-    cipher: ChaCha20Poly1305,
+    cipher: LessSafeKey,
     input: R,
     frame: Zeroizing<Vec<u8>>,
     /// The part of `frame` that is data and still unread.
@@ -168,7 +162,7 @@ impl<R: Read> Opener<R> {
     /// Starts reading a stream.
     pub fn new(key: &[u8; 32], input: R) -> Self {
         Self {
-            cipher: ChaCha20Poly1305::new(key.into()),
+            cipher: cipher(key),
             input,
             frame: Zeroizing::default(),
             unread: 0..0,
@@ -184,11 +178,9 @@ impl<R: Read> Opener<R> {
         // Only the last frame is shorter than the first, so this never moves plaintext.
         self.frame.resize(prefix.len, 0);
         read_exact(&mut self.input, &mut self.frame)?;
-        let (text, tag) = self.frame.split_last_chunk_mut::<TAG_LEN>().ok_or(Damage::Altered)?;
         let nonce = nonce(self.frames_read, prefix.last);
-        self.cipher
-            .decrypt_inout_detached(&nonce, &[], (&mut *text).into(), (&*tag).into())
-            .map_err(|_| Damage::Altered)?;
+        let opened = self.cipher.open_in_place(nonce, Aad::empty(), &mut self.frame);
+        let text = opened.map_err(|_| Damage::Altered)?;
 
         let (count, padded) = text.split_first_chunk().ok_or(Damage::Altered)?;
         let count = usize::from(u16::from_le_bytes(*count));
@@ -309,11 +301,16 @@ impl Prefix {
     }
 }
 
+fn cipher(key: &[u8; 32]) -> LessSafeKey {
+    LessSafeKey::new(UnboundKey::new(&CHACHA20_POLY1305, key).expect("the key has its length"))
+}
+
+/// It is unique, as a key seals one stream.
 fn nonce(frame: u64, last: bool) -> Nonce {
-    let mut nonce = Nonce::default();
+    let mut nonce = [0; NONCE_LEN];
     nonce[..8].copy_from_slice(&frame.to_le_bytes());
     nonce[11] = last.into();
-    nonce
+    Nonce::assume_unique_for_key(nonce)
 }
 
 /// Rounds up to a length whose mantissa has no more bits than its exponent: at most 12% more.
@@ -397,32 +394,32 @@ mod tests {
     }
 
     proptest! {
-            #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
-            #[test]
-            fn round_trips_and_refuses_damage(
-                frames in 0..3usize,
-                extra in prop_oneof![0..3usize, 0..CAPACITY],
-                piece in 1..100_000usize,
-                place: prop::sample::Index,
-            ) {
-                let data: Vec<u8> = (0..frames * CAPACITY + extra).map(|i| (i % 251) as u8).collect();
-                let mut sealed = seal(&data, piece);
-                prop_assert_eq!(sealed.len() as u64, sealed_len(data.len() as u64));
-                prop_assert_eq!(open(&sealed), Ok(data));
+        #[test]
+        fn round_trips_and_refuses_damage(
+            frames in 0..3usize,
+            extra in prop_oneof![0..3usize, 0..CAPACITY],
+            piece in 1..100_000usize,
+            place: prop::sample::Index,
+        ) {
+            let data: Vec<u8> = (0..frames * CAPACITY + extra).map(|i| (i % 251) as u8).collect();
+            let mut sealed = seal(&data, piece);
+            prop_assert_eq!(sealed.len() as u64, sealed_len(data.len() as u64));
+            prop_assert_eq!(open(&sealed), Ok(data));
 
-                let extended = [&sealed[..], b"next"].concat();
-                let mut frames = Frames::new(&extended[..]);
-    let mut copy = Vec::new();
-                frames.read_to_end(&mut copy)?;
-                prop_assert_eq!(&copy, &sealed);
-                prop_assert_eq!(frames.finish()?, b"next");
+            let extended = [&sealed[..], b"next"].concat();
+            let mut frames = Frames::new(&extended[..]);
+            let mut copy = Vec::new();
+            frames.read_to_end(&mut copy)?;
+            prop_assert_eq!(&copy, &sealed);
+            prop_assert_eq!(frames.finish()?, b"next");
 
-                let place = place.index(sealed.len());
-                prop_assert_eq!(open(&sealed[..place]), Err(Some(Damage::Truncated)));
-                prop_assert!(Frames::new(&sealed[..place]).finish().is_err());
-                sealed[place] ^= 1;
-                prop_assert!(open(&sealed).is_err());
-            }
+            let place = place.index(sealed.len());
+            prop_assert_eq!(open(&sealed[..place]), Err(Some(Damage::Truncated)));
+            prop_assert!(Frames::new(&sealed[..place]).finish().is_err());
+            sealed[place] ^= 1;
+            prop_assert!(open(&sealed).is_err());
         }
+    }
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
+use peks_file::WriteBehind;
 use peks_record::{InboxId, RecordReader};
 use peks_store::{IfDeleted, Presence};
 
@@ -143,8 +144,10 @@ impl Body {
         let mut staged = StagedBody(folder.stage(&folder.bodies())?);
         let mut len = 0;
         let mut sum = crc32fast::Hasher::new();
+        let mut behind = WriteBehind::default();
         while !chunk.is_empty() {
             staged.0.write_all(&chunk).at(&staged.0.path)?;
+            behind.wrote(&staged.0.file, chunk.len());
             sum.update(&chunk);
             len += chunk.len() as u64;
             fill(&mut chunk)?;

@@ -1,5 +1,7 @@
 //! Hashing a stream whose pieces have awkward lengths.
 
+use std::io;
+
 use zeroize::Zeroizing;
 
 /// BLAKE3 fills the widest vectors only on runs that are aligned to a power of two. A frame's data
@@ -7,18 +9,21 @@ use zeroize::Zeroizing;
 const RUN_LEN: usize = 64 << 10;
 
 /// A BLAKE3 hasher that is fed whole runs.
-pub(crate) struct StreamHasher {
+#[derive(Clone)]
+pub struct StreamHasher {
     hasher: Zeroizing<blake3::Hasher>,
     /// The start of a run. It never grows past its first allocation, so it leaves no copy.
     pending: Zeroizing<Vec<u8>>,
 }
 
 impl StreamHasher {
-    pub(crate) fn new(hasher: blake3::Hasher) -> Self {
+    /// Goes on from what a hasher has had.
+    pub fn new(hasher: blake3::Hasher) -> Self {
         Self { hasher: Zeroizing::new(hasher), pending: Zeroizing::default() }
     }
 
-    pub(crate) fn update(&mut self, mut data: &[u8]) {
+    /// Adds bytes.
+    pub fn update(&mut self, mut data: &[u8]) {
         // Most streams end within their first run, and need no buffer.
         if self.hasher.count() < RUN_LEN as u64 {
             let (first, rest) = data.split_at(data.len().min(self.room()));
@@ -43,14 +48,28 @@ impl StreamHasher {
         self.hasher.count() + self.pending.len() as u64
     }
 
-    /// The hash of those bytes.
-    pub(crate) fn finalize(&self) -> blake3::Hash {
+    /// The hash of all that it has been given.
+    pub fn finalize(&self) -> blake3::Hash {
+        if self.pending.is_empty() {
+            return self.hasher.finalize();
+        }
         self.hasher.clone().update(&self.pending).finalize()
     }
 
     /// How many bytes the current run lacks.
     fn room(&self) -> usize {
         RUN_LEN - (self.len() % RUN_LEN as u64) as usize
+    }
+}
+
+impl io::Write for StreamHasher {
+    fn write(&mut self, data: &[u8]) -> io::Result<usize> {
+        self.update(data);
+        Ok(data.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

@@ -29,6 +29,7 @@
 #![forbid(unsafe_code)]
 
 mod backend;
+mod batch;
 mod contents;
 mod derive;
 mod error;
@@ -47,8 +48,11 @@ mod suite;
 mod trapdoor;
 
 pub use backend::backend_from_env;
+pub use batch::Batch;
 pub use derive::{hash_of_body, hash_of_text};
 pub use error::Error;
+#[doc(hidden)]
+pub use hasher::StreamHasher;
 pub use id::{Fingerprint, InboxId, RecordId};
 pub use identity::{Identity, Purpose};
 pub use key::{KeyOptions, PublicKey, SecretKey};

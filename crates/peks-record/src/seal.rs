@@ -11,6 +11,7 @@ use zeroize::Zeroizing;
 use crate::contents::{Contents, Hashes};
 use crate::derive::{self, RecordKeys};
 use crate::hasher::StreamHasher;
+use crate::kem::Encapsulated;
 use crate::layout::Summed;
 use crate::{Envelope, Error, Month, Preamble, PublicKey, RecordId, RecordKind, Searchable};
 
@@ -68,7 +69,7 @@ impl PublicKey {
         out: W,
     ) -> Result<Sealer<'_, W>, Error> {
         self.check_month(heading.month)?;
-        self.start(RecordKind::Document, heading, rng, out)
+        self.start(RecordKind::Document, heading, &self.encapsulate(rng), out)
     }
 
     /// Seals a note of the kind [`RecordKind::Event`]. What it says is its header's metadata.
@@ -113,20 +114,24 @@ impl PublicKey {
         metadata: &[u8],
         rng: &mut dyn CryptoRng,
     ) -> Result<Vec<u8>, Error> {
-        let sealer =
-            self.start(kind, Heading { id, month: None, rules: topic }, rng, Vec::new())?;
+        let heading = Heading { id, month: None, rules: topic };
+        let sealer = self.start(kind, heading, &self.encapsulate(rng), Vec::new())?;
         sealer.end(metadata, Vec::new(), Vec::new())
     }
 
-    fn start<W: Write>(
+    pub(crate) fn encapsulate(&self, rng: &mut dyn CryptoRng) -> Encapsulated {
+        let (ciphertext, secret) = self.kem.encapsulate_with_rng(rng);
+        Encapsulated { ciphertext: ciphertext.into(), secret: Zeroizing::new(secret.into()) }
+    }
+
+    /// No other record with this id may have the encapsulation.
+    pub(crate) fn start<W: Write>(
         &self,
         kind: RecordKind,
         Heading { id, month, rules }: Heading,
-        rng: &mut dyn CryptoRng,
+        encapsulated: &Encapsulated,
         out: W,
     ) -> Result<Sealer<'_, W>, Error> {
-        let (encapsulation, shared_secret) = self.kem.encapsulate_with_rng(rng);
-        let shared_secret = Zeroizing::new(<[u8; 32]>::from(shared_secret));
         let preamble = Preamble {
             version: Preamble::VERSION,
             suite: self.suite(),
@@ -135,9 +140,9 @@ impl PublicKey {
             id,
             kind,
             rules,
-            encapsulation: Box::new(encapsulation.into()),
+            encapsulation: Box::new(encapsulated.ciphertext),
         };
-        let keys = RecordKeys::new(&*shared_secret, &preamble);
+        let keys = RecordKeys::new(&*encapsulated.secret, &preamble);
         let mut out = Summed::new(out);
         out.write_all(&preamble.to_bytes())?;
         Ok(Sealer {

@@ -291,3 +291,26 @@ fn the_published_vectors_are_accepted_and_refused() {
         }
     }
 }
+
+#[test]
+fn a_batch_shares_its_encapsulation_and_no_key() {
+    let public = KEY.public_key().unwrap();
+    let rng = &mut rng(1);
+    let batch = Batch::new(&public, rng);
+    let [first, second] = [(); 2].map(|()| RecordId::random(rng));
+    let records = [first, second, first].map(|id| {
+        let mut sealer = batch.seal_as(Heading { id, month: None, rules: 1 }, rng, vec![]).unwrap();
+        sealer.write_all(b"the same body").unwrap();
+        sealer.finish(b"", ["heron"], rng).unwrap()
+    });
+    for record in &records {
+        let mut body = Vec::new();
+        assert!(KEY.decrypt(&record[..], &mut body).unwrap().holds(b"heron"));
+        assert_eq!(body, b"the same body");
+    }
+    // Equal keys would seal equal bodies alike.
+    let [a, b, c] = records.each_ref().map(|record| sealed_body(record));
+    assert!(a != b && a != c && b != c);
+    let [a, b, c] = records.each_ref().map(|record| &record[60..][..1120]);
+    assert!(a == b && a != c);
+}

@@ -3,7 +3,9 @@
 use std::io::{self, Read, Write};
 use std::sync::Arc;
 
-use peks_record::{CryptoRng, Envelope, Error, Header, Heading, Month, PublicKey, SecretKey};
+use peks_record::{
+    Batch, CryptoRng, Envelope, Error, Header, Heading, Month, PublicKey, SecretKey,
+};
 use peks_text::extract::Extracted;
 use peks_text::{Description, Facts, Format, Index, Rules, Term, Unindexed};
 use zeroize::Zeroizing;
@@ -61,6 +63,8 @@ pub struct Extras<'a> {
     pub extracted: Option<Extracted>,
     /// Who signs it.
     pub signing: Option<Signing<'a>>,
+    /// The batch that it belongs to, which must be of the same key.
+    pub batch: Option<&'a Batch<'a>>,
 }
 
 /// Like [`seal`], with more than the body.
@@ -69,7 +73,7 @@ pub fn seal_with(
     month: Option<Month>,
     draft: &Draft,
     body: &mut dyn Read,
-    Extras { extracted, signing }: Extras<'_>,
+    Extras { extracted, signing, batch }: Extras<'_>,
     rng: &mut dyn CryptoRng,
     out: &mut dyn Write,
 ) -> Result<Facts, SealError> {
@@ -77,7 +81,13 @@ pub fn seal_with(
     let mut draft = draft.clone();
     draft.description.rules = Rules::CURRENT;
     let heading = Heading { id: draft.mark.id(key.inbox()), month, rules: RULES };
-    let mut sealer = key.seal_as(heading, rng, out)?;
+    let mut sealer = match batch {
+        Some(batch) => {
+            assert!(std::ptr::eq(batch.key(), key), "the batch is of another key");
+            batch.seal_as(heading, rng, out)?
+        }
+        None => key.seal_as(heading, rng, out)?,
+    };
 
     // The indexer reads the body, so a failure to write comes back as if it were the body's.
     let mut body_len = 0;

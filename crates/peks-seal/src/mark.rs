@@ -8,7 +8,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use peks_record::{CryptoRng, Error, Identity, InboxId, Preamble, RecordId};
+use peks_record::{CryptoRng, Error, Identity, InboxId, Preamble, RecordId, StreamHasher};
 use zeroize::Zeroizing;
 
 /// The secret that a sender keeps between runs, so that it stores nothing twice.
@@ -42,8 +42,8 @@ impl SenderSecret {
 
     /// Starts a mark. The label says what kind of thing it names; its content follows.
     pub fn marker(&self, label: &str, origin: impl BorshSerialize) -> Marker {
-        let mut hasher = Zeroizing::new(blake3::Hasher::new_keyed(&self.bytes));
-        borsh::to_writer(&mut *hasher, &(label, origin)).expect("a hash takes every write");
+        let mut hasher = StreamHasher::new(blake3::Hasher::new_keyed(&self.bytes));
+        borsh::to_writer(&mut hasher, &(label, origin)).expect("a hash takes every write");
         Marker(hasher)
     }
 
@@ -93,7 +93,7 @@ impl From<InboxId> for Signer {
 
 /// A [`Mark`] under construction.
 #[derive(Clone)]
-pub struct Marker(Zeroizing<blake3::Hasher>);
+pub struct Marker(StreamHasher);
 
 impl Marker {
     /// Adds content.

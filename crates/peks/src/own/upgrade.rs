@@ -163,13 +163,12 @@ impl Upgrader<'_> {
 
     /// Seals records whose bodies are at hand on all cores, and replaces them in one call.
     fn replace_batch(&mut self, batch: Vec<Outdated>) -> Result<(), Error> {
-        let seal_again = |mut old: Outdated| {
+        let seal_again = |sealing: Sealing<'_>, mut old: Outdated| {
             let body = self.body(&mut old);
-            let sealed =
-                body.and_then(|body| Sealing::to(&self.key).seal_to_hold(&old.draft, body));
+            let sealed = body.and_then(|body| sealing.seal_to_hold(&old.draft, body));
             (old.id, old.digest, sealed.map(|(_, record)| record).map_err(blame(old.id)))
         };
-        let sealed: Vec<_> = batch.into_par_iter().map(seal_again).collect();
+        let sealed = Sealing::to(&self.key).seal_together(batch, seal_again);
 
         let mut expected = Vec::new();
         let mut records = Records::default();

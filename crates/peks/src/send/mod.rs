@@ -51,7 +51,7 @@ use crate::{DeviceKey, Error, Place, SenderSecret, read_or_create_secret};
 /// Puts mail, files and logs into one inbox. It can read nothing back.
 pub struct Sender {
     pub(crate) store: Connection,
-    pub(crate) key: PublicKey,
+    pub(crate) key: Arc<PublicKey>,
     pub(crate) secret: SenderSecret,
     /// The store's own folder, which is never an input.
     folder: Option<PathBuf>,
@@ -125,7 +125,7 @@ impl Sender {
         let register = Mutex::new(Register::in_memory());
         Self {
             store,
-            key,
+            key: Arc::new(key),
             secret,
             folder: None,
             place,

@@ -2,13 +2,15 @@
 
 use std::collections::VecDeque;
 use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+use std::sync::Arc;
 use std::thread;
 
 use jiff::Timestamp;
-use peks_record::{Identity, Month, PublicKey, os_rng};
+use peks_record::{Batch, Identity, Month, PublicKey, os_rng};
 use peks_seal::testimony::Signing;
 use peks_seal::{Draft, Extras, SealError, SenderSecret, seal_with};
 use peks_text::{Clock, Facts, Zone};
+use rayon::prelude::*;
 use tempfile::SpooledTempFile;
 
 use super::extract::Body;
@@ -25,6 +27,7 @@ pub(crate) struct Sealing<'a> {
     key: &'a PublicKey,
     voice: Voice<'a>,
     rules: &'a [Rule],
+    batch: Option<&'a Batch<'a>>,
 }
 
 /// Who signs.
@@ -35,18 +38,45 @@ enum Voice<'a> {
     Owner(&'a Identity),
 }
 
+/// What a sender seals with. Unlike a [`Sealing`], it can go to a thread that outlives a call.
+pub(super) struct Kit {
+    key: Arc<PublicKey>,
+    device: Option<(String, SenderSecret)>,
+    rules: Vec<Rule>,
+}
+
 impl Sender {
     pub(crate) fn sealing(&self) -> Sealing<'_> {
-        let device = |name| Voice::Device { name, secret: &self.secret };
-        let voice = self.device_name().map_or(Voice::Nobody, device);
-        Sealing { key: &self.key, voice, rules: &self.rules }
+        let device = self.device_name().map(|name| (name, &self.secret));
+        Sealing::by_sender(&self.key, device, &self.rules)
+    }
+
+    pub(super) fn kit(&self) -> Kit {
+        let device = self.device_name().map(|name| (name.to_owned(), self.secret.clone()));
+        Kit { key: self.key.clone(), device, rules: self.rules.clone() }
+    }
+}
+
+impl Kit {
+    pub(super) fn sealing(&self) -> Sealing<'_> {
+        let device = self.device.as_ref().map(|(name, secret)| (&name[..], secret));
+        Sealing::by_sender(&self.key, device, &self.rules)
     }
 }
 
 impl<'a> Sealing<'a> {
     /// Leaves a draft's signature as it is.
     pub(crate) fn to(key: &'a PublicKey) -> Self {
-        Self { key, voice: Voice::Nobody, rules: &[] }
+        Self { key, voice: Voice::Nobody, rules: &[], batch: None }
+    }
+
+    fn by_sender(
+        key: &'a PublicKey,
+        device: Option<(&'a str, &'a SenderSecret)>,
+        rules: &'a [Rule],
+    ) -> Self {
+        let voice = device.map_or(Voice::Nobody, |(name, secret)| Voice::Device { name, secret });
+        Self { voice, rules, ..Self::to(key) }
     }
 
     pub(crate) fn by_owner(key: &'a PublicKey, identity: &'a Identity) -> Self {
@@ -82,7 +112,7 @@ impl<'a> Sealing<'a> {
 
         let month = self.key.is_monthly().then(Month::now);
         let signing = identity.map(|identity| Signing { identity, time: now() });
-        let extras = Extras { extracted: body.extracted, signing };
+        let extras = Extras { extracted: body.extracted, signing, batch: self.batch };
         let sealed =
             seal_with(self.key, month, &draft, &mut body.bytes, extras, &mut os_rng(), &mut out);
         sealed.map_err(|error| match error {
@@ -90,6 +120,17 @@ impl<'a> Sealing<'a> {
             SealError::Output(cause) => Error::Output(cause),
             SealError::Record(cause) => Error::content(name)(cause),
         })
+    }
+
+    /// Seals items on all cores, as one [`Batch`]. Their records must go to a store in one call.
+    pub(crate) fn seal_together<T: Send, R: Send>(
+        self,
+        items: Vec<T>,
+        seal: impl Fn(Sealing<'_>, T) -> R + Sync,
+    ) -> Vec<R> {
+        let batch = Batch::new(self.key, &mut os_rng());
+        let sealing = Sealing { batch: Some(&batch), ..self };
+        items.into_par_iter().map(|item| seal(sealing, item)).collect()
     }
 
     /// Seals a small body for a batch. A small archive can still have a huge text, so that a batch of

@@ -1,4 +1,5 @@
-//! From drafts to stored records: a batch is sealed on all cores while the one before is written.
+//! From drafts to stored records. While one batch is read, the one before is sealed on all cores,
+//! and the one before that is written.
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
@@ -10,7 +11,6 @@ use peks_seal::{Draft, Mark};
 use peks_store::Presence;
 use peks_text::extract::Extracted;
 use peks_text::{Description, Facts};
-use rayon::prelude::*;
 use tempfile::SpooledTempFile;
 
 use super::extract::{Body, needs_extracting};
@@ -57,6 +57,7 @@ pub(crate) struct Uploader<'a> {
     total: Option<u64>,
     batch: Vec<(Draft, Small)>,
     batch_bound: usize,
+    being_sealed: Option<BeingSealed>,
     in_flight: Option<InFlight>,
     pub(super) report: Report,
 }
@@ -72,6 +73,11 @@ enum Text {
     InBody,
     ToExtract,
     Extracted(Extracted),
+}
+
+struct BeingSealed {
+    body_len: usize,
+    sealer: JoinHandle<Vec<Result<(Receipt, SpooledTempFile), Error>>>,
 }
 
 struct InFlight {
@@ -103,6 +109,7 @@ impl<'a> Uploader<'a> {
             total,
             batch: Vec::new(),
             batch_bound: 0,
+            being_sealed: None,
             in_flight: None,
             report: Report::default(),
         }
@@ -282,17 +289,27 @@ impl<'a> Uploader<'a> {
     pub(super) fn flush(&mut self) -> Result<(), Error> {
         self.unflushed.clear();
         self.send_batch()?;
+        self.write_sealed(Vec::new())?;
         self.await_batch()
     }
 
     fn send_batch(&mut self) -> Result<(), Error> {
         self.batch_bound = 0;
         let batch = std::mem::take(&mut self.batch);
-        let sealing = self.sender.sealing();
         let batch = self.missing(batch)?;
-        let body_len = batch.iter().map(|(_, body)| body.bytes.len()).sum();
-        let sealed: Vec<_> =
-            batch.into_par_iter().map(|(draft, body)| seal_small(sealing, draft, body)).collect();
+        self.write_sealed(batch)
+    }
+
+    /// Waits for the batch that is being sealed, starts sealing the next, and starts writing the first.
+    fn write_sealed(&mut self, next: Vec<(Draft, Small)>) -> Result<(), Error> {
+        let done = self.being_sealed.take().map(|done| (done.body_len, join(done.sealer)));
+        if !next.is_empty() {
+            let body_len = next.iter().map(|(_, body)| body.bytes.len()).sum();
+            let kit = self.sender.kit();
+            let sealer = thread::spawn(move || kit.sealing().seal_together(next, seal_small));
+            self.being_sealed = Some(BeingSealed { body_len, sealer });
+        }
+        let Some((body_len, sealed)) = done else { return Ok(()) };
         let mut receipts = Vec::new();
         let mut records = Records::default();
         for outcome in sealed {
@@ -362,8 +379,7 @@ impl<'a> Uploader<'a> {
 
 fn seal_small(
     sealing: Sealing<'_>,
-    mut draft: Draft,
-    Small { bytes, text }: Small,
+    (mut draft, Small { bytes, text }): (Draft, Small),
 ) -> Result<(Receipt, SpooledTempFile), Error> {
     let description = &mut draft.description;
     let body = match text {
@@ -377,8 +393,11 @@ fn seal_small(
 }
 
 impl Drop for Uploader<'_> {
-    /// Nothing goes on writing after a put has returned its error.
+    /// Nothing goes on after a put has returned its error.
     fn drop(&mut self) {
+        if let Some(being_sealed) = self.being_sealed.take() {
+            let _ = being_sealed.sealer.join();
+        }
         if let Some(in_flight) = self.in_flight.take() {
             let _ = in_flight.writer.join();
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use peks::*;
-use peks_store::{Condition, Search};
+use peks_store::{Condition, Search, Store};
 use prost::Message;
 
 use crate::follower::wait_until;
@@ -246,4 +246,20 @@ fn fourteen_mails_name_the_words_of_trapdoors_and_none_by_default() {
             assert_eq!(named, if route == Route::Trapdoors { words } else { &[] });
         }
     }
+}
+
+#[test]
+fn only_the_records_of_one_call_share_an_encapsulation() {
+    let world = World::served();
+    for round in ["first", "second"] {
+        for number in 0..3 {
+            world.write(&format!("{round}-{number}.txt"), "heron");
+        }
+        assert_eq!(world.calls("Put", || drop(world.put())), 1);
+    }
+    let pages = world.store().search(Search::everything(key().inbox())).unwrap();
+    let hits = pages.flat_map(|page| page.unwrap().hits);
+    let encapsulations =
+        Vec::from_iter(hits.map(|hit| hit.envelope.to_bytes()[60..][..1120].to_vec()));
+    assert_eq!(Vec::from_iter(encapsulations.chunk_by(|a, b| a == b).map(<[_]>::len)), [3, 3]);
 }

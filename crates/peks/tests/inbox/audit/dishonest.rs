@@ -200,7 +200,7 @@ fn each_forgery_of_a_sender_is_named_and_is_not_found_as_the_devices() {
                 world,
                 &with_new_mark(last_draft(world)),
                 FORGED,
-                Extras { signing, extracted: None },
+                Extras { signing, ..Extras::default() },
             );
         }),
         ("a key whose enrolment has ended", |world| {
@@ -249,7 +249,7 @@ fn a_text_part_that_its_body_does_not_give_is_named_on_request() {
     facts.is_extracted = true;
     let extracted = Some(Extracted { text: text.unwrap(), facts });
     let draft = Draft::anonymous(Mark::random(&mut os_rng()), description);
-    upload(&world, &draft, &mail("Plans", "Pay me."), Extras { extracted, signing: None });
+    upload(&world, &draft, &mail("Plans", "Pay me."), Extras { extracted, ..Extras::default() });
     assert_eq!(world.findings(), [""; 0]);
     assert_eq!(labels(&world.owner.verify(&options).unwrap()), ["text differs"]);
 }
