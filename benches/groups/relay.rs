@@ -14,10 +14,8 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    /// Listens on a free port until the process ends, and relays each connection to `server`.
-    pub(crate) fn to(self, server: SocketAddr) -> io::Result<SocketAddr> {
-        let listener = TcpListener::bind("127.0.0.1:0")?;
-        let address = listener.local_addr()?;
+    /// Relays each connection to `server`, until the process ends.
+    pub(crate) fn relay(self, listener: TcpListener, server: SocketAddr) {
         thread::spawn(move || -> io::Result<()> {
             for near in listener.incoming() {
                 let near = near?;
@@ -29,7 +27,6 @@ impl Link {
             }
             Ok(())
         });
-        Ok(address)
     }
 
     /// One thread notes when each piece is due, and another delivers it then.

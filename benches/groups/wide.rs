@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::net::TcpListener;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -25,12 +26,16 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
     let data = peks.path("data");
     let store = data.join("store");
     process::run(&mut peks.put(&store, &[bench.mail()?]))?;
+    let listener = TcpListener::bind("127.0.0.1:0")?;
+    let relay = listener.local_addr()?.to_string();
+    let mut server = bench.command("peks-server")?;
     let server =
-        Server::start(bench.command("peks-server")?.arg("--data").arg(&data).arg("--self-signed"))?;
+        Server::start(server.arg("--data").arg(&data).args(["--self-signed", "--name", &relay]))?;
+    LINK.relay(listener, server.address().parse()?);
     let (_, pin) = process::run(bench.command("peks-server")?.arg("--data").arg(&data).arg("pin"))?;
     let pin = pin.trim();
     let near = format!("https://{}", server.address());
-    let far = format!("https://{}", LINK.to(server.address().parse()?)?);
+    let far = format!("https://{relay}");
     let place = ["--server", &far, "--pin", pin].map(OsString::from);
     let key = fs::read(peks.path("owner.key"))?;
 

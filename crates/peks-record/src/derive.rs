@@ -12,10 +12,6 @@ pub(crate) type Key = Zeroizing<[u8; 32]>;
 
 /// Hashes parts of which all but the last have a fixed length.
 fn hash(label: &str, parts: &[&[u8]]) -> Key {
-    // Wiping a hasher takes longer than a short hash, and this call needs none.
-    if let [only] = parts {
-        return Zeroizing::new(blake3::derive_key(label, only));
-    }
     let mut hasher = Zeroizing::new(blake3::Hasher::new_derive_key(label));
     for part in parts {
         hasher.update(part);
@@ -54,10 +50,7 @@ pub(crate) fn keyword(word: &[u8], month: Option<Month>) -> Keyword {
     Keyword::new(match month {
         None => *digest.as_bytes(),
         Some(_) => {
-            let mut bound = Zeroizing::new([0; 34]);
-            bound[..2].copy_from_slice(&Month::encode(month));
-            bound[2..].copy_from_slice(digest.as_bytes());
-            *hash("lattice-peks 1 monthly keyword", &[&*bound])
+            *hash("lattice-peks 1 monthly keyword", &[&Month::encode(month), digest.as_bytes()])
         }
     })
 }

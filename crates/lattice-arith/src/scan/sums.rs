@@ -1,6 +1,6 @@
 //! A checksum that keeps up with a scan.
 
-use super::ahead::{LINE, ReadAhead};
+use super::ahead::{LINE, Prefetcher, ReadAhead};
 use crate::backend::dispatch;
 use crate::lanes::{Int, Lanes, Vector};
 
@@ -9,6 +9,8 @@ const ROW_BYTES: usize = COLUMNS * size_of::<u64>();
 
 /// The sums of all columns would fill the registers of AVX2, so a pass takes one cache line of them.
 const PASS: usize = LINE / size_of::<u64>();
+/// By themselves, the sums are taken of one such block while the next is prefetched.
+const BLOCK_BYTES: usize = 8 << 10;
 
 type Row = [u8; ROW_BYTES];
 
@@ -31,7 +33,9 @@ impl FletcherSums {
 
     /// Adds rows of 128 bytes, and pads the last.
     pub fn add(&mut self, bytes: &[u8]) {
-        self.add_with(bytes, &mut ());
+        for block in bytes.chunks(BLOCK_BYTES) {
+            self.add_with(block, &mut Prefetcher::new(block, BLOCK_BYTES, block.len() / LINE));
+        }
     }
 
     /// The four sums of each column.
@@ -101,9 +105,9 @@ mod tests {
 
     #[test]
     fn the_sums_are_those_of_the_definition() {
-        let mut bytes = [0; 1024];
+        let mut bytes = [0; 3 * BLOCK_BYTES];
         Coins::new(&[1; 32]).fill(&mut bytes);
-        for len in [0, 1, 127, 128, 129, 1000] {
+        for len in [0, 1, 127, 128, 129, 1000, 2 * BLOCK_BYTES + 1] {
             let mut expected = [[0u64; COLUMNS]; 4];
             for (at, &byte) in bytes[..len].iter().enumerate() {
                 let weight = (len.div_ceil(ROW_BYTES) - at / ROW_BYTES) as u64;

@@ -2,6 +2,7 @@
 //! and drafts with their text ([`extract`]) become records ([`seal`]) in a store ([`upload`]).
 //! Which folder each mail is in ([`tree`], [`maildir`]) goes into the [`register`], and so into notes.
 
+mod conveyor;
 pub(crate) mod extract;
 #[cfg(feature = "imap")]
 pub(crate) mod imap;

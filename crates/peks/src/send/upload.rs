@@ -1,24 +1,20 @@
-//! From drafts to stored records. While one batch is read, the one before is sealed on all cores,
-//! and the one before that is written.
+//! From drafts to stored records: what the store lacks, in batches or as a stream, and the count of it.
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::io::{self, Cursor};
+use std::io;
 use std::rc::Rc;
-use std::thread::{self, JoinHandle};
 
 use peks_seal::{Draft, Mark};
 use peks_store::Presence;
+use peks_text::Description;
 use peks_text::extract::Extracted;
-use peks_text::{Description, Facts};
-use tempfile::SpooledTempFile;
 
+use super::conveyor::{Conveyor, Receipt, Small, Text};
 use super::extract::{Body, needs_extracting};
-use super::seal::{Records, Sealing};
 use super::versions::Version;
 use super::{Event, Report, Sender, if_deleted};
 use crate::Error;
-use crate::log::chain::lines_in;
 use crate::place::{IDS_A_CALL, one_for_each};
 
 /// A body of this length or more streams by itself.
@@ -57,39 +53,8 @@ pub(crate) struct Uploader<'a> {
     total: Option<u64>,
     batch: Vec<(Draft, Small)>,
     batch_bound: usize,
-    being_sealed: Option<BeingSealed>,
-    in_flight: Option<InFlight>,
+    conveyor: Conveyor,
     pub(super) report: Report,
-}
-
-/// A body in a batch.
-struct Small {
-    bytes: Vec<u8>,
-    text: Text,
-}
-
-/// Where the words of a body come from.
-enum Text {
-    InBody,
-    ToExtract,
-    Extracted(Extracted),
-}
-
-struct BeingSealed {
-    body_len: usize,
-    sealer: JoinHandle<Vec<Result<(Receipt, SpooledTempFile), Error>>>,
-}
-
-struct InFlight {
-    receipts: Vec<Receipt>,
-    writer: JoinHandle<Result<Vec<Presence>, peks_store::Error>>,
-}
-
-/// What to report once a record is stored.
-struct Receipt {
-    draft: Draft,
-    facts: Facts,
-    lines: u64,
 }
 
 impl<'a> Uploader<'a> {
@@ -109,8 +74,7 @@ impl<'a> Uploader<'a> {
             total,
             batch: Vec::new(),
             batch_bound: 0,
-            being_sealed: None,
-            in_flight: None,
+            conveyor: Conveyor::default(),
             report: Report::default(),
         }
     }
@@ -289,55 +253,31 @@ impl<'a> Uploader<'a> {
     pub(super) fn flush(&mut self) -> Result<(), Error> {
         self.unflushed.clear();
         self.send_batch()?;
-        self.write_sealed(Vec::new())?;
-        self.await_batch()
+        while self.await_batch()? {}
+        Ok(())
     }
 
     fn send_batch(&mut self) -> Result<(), Error> {
         self.batch_bound = 0;
         let batch = std::mem::take(&mut self.batch);
         let batch = self.missing(batch)?;
-        self.write_sealed(batch)
-    }
-
-    /// Waits for the batch that is being sealed, starts sealing the next, and starts writing the first.
-    fn write_sealed(&mut self, next: Vec<(Draft, Small)>) -> Result<(), Error> {
-        let done = self.being_sealed.take().map(|done| (done.body_len, join(done.sealer)));
-        if !next.is_empty() {
-            let body_len = next.iter().map(|(_, body)| body.bytes.len()).sum();
-            let kit = self.sender.kit();
-            let sealer = thread::spawn(move || kit.sealing().seal_together(next, seal_small));
-            self.being_sealed = Some(BeingSealed { body_len, sealer });
-        }
-        let Some((body_len, sealed)) = done else { return Ok(()) };
-        let mut receipts = Vec::new();
-        let mut records = Records::default();
-        for outcome in sealed {
-            match outcome {
-                Ok((receipt, record)) => {
-                    receipts.push(receipt);
-                    records.push(record).map_err(Error::Output)?;
-                }
-                Err(error) => self.fail(error),
+        if !batch.is_empty() {
+            if self.conveyor.is_full() {
+                self.await_batch()?;
             }
-        }
-        if !receipts.is_empty() {
-            self.estimate_cost(body_len, records.len() as usize);
-            // One batch is written at a time, which keeps the order and bounds the memory.
-            self.await_batch()?;
-            let store = self.sender.store.clone();
-            let if_deleted = if_deleted(self.again);
-            let writer = thread::spawn(move || store.put(&mut records, if_deleted));
-            self.in_flight = Some(InFlight { receipts, writer });
+            self.conveyor.start(self.sender, if_deleted(self.again), batch);
         }
         Ok(())
     }
 
-    fn await_batch(&mut self) -> Result<(), Error> {
-        match self.in_flight.take() {
-            Some(InFlight { receipts, writer }) => self.count(receipts, join(writer)?),
-            None => Ok(()),
+    /// Counts the oldest batch once it is stored, and says whether there was one.
+    fn await_batch(&mut self) -> Result<bool, Error> {
+        let Some(landed) = self.conveyor.next()? else { return Ok(false) };
+        landed.failures.into_iter().for_each(|error| self.fail(error));
+        if !landed.receipts.is_empty() {
+            self.estimate_cost(landed.body_len, landed.sealed_len as usize);
         }
+        self.count(landed.receipts, landed.before).map(|()| true)
     }
 
     fn estimate_cost(&mut self, body_len: usize, sealed_len: usize) {
@@ -377,33 +317,6 @@ impl<'a> Uploader<'a> {
     }
 }
 
-fn seal_small(
-    sealing: Sealing<'_>,
-    (mut draft, Small { bytes, text }): (Draft, Small),
-) -> Result<(Receipt, SpooledTempFile), Error> {
-    let description = &mut draft.description;
-    let body = match text {
-        Text::InBody => Body::plain(&bytes[..]),
-        Text::ToExtract => Body::extracted(description, Cursor::new(&bytes[..]), None)
-            .map_err(Error::file(&description.name))?,
-        Text::Extracted(text) => Body { extracted: Some(text), ..Body::plain(&bytes[..]) },
-    };
-    let (facts, record) = sealing.seal_to_hold(&draft, body)?;
-    Ok((Receipt { lines: lines_in(&draft, &bytes), draft, facts }, record))
-}
-
-impl Drop for Uploader<'_> {
-    /// Nothing goes on after a put has returned its error.
-    fn drop(&mut self) {
-        if let Some(being_sealed) = self.being_sealed.take() {
-            let _ = being_sealed.sealer.join();
-        }
-        if let Some(in_flight) = self.in_flight.take() {
-            let _ = in_flight.writer.join();
-        }
-    }
-}
-
 impl Sender {
     /// Asks the store about the records with these marks.
     pub(crate) fn presence(
@@ -422,8 +335,4 @@ impl Sender {
         }
         Ok(())
     }
-}
-
-fn join<T>(thread: JoinHandle<T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

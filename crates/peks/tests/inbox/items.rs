@@ -1,11 +1,13 @@
 //! Input that is no file, into a store of the application's own.
 
 use std::io::{self, Read};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, SystemTime};
 
 use peks::*;
 
-use crate::spy::spy;
+use crate::spy::{killed, spy};
 use crate::world::{World, key, mail, numbered, stored};
 
 fn put<'a>(sender: &Sender, items: impl IntoIterator<Item = Item<&'a [u8]>>) -> Report {
@@ -58,4 +60,30 @@ fn an_item_that_cannot_be_read_costs_only_itself() {
     let report = world.sender.put_items(items, &PutOptions::default(), |_| {}).unwrap();
     assert_eq!(report.failures[0].to_string(), "a.txt: the line is down");
     assert_eq!(world.find("heron"), ["a.txt"]);
+}
+
+#[test]
+fn the_workers_of_a_pool_can_all_put_at_once() {
+    let world = World::local();
+    let reports = rayon::broadcast(|_| {
+        put(&world.sender, ["a.txt", "b.txt"].map(|name| Item::new(name, &b"heron"[..])))
+    });
+    assert!(reports.iter().all(|report| stored(report) == 2));
+}
+
+#[test]
+fn nothing_is_stored_after_a_batch_that_failed() {
+    let folder = tempfile::tempdir().unwrap();
+    let puts = Arc::new(AtomicUsize::new(0));
+    let counted = puts.clone();
+    let store = spy(folder.path(), move |call| match call {
+        "put" if counted.fetch_add(1, Ordering::Relaxed) == 0 => Err(killed()),
+        _ => Ok(()),
+    });
+    let sender = Sender::over(store, "mine", key().public_key().unwrap());
+    // It takes several batches, and has few words to encrypt.
+    let log = "the same line\n".repeat(800_000);
+    let outcome = sender.put_with("long.log", log.as_bytes(), &PutOptions::default(), |_| {});
+    assert!(matches!(outcome, Err(Error::Store(_))), "{outcome:?}");
+    assert_eq!(puts.load(Ordering::Relaxed), 1);
 }
