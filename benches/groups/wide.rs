@@ -12,6 +12,7 @@ use peks_benches::{Bench, Figure, Number, medians, timed};
 use peks_client::{Client, Options};
 use peks_record::{Envelope, SecretKey, os_rng};
 use peks_store::{Condition, Search, Store};
+use peks_text::Query;
 use rayon::prelude::*;
 
 use crate::cli::{Peks, hits};
@@ -43,10 +44,12 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
         let mut command = peks.owner("search");
         command.args(&place).args(["--trapdoors", "--count", word]);
         let found = hits(&mut command)?;
+        let plan = Query::parse(word)?.plan_as_sealed()?;
+        let term = &plan.terms[0];
         let [whole, trapdoor, network, test, opening] = medians(ROUNDS, || {
             // A key that is read anew has expanded and opened nothing, like that of a command.
             let key = SecretKey::from_text(&key, None)?;
-            let (making, trapdoor) = timed(|| key.trapdoor(word.as_bytes(), None, &mut os_rng()));
+            let (making, trapdoor) = timed(|| key.trapdoor(term.as_bytes(), None, &mut os_rng()));
             let search = Search::new(key.inbox(), Condition::Keyword(0), vec![vec![trapdoor?]]);
             let options =
                 Options::default().trusting(Some(pin.into()), None).with_owner(Some(&key));
