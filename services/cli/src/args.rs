@@ -16,7 +16,7 @@ use crate::terminal::warn;
 use crate::unlock::SecretKeys;
 use crate::{input, time};
 
-/// Where the inbox is.
+// Where the inbox is.
 #[derive(Args)]
 #[command(next_help_heading = "Where")]
 pub(crate) struct Where {
@@ -89,7 +89,7 @@ impl Where {
     }
 }
 
-/// The inboxes of one or more secret keys.
+// The inboxes of one or more secret keys.
 #[derive(Args)]
 pub(crate) struct Inboxes {
     #[command(flatten)]
@@ -111,7 +111,7 @@ impl Inboxes {
     }
 }
 
-/// How much of an inbox a query reads.
+// How much of an inbox a query reads.
 #[derive(Args)]
 pub(crate) struct Scope {
     /// Read the whole inbox, if there is no index and trapdoors cannot narrow the query
@@ -131,7 +131,7 @@ impl Scope {
     }
 }
 
-/// A sender's credential.
+// A sender's credential.
 #[derive(Args)]
 #[command(next_help_heading = "Where")]
 pub(crate) struct Token {
@@ -165,7 +165,7 @@ impl Token {
     }
 }
 
-/// What is kept between runs.
+// What is kept between runs.
 #[derive(Args)]
 pub(crate) struct State {
     /// Where to keep indexes, the bookmarks of watches, and a sender's secret and spool [default:
@@ -184,7 +184,7 @@ impl State {
     }
 }
 
-/// How input is read and indexed.
+// How input is read and indexed.
 #[derive(Args)]
 #[command(next_help_heading = "Words")]
 pub(crate) struct Indexing {

@@ -88,7 +88,7 @@ impl List {
     }
 }
 
-/// One inbox, whose owner has something to say.
+// One inbox, whose owner has something to say.
 #[derive(Args)]
 struct Inbox {
     #[command(flatten)]

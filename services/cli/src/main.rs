@@ -80,7 +80,8 @@ Exit status: 0 success or a match, 1 no match, 2 an error, 75 a failure worth re
 /// An encrypted inbox for mail, files and logs, which a server can search and cannot read
 #[derive(Parser)]
 #[command(name = "peks", after_help = EPILOGUE, max_term_width = 100)]
-// Describing the flags of every command would take a third of the time that starting does.
+// Describing the flags of every command would take a fifth of the time that starting does. The flags
+// are then added last, so a doc comment on a struct of them would replace the command's summary.
 #[command(defer = true)]
 enum Command {
     /// Make keys, start a server, put a sample or PATH into it and search; leaves nothing behind
@@ -235,4 +236,15 @@ fn grammar() -> clap::Command {
 #[test]
 fn the_grammar_is_consistent() {
     grammar().debug_assert();
+}
+
+#[test]
+fn no_struct_of_flags_replaces_a_summary() {
+    let mut built = grammar();
+    built.build();
+    for command in grammar().get_subcommands() {
+        let built = built.find_subcommand(command.get_name()).unwrap();
+        assert_eq!(built.get_about(), command.get_about());
+        assert_eq!(built.get_long_about(), command.get_long_about());
+    }
 }

@@ -13,7 +13,7 @@ use crate::status::{self, Status};
 use crate::terminal::{self, say, warn};
 use crate::time;
 
-/// Inboxes, and which way they are searched.
+// Inboxes, and which way they are searched.
 #[derive(Args)]
 pub(crate) struct Routed {
     #[command(flatten)]

@@ -11,7 +11,7 @@ use crate::status::Status;
 use crate::terminal::{self, ID_DIGITS, bytes};
 use crate::time;
 
-/// All files, or those in which a query has a hit.
+// All files, or those in which a query has a hit.
 #[derive(Args)]
 pub(crate) struct Selection {
     /// Only the files in which this has a hit; a log comes whole
