@@ -118,8 +118,10 @@ fn large_zip(bench: &mut Bench, peks: &Peks) -> Result<()> {
     zip.start_file("Mail/All.mbox", options.large_file(true))?;
     let picture = samples::mail_with("a.jpg", "image/jpeg", &vec![0; 3 << 20]);
     let mails = len / picture.len();
-    for _ in 0..mails {
+    for number in 0..mails {
         zip.write_all(b"From clerk@example.org Tue Mar  3 12:00:00 2026\n")?;
+        // Equal mails would be one hit.
+        writeln!(zip, "X-Copy: {number}")?;
         zip.write_all(&[&picture[..], b"\n\n"].concat())?;
     }
     zip.finish()?.flush()?;
