@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
-use peks_benches::{Bench, Figure, files, process, size};
+use peks_benches::process::{self, Server};
+use peks_benches::{Bench, Figure, files, size};
 use tempfile::TempDir;
 
 /// A key pair, with a folder for its stores and inputs.
@@ -65,6 +66,18 @@ impl Peks {
         command.arg(subcommand);
         command
     }
+}
+
+/// Starts a server with a certificate of its own, and gives the pin of that.
+pub(crate) fn serve_tls(
+    bench: &mut Bench,
+    data: &Path,
+    flags: &[&str],
+) -> Result<(Server, String)> {
+    let mut server = bench.command("peks-server")?;
+    let server = Server::start(server.arg("--data").arg(data).arg("--self-signed").args(flags))?;
+    let (_, pin) = process::run(bench.command("peks-server")?.arg("--data").arg(data).arg("pin"))?;
+    Ok((server, pin.trim().to_owned()))
 }
 
 /// The number that a command prints.

@@ -7,11 +7,10 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use peks_benches::generate::{COMMON_WORD, RARE_WORD};
-use peks_benches::process::{self, Server};
-use peks_benches::{Bench, Figure, Number, files, medians, size};
+use peks_benches::{Bench, Figure, Number, files, medians, process, size};
 use tempfile::TempDir;
 
-use crate::cli::{Peks, hits};
+use crate::cli::{Peks, hits, serve_tls};
 use crate::inbox::{SEARCH_ROUNDS, copy_mail, race};
 use crate::notmuch::Notmuch;
 
@@ -115,12 +114,9 @@ fn build(bench: &mut Bench, inbox: &Inbox<'_>, rounds: usize) -> Result<Notmuch>
 }
 
 fn through_server(bench: &mut Bench, inbox: &Inbox<'_>, notmuch: &Notmuch) -> Result<()> {
-    let data = inbox.path("data");
-    let server =
-        Server::start(bench.command("peks-server")?.arg("--data").arg(&data).arg("--self-signed"))?;
-    let (_, pin) = process::run(bench.command("peks-server")?.arg("--data").arg(&data).arg("pin"))?;
+    let (server, pin) = serve_tls(bench, &inbox.path("data"), &[])?;
     let url = format!("https://{}", server.address());
-    let place = ["--server", &url, "--pin", pin.trim()].map(OsString::from);
+    let place = ["--server", &url, "--pin", &pin].map(OsString::from);
     process::run(&mut inbox.index(&place))?;
     for task in TASKS {
         let [ours, peer] = race([inbox.search(task, &place), task.by(notmuch)])?;

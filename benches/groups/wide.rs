@@ -7,15 +7,14 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use peks_benches::generate::{COMMON_WORD, RARE_WORD};
-use peks_benches::process::{self, Server};
-use peks_benches::{Bench, Figure, Number, medians, timed};
+use peks_benches::{Bench, Figure, Number, medians, process, timed};
 use peks_client::{Client, Options};
 use peks_record::{Envelope, SecretKey, os_rng};
 use peks_store::{Condition, Search, Store};
 use peks_text::Query;
 use rayon::prelude::*;
 
-use crate::cli::{Peks, hits};
+use crate::cli::{Peks, hits, serve_tls};
 use crate::relay::Link;
 
 /// The paper's, from its laptop to its server.
@@ -29,15 +28,11 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
     process::run(&mut peks.put(&store, &[bench.mail()?]))?;
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let relay = listener.local_addr()?.to_string();
-    let mut server = bench.command("peks-server")?;
-    let server =
-        Server::start(server.arg("--data").arg(&data).args(["--self-signed", "--name", &relay]))?;
+    let (server, pin) = serve_tls(bench, &data, &["--name", &relay])?;
     LINK.relay(listener, server.address().parse()?);
-    let (_, pin) = process::run(bench.command("peks-server")?.arg("--data").arg(&data).arg("pin"))?;
-    let pin = pin.trim();
     let near = format!("https://{}", server.address());
     let far = format!("https://{relay}");
-    let place = ["--server", &far, "--pin", pin].map(OsString::from);
+    let place = ["--server", &far, "--pin", &pin].map(OsString::from);
     let key = fs::read(peks.path("owner.key"))?;
 
     for word in [RARE_WORD, COMMON_WORD] {
@@ -52,7 +47,7 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
             let (making, trapdoor) = timed(|| key.trapdoor(term.as_bytes(), None, &mut os_rng()));
             let search = Search::new(key.inbox(), Condition::Keyword(0), vec![vec![trapdoor?]]);
             let options =
-                Options::default().trusting(Some(pin.into()), None).with_owner(Some(&key));
+                Options::default().trusting(Some(pin.clone()), None).with_owner(Some(&key));
 
             let connected = Client::new(&near, options.clone())?;
             connected.summary(key.inbox())?;

@@ -3,7 +3,7 @@
 use std::fs::File;
 
 /// The disk is given this many bytes at a time.
-const STEP: u64 = 8 << 20;
+const STEP: usize = 8 << 20;
 
 /// Follows a file that is written from its start, and will be synced at its end.
 ///
@@ -11,17 +11,17 @@ const STEP: u64 = 8 << 20;
 /// them. This is only a hint, and makes nothing durable.
 #[derive(Debug, Default)]
 pub struct WriteBehind {
-    written: u64,
-    started: u64,
+    /// The bytes that the disk has not been given.
+    waiting: usize,
 }
 
 impl WriteBehind {
     /// Says that `len` more bytes have been written.
     pub fn wrote(&mut self, file: &File, len: usize) {
-        self.written += len as u64;
-        if self.written - self.started >= STEP {
+        self.waiting += len;
+        if self.waiting >= STEP {
             start_writing(file);
-            self.started = self.written;
+            self.waiting = 0;
         }
     }
 }

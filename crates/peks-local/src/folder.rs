@@ -6,9 +6,8 @@ use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use peks_record::{os_rng, rand_core::Rng};
-
 use lattice_arith::scan::FletcherSums;
+use peks_record::{os_rng, rand_core::Rng};
 
 use crate::disk::{Disk, Output};
 use crate::entry::Entry;
