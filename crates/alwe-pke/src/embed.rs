@@ -7,10 +7,7 @@ use lattice_arith::ct::Secret;
 use lattice_arith::sample::NarrowGaussian;
 use lattice_arith::{Coins, pack};
 
-use crate::params::{Errors, Params, SQRT_2_PI};
-
-/// The standard deviation of an error, over p.
-pub(crate) const SIGMA: f64 = 4.7 / SQRT_2_PI;
+use crate::params::{Errors, SIGMA};
 
 /// Packing costs by the value, so this many coefficients of a message go through it as one.
 pub(crate) const GROUP: usize = 4;
@@ -19,7 +16,6 @@ static SAMPLER: NarrowGaussian = NarrowGaussian::new(SIGMA);
 
 /// Turns rows of bytes into rows of errors.
 pub(crate) struct Embedder {
-    params: &'static Params,
     coins: Coins,
     words: Secret<u64>,
     v: Secret<u32>,
@@ -28,18 +24,17 @@ pub(crate) struct Embedder {
 }
 
 impl Embedder {
-    pub(crate) fn new(params: &'static Params, coins: Coins) -> Self {
-        let n = params.n;
+    pub(crate) fn new(n: usize, coins: Coins) -> Self {
         let v = Secret::zeroed(n);
         let centres = Secret::zeroed(n);
         let multiples = Secret::zeroed(n);
-        Self { params, coins, words: Secret::zeroed(n / GROUP), v, centres, multiples }
+        Self { coins, words: Secret::zeroed(n / GROUP), v, centres, multiples }
     }
 
-    /// Draws an error from which [`extract`] reads `bytes`. It follows the set's distribution
+    /// Draws an error from which [`extract`] reads `bytes`. It follows its distribution
     /// provided that the bytes are uniform.
-    pub(crate) fn embed(&mut self, bytes: &[u8], e: &mut [i32]) {
-        let bits = self.params.message_bits();
+    pub(crate) fn embed(&mut self, errors: Errors, bytes: &[u8], e: &mut [i32]) {
+        let bits = errors.message_bits();
         pack::unpack_u64(bytes, GROUP as u32 * bits, 1 << 64, &mut self.words)
             .expect("any row of bytes is valid");
         let v = self.v.as_chunks_mut::<GROUP>().0;
@@ -54,9 +49,9 @@ impl Embedder {
                 }
             },
         );
-        match self.params.errors {
-            Errors::Gaussian => self.sample_cosets(e),
-            Errors::Uniform => {
+        match errors {
+            Errors::Gaussian(log_p) => self.sample_cosets(log_p, e),
+            Errors::Uniform(_) => {
                 for (e, &v) in e.iter_mut().zip(self.v.iter()) {
                     *e = v as i32 - (1 << (bits - 1));
                 }
@@ -65,17 +60,16 @@ impl Embedder {
     }
 
     /// Draws a Gaussian of width 4.7 p that carries nothing.
-    pub(crate) fn sample(&mut self, out: &mut [i32]) {
+    pub(crate) fn sample(&mut self, log_p: u32, out: &mut [i32]) {
         // The Gaussian over a uniformly chosen coset is the Gaussian over all integers.
         self.coins.fill_u32(&mut self.v);
-        self.v.iter_mut().for_each(|v| *v >>= 32 - self.params.log_p);
-        self.sample_cosets(out);
+        self.v.iter_mut().for_each(|v| *v >>= 32 - log_p);
+        self.sample_cosets(log_p, out);
     }
 
     /// Draws each coefficient from the Gaussian over v + pZ. The paper keeps a table for each v;
     /// indexing one would leak v, so v only moves the centre of a constant-time sampler.
-    fn sample_cosets(&mut self, e: &mut [i32]) {
-        let log_p = self.params.log_p;
+    fn sample_cosets(&mut self, log_p: u32, e: &mut [i32]) {
         // e = v + p k is centred on 0 if k is centred on -v / p.
         let step = -1.0 / f64::from(1 << log_p);
         let v = &*self.v;
@@ -102,11 +96,11 @@ impl Embedder {
 }
 
 /// Appends the bytes that a row of errors carries. `words` has room for a row's groups.
-pub(crate) fn extract(params: &Params, e: &[i32], words: &mut [u64], out: &mut Vec<u8>) {
-    let bits = params.message_bits();
-    let offset = match params.errors {
-        Errors::Gaussian => 0,
-        Errors::Uniform => 1 << (bits - 1),
+pub(crate) fn extract(errors: Errors, e: &[i32], words: &mut [u64], out: &mut Vec<u8>) {
+    let bits = errors.message_bits();
+    let offset = match errors {
+        Errors::Gaussian(_) => 0,
+        Errors::Uniform(_) => 1 << (bits - 1),
     };
     let v = move |e: i32| u64::from(e.wrapping_add(offset) as u32 & ((1 << bits) - 1));
     vectorised(

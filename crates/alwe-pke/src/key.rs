@@ -68,7 +68,8 @@ impl<P: ParameterSet> SecretKey<P> {
     /// Decrypts a whole ciphertext, unless any of it was changed.
     pub fn decrypt(&self, ciphertext: &[u8]) -> Result<Zeroizing<Vec<u8>>, DecryptError> {
         // Reserved whole, since growth would leave copies of the message behind.
-        let longest = ciphertext.len() / P::PARAMS.row_len() * P::PARAMS.message_row_len();
+        let rows = ciphertext.len() / P::PARAMS.row_len();
+        let longest = rows * P::PARAMS.message_row_len(P::PARAMS.extra);
         let mut message = Zeroizing::new(Vec::with_capacity(longest));
         let mut decryptor = self.decryptor();
         decryptor.update(ciphertext, &mut message)?;

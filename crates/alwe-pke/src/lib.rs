@@ -38,7 +38,7 @@ mod stream;
 mod trapdoor;
 
 pub use key::{PublicKey, SecretKey};
-pub use params::{Alwe1024, Alwe1024Uniform, ParameterSet};
+pub use params::{Alwe1024, Alwe1024Uniform, Alwe1024Wide, ParameterSet};
 pub use peks_core::{DecodeError, Encoding, Info};
 pub use rand_core;
 pub use stream::{DecryptError, Decryptor, Encryptor};

@@ -8,7 +8,7 @@ use subtle::ConstantTimeEq;
 use zeroize::Zeroizing;
 
 use crate::embed::{GROUP, extract};
-use crate::params::{BLOCK_ROWS, LOG_Q, MAC_LEN, Params, SEED_LEN, Trapdoor};
+use crate::params::{BLOCK_ROWS, Errors, LOG_Q, MAC_LEN, Params, SEED_LEN, Trapdoor};
 use crate::trapdoor::{Matrix, Products, within};
 
 pub(crate) struct Session<'a> {
@@ -43,7 +43,7 @@ impl<'a> Session<'a> {
 
         let mut short = Secret::zeroed(params.n);
         // Only here is s short. A uniform s adds nothing to the norm.
-        if let Trapdoor::Computational(_) = params.trapdoor {
+        if let Trapdoor::Computational { .. } = params.trapdoor {
             params.modulus().centre(&row, &mut short);
         }
         Self {
@@ -65,6 +65,16 @@ impl<'a> Session<'a> {
     /// The most rows that the next block holds.
     pub(crate) fn block_rows(&self) -> usize {
         if self.at_head() { self.params.head_rows() } else { BLOCK_ROWS }
+    }
+
+    /// The errors of the next block.
+    pub(crate) fn errors(&self) -> Errors {
+        if self.at_head() { self.params.head } else { self.params.extra }
+    }
+
+    /// The bytes of message in a row of the next block.
+    pub(crate) fn message_row_len(&self) -> usize {
+        self.params.message_row_len(self.errors())
     }
 
     /// XORs the next rows of message with H(s).
@@ -119,11 +129,11 @@ impl<'a> Session<'a> {
             self.row.copy_from_slice(c);
             modulus.sub(&mut self.row, &self.scratch);
             modulus.centre(&self.row, &mut e);
-            short &= within(&e, params.error_bound());
+            short &= within(&e, self.errors().bound());
             if self.at_head() && i < params.m() {
                 *self.norm = self.norm.wrapping_add(squared_norm(&e));
             }
-            extract(params, &e, &mut words, message);
+            extract(self.errors(), &e, &mut words, message);
         }
         short &= *self.norm <= params.norm_bound();
         self.apply_pad(&mut message[start..]);

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::prelude::rust_2024::*;
 
 use lattice_arith::Coins;
+use lattice_arith::ct::Secret;
 use lattice_arith::stats::{chi_square, sigma};
 
-use crate::embed::SIGMA;
 use crate::insecure::{Paper8, Paper20, Paper46, Statistical23B8, Statistical46B16};
-use crate::params::{LOG_Q, MAC_LEN, SEED_LEN, SQRT_2_PI};
+use crate::params::{BLOCK_ROWS, LOG_Q, MAC_LEN, SEED_LEN, SIGMA, SQRT_2_PI, Sealed};
 use crate::session::Session;
 use crate::trapdoor::{self, Products};
-use crate::{Alwe1024, Alwe1024Uniform, ParameterSet, SecretKey};
+use crate::{Alwe1024, Alwe1024Uniform, Alwe1024Wide, ParameterSet, SecretKey};
 
 /// What the holder of the key can see in the head of a ciphertext.
 struct Opened {
@@ -24,6 +24,25 @@ struct Opened {
 
 fn key<P: ParameterSet>() -> SecretKey<P> {
     SecretKey::generate(&mut Coins::new(&[1; 32]))
+}
+
+/// e = c - A s, for the tag and s in the NTT domain.
+fn errors<P: ParameterSet>(
+    key: &SecretKey<P>,
+    t: &[u32],
+    s: Secret<u32>,
+    mut c: Vec<u32>,
+) -> Vec<i32> {
+    let params = P::PARAMS;
+    let mut products = Products::new(&key.public_key().matrix, t, s);
+    let mut product = std::vec![0; params.n];
+    for row in c.chunks_exact_mut(params.n) {
+        products.next(&mut product);
+        params.modulus().sub(row, &product);
+    }
+    let mut e = std::vec![0; c.len()];
+    params.modulus().centre(&c, &mut e);
+    e
 }
 
 /// Opens encryptions of zeros, the message that shows a missing pad.
@@ -50,13 +69,9 @@ fn open<P: ParameterSet>(key: &SecretKey<P>, count: u64) -> impl Iterator<Item =
         params.ring.inverse(&mut product);
         modulus.sub(&mut noise, &product);
 
-        let mut products = Products::new(&key.public_key().matrix, &t, s.clone());
-        for row in c.chunks_exact_mut(params.n) {
-            products.next(&mut product);
-            modulus.sub(row, &product);
-        }
+        let e = errors(key, &t, s.clone(), c);
         params.ring.inverse(&mut s);
-        Opened { t, s: centred(&s), e: centred(&c), noise: centred(&noise) }
+        Opened { t, s: centred(&s), e, noise: centred(&noise) }
     })
 }
 
@@ -97,6 +112,31 @@ fn errors_are_gaussian_in_every_coset() {
 }
 
 #[test]
+fn wide_errors_are_on_the_extra_rows_alone() {
+    let key = key::<Alwe1024Wide>();
+    let params = Alwe1024Wide::PARAMS;
+    let block_len = BLOCK_ROWS * params.row_len() + MAC_LEN;
+    let bytes = key.public_key().encrypt(&[0; 1 << 20], &mut Coins::new(&[2; 32]));
+    // The head has as many rows as any other full block.
+    let blocks = bytes[SEED_LEN..].chunks_exact(block_len);
+    let rows: Vec<u8> = blocks.flat_map(|block| &block[..block_len - MAC_LEN]).copied().collect();
+    let mut c = std::vec![0; rows.len() * 8 / LOG_Q];
+    trapdoor::unpack_rows(params, &rows, &mut c).unwrap();
+
+    let head_len = params.head_rows() * params.n;
+    let t = trapdoor::tag(params, bytes.first_chunk().unwrap());
+    let s = trapdoor::invert(params, &key.r_transformed, &t, &c[..head_len]);
+    let e = errors(&key, &t, s, c);
+    let (head, extra) = e.split_at(head_len);
+    assert_sigma(head, 256.0 * SIGMA, 0.02);
+    assert_sigma(extra, 65_536.0 * SIGMA, 0.004);
+    for shift in [0, 8] {
+        let counts = histogram(256, extra.iter().map(|e| e >> shift & 255));
+        assert!(chi_square(&counts, &[extra.len() as f64 / 256.0; 256]) < 415.0);
+    }
+}
+
+#[test]
 fn uniform_errors_fill_their_range() {
     let opened: Vec<_> = open(&key::<Alwe1024Uniform>(), 8).collect();
     let counts = histogram(2048, opened.iter().flat_map(|c| &c.e).map(|e| e + 1024));
@@ -127,7 +167,7 @@ fn keys_secrets_and_noise_have_their_predicted_spread() {
             let key = SecretKey::<P>::generate(&mut Coins::new(&[seed; 32]));
             noise.extend(open(&key, 5).flat_map(|c| c.noise));
         }
-        assert_sigma(&s, SIGMA * f64::from(1 << P::PARAMS.log_p), 0.04);
+        assert_sigma(&s, SIGMA * f64::from(1 << P::PARAMS.head.log_p()), 0.04);
         assert_sigma(&noise, noise_sigma, 0.02);
     }
     check::<Alwe1024>(8.0, 69_300.0);
@@ -179,7 +219,7 @@ fn each_check_rejects_one_step_past_its_bound() {
         let key = key::<P>();
         let params = P::PARAMS;
         let n = params.n;
-        let p = 1 << params.log_p;
+        let p = 1 << params.head.log_p();
         let zeros = || (std::vec![0; n], std::vec![0; (params.m() + LOG_Q) * n]);
         for (value, accepted) in [(32 * p, true), (32 * p + 1, false)] {
             for sign in [1, -1] {

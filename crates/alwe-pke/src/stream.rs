@@ -60,10 +60,10 @@ impl<'a> Encryptor<'a> {
         coins.fill(&mut seed);
         // Declassified: the seed opens the ciphertext.
         let seed = declassify(seed);
-        let mut embedder = Embedder::new(params, coins.fork());
+        let mut embedder = Embedder::new(params.n, coins.fork());
         let mut s = Secret::zeroed(params.n);
         match params.trapdoor {
-            Trapdoor::Computational(_) => embedder.sample(&mut s),
+            Trapdoor::Computational { .. } => embedder.sample(params.head.log_p(), &mut s),
             Trapdoor::Statistical { .. } => {
                 trapdoor::uniform(&mut coins, params.modulus().q() / 2, &mut s);
             }
@@ -71,7 +71,7 @@ impl<'a> Encryptor<'a> {
         let t = trapdoor::tag(params, &seed);
         let s = trapdoor::transform(params, &s);
         let session = Session::new(matrix, &seed, &t, s);
-        let block = Secret::zeroed(params.head_rows() * params.message_row_len());
+        let block = Secret::zeroed(params.longest_block());
         Self { params, seed, session, embedder, block, filled: 0 }
     }
 
@@ -79,7 +79,7 @@ impl<'a> Encryptor<'a> {
     pub fn update(&mut self, mut message: &[u8], out: &mut Vec<u8>) {
         while !message.is_empty() {
             let rows = self.session.block_rows();
-            let room = &mut self.block[self.filled..rows * self.params.message_row_len()];
+            let room = &mut self.block[self.filled..rows * self.session.message_row_len()];
             let Some((piece, rest)) = message.split_at_checked(room.len()) else {
                 room[..message.len()].copy_from_slice(message);
                 self.filled += message.len();
@@ -96,7 +96,7 @@ impl<'a> Encryptor<'a> {
         // There is room, since `update` writes a block as soon as it is full.
         self.block[self.filled] = END_MARK;
         self.block[self.filled + 1..].fill(0);
-        let needed = self.filled / self.params.message_row_len() + 1;
+        let needed = self.filled / self.session.message_row_len() + 1;
         let rows = if self.session.at_head() { self.params.head_rows() } else { needed };
         self.write_block(rows, true, out);
     }
@@ -106,13 +106,13 @@ impl<'a> Encryptor<'a> {
             out.extend_from_slice(&self.seed);
         }
         let start = out.len();
-        let row_len = self.params.message_row_len();
+        let row_len = self.session.message_row_len();
         let padded = &mut self.block[..rows * row_len];
         // The pad makes the bytes uniform, which the errors need to have their distribution.
         self.session.apply_pad(padded);
         let mut e = Secret::zeroed(self.params.n);
         for row in padded.chunks_exact(row_len) {
-            self.embedder.embed(row, &mut e);
+            self.embedder.embed(self.session.errors(), row, &mut e);
             self.session.write_row(&e, out);
         }
         let mac = declassify(self.session.end_block(&out[start..], last));

@@ -36,7 +36,7 @@ impl Matrix {
         let mut r = Secret::zeroed(LOG_Q * params.m() * params.n);
         let mut r_prime = Secret::zeroed(LOG_Q * params.n);
         match &params.trapdoor {
-            Trapdoor::Computational(gaussian) => {
+            Trapdoor::Computational { gaussian, .. } => {
                 gaussian.fill(coins, &mut r);
                 gaussian.fill(coins, &mut r_prime);
             }
@@ -77,7 +77,7 @@ impl Matrix {
     /// Whether r, given in both domains, is a trapdoor of this vector.
     pub(crate) fn has_trapdoor(&self, r: &[i32], r_transformed: &[u32]) -> bool {
         let (r_bound, r_prime_bound) = match self.params.trapdoor {
-            Trapdoor::Computational(_) => (SHORT, SHORT),
+            Trapdoor::Computational { .. } => (SHORT, SHORT),
             Trapdoor::Statistical { bound, .. } => (bound as i32, 0),
         };
         declassify(within(r, r_bound) & within(&self.r_prime(r_transformed), r_prime_bound))

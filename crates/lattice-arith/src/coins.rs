@@ -36,6 +36,13 @@ impl Coins {
         Self { cipher, buffer: Vec::new().into(), used: 0 }
     }
 
+    /// The stream of a seed with nonce 0, from that one of its 64-byte blocks on.
+    pub fn from_block(seed: &[u8; 32], block: u64) -> Self {
+        let mut coins = Self::new(seed);
+        coins.cipher.set_block_pos(block);
+        coins
+    }
+
     /// A stream seeded with 32 bytes from `rng`.
     pub fn from_rng(rng: &mut dyn CryptoRng) -> Self {
         let mut seed = Zeroizing::new([0; 32]);

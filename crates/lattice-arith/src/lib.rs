@@ -30,6 +30,13 @@
 #[cfg(target_endian = "big")]
 compile_error!("lattice-arith reads bytes as words in place, so it needs a little-endian target");
 
+// The x87 rounds to more bits than a double has, so its samplers would give other trapdoors.
+#[cfg(all(target_arch = "x86", not(target_feature = "sse2")))]
+compile_error!(
+    "lattice-arith refuses x87 floating point, whose trapdoors could reveal a key; \
+     build for a target with SSE2, such as i686-unknown-linux-gnu"
+);
+
 extern crate alloc;
 #[cfg(feature = "stats")]
 extern crate std;

@@ -193,7 +193,8 @@ macro_rules! modulus {
                 while !out.is_empty() {
                     coins.fill(cast_slice_mut(out));
                     dispatch!(|_lanes| out.iter_mut().for_each(|word| *word &= mask));
-                    if self.contains(out) {
+                    // Declassified, here and below: whether a word is skipped says nothing of those kept.
+                    if crate::ct::declassify(self.contains(out)) {
                         break;
                     }
                     // Move the words that are kept to the front, and draw the rest again.
@@ -201,7 +202,7 @@ macro_rules! modulus {
                     for i in 0..out.len() {
                         let word = out[i];
                         out[kept] = word;
-                        kept += usize::from(word < q);
+                        kept += usize::from(crate::ct::declassify(word < q));
                     }
                     out = &mut out[kept..];
                 }

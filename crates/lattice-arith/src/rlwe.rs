@@ -1,5 +1,4 @@
-//! A ring with room for flooding: degree 4096 and q = 2^62 - 65535. With [`noise`] as secret and
-//! error, ring-LWE in it is estimated at 218 bits of classical core-SVP.
+//! A ring with room for flooding: degree 4096 and q = 2^62 - 65535.
 //!
 //! ```
 //! use lattice_arith::rlwe::{self, DEGREE, RING};
@@ -26,7 +25,7 @@ pub const Q: u64 = (1 << 62) - 65535;
 /// The bits of a packed coefficient.
 pub const BITS: u32 = 62;
 /// The standard deviation of [`noise`].
-const SIGMA: f64 = 3.2;
+pub const SIGMA: f64 = 3.2;
 
 /// The ring.
 pub static RING: WideRing = WideRing::new(DEGREE, Q, 3_391_169_269_051_246_823);

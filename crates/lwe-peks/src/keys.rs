@@ -15,7 +15,7 @@ use zeroize::Zeroizing;
 use crate::gadget::GADGET;
 use crate::matrix::{Matrix, combine_rows};
 use crate::opaque_debug;
-use crate::parameters::{Parameters, Q, Shape, read_residues, widen, write_residues};
+use crate::parameters::{Parameters, Q, SIGMA_KEY, Shape, read_residues, widen, write_residues};
 use crate::trapdoor::Sampler;
 
 /// The numbers of the seeded matrices. A_i is `B + i`, for i from 1 to 256.
@@ -99,7 +99,7 @@ impl<P: Parameters> SecretKey<P> {
     const T_LEN: usize = 2 * P::SHAPE.rows * P::SHAPE.gadget_len();
 
     pub(crate) fn generate(coins: &mut Coins) -> Self {
-        static ENTRY: TableGaussian = TableGaussian::new(3.5);
+        static ENTRY: TableGaussian = TableGaussian::new(SIGMA_KEY);
         loop {
             let mut secret = Zeroizing::new([0; 32]);
             let mut t = Secret::zeroed(Self::T_LEN);
@@ -141,7 +141,12 @@ impl<P: Parameters> Encoding for SecretKey<P> {
             .ok_or(DecodeError::Length)?;
         let t = t.iter().map(|&x| i32::from(x as i8)).collect();
         let key = Self::new(Zeroizing::new(*secret), t).ok_or(DecodeError::Range)?;
-        if key.public.digest() == *digest { Ok(key) } else { Err(DecodeError::Inconsistent) }
+        // Declassified: it is the digest of the public key.
+        if key.public.digest() == ct::declassify(*digest) {
+            Ok(key)
+        } else {
+            Err(DecodeError::Inconsistent)
+        }
     }
 }
 

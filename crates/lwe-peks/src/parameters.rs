@@ -15,6 +15,8 @@ use crate::matrix::Matrix;
 pub(crate) const Q: WideModulus = WideModulus::new((1 << 60) - (1 << 14) + 1);
 /// The bits that a ciphertext encrypts, all of which must decrypt for a match.
 pub(crate) const KAPPA: usize = 192;
+/// The width of the entries of the secret key T.
+pub(crate) const SIGMA_KEY: f64 = 3.5;
 /// The width of the errors x and y.
 pub(crate) const SIGMA_ERROR: f64 = 7.0;
 

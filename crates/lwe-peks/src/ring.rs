@@ -1,14 +1,15 @@
 //! The ring form: one s serves all 192 bits, which ride on every sixteenth coefficient of u s.
 
+use alloc::vec;
 use alloc::vec::Vec;
 
 use lattice_arith::sample::WideGaussian;
 use lattice_arith::{Coins, WideRing, backend, ct::Secret};
-use peks_core::{DecodeError, Info};
+use peks_core::{DecodeError, Info, Lwe, Problem};
 
 use crate::gadget::{DIGITS, SIGMA_G};
 use crate::matrix::Matrix;
-use crate::parameters::{Form, KAPPA, Parameters, Q, SIGMA_ERROR, Shape, Word, errors};
+use crate::parameters::{Form, KAPPA, Parameters, Q, SIGMA_ERROR, SIGMA_KEY, Shape, Word, errors};
 use crate::scheme::lwe_samples;
 
 const N: usize = 4096;
@@ -38,6 +39,15 @@ impl Form for Ring {
         assumption: "Ring-LWE; unreviewed",
         security_bits: 229,
         claimed_bits: None,
+        problems: || {
+            let q = Q.q() as f64;
+            // The first entry of c1 is s + y, so the others are samples whose secret is that y.
+            let samples = Self::SHAPE.a0_len() - N;
+            vec![
+                Problem::Lwe("the secret key", Lwe::new(N, q, SIGMA_KEY, N)),
+                Problem::Lwe("a ciphertext", Lwe::new(N, q, SIGMA_ERROR, samples)),
+            ]
+        },
         leakage: "which records match, repeated queries, keyword counts",
         insecure: None,
     };

@@ -25,6 +25,7 @@ impl Form for Study {
         assumption: "LWE in dimension 16, which is easy",
         security_bits: 0,
         claimed_bits: None,
+        problems: Vec::new,
         leakage: "everything, to a server that tries",
         insecure: Some("its dimension is 16, so anyone can recover the keywords and the key"),
     };

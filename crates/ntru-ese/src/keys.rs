@@ -112,7 +112,9 @@ impl Encoding for SecretKey {
             return Err(DecodeError::Length);
         }
         let (f_prime, rest) = bytes.split_at(pack::packed_len(N, SMALL_BITS));
-        let (g, digest) = rest.split_at(f_prime.len());
+        let (g, digest) = rest.split_last_chunk().ok_or(DecodeError::Length)?;
+        // Declassified: it is the digest of the public key.
+        let digest = ct::declassify(*digest);
         Self::new(decode_small(f_prime)?, decode_small(g)?)
             .filter(|key| key.public.digest == digest)
             .ok_or(DecodeError::Inconsistent)

@@ -1,13 +1,15 @@
 //! The scheme behind the interface that stores and servers use.
 
+use alloc::vec;
 use alloc::vec::Vec;
 
-use peks_core::{DecodeError, Index, Info, Keyword, Matches, Scheme, TrapdoorError};
+use lattice_arith::float;
+use peks_core::{DecodeError, Index, Info, Keyword, Lwe, Matches, Problem, Scheme, TrapdoorError};
 use rand_core::CryptoRng;
 
 use crate::cipher::{Ciphertext, Tag};
 use crate::keys::{self, PublicKey, SecretKey};
-use crate::ring::{self, ELEMENT_LEN};
+use crate::ring::{self, ELEMENT_LEN, ETA, N, Q};
 
 /// The suite `ese`: one [`Ciphertext`] a keyword, whose [`Tag`] is the keyword's trapdoor.
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +21,10 @@ impl Scheme for Ese {
         assumption: "NTRU, Ring-LWE and unguessable keywords, in the random-oracle model",
         security_bits: 237,
         claimed_bits: None,
+        problems: || {
+            let sigma = float::sqrt(f64::from(ETA) / 2.0);
+            vec![Problem::Lwe("the key, or a ciphertext", Lwe::new(N, Q.q().into(), sigma, N))]
+        },
         leakage: "which records share each keyword, before any query",
         insecure: Some(
             "it is deterministic: the server sees how often each word occurs and in which \

@@ -3,6 +3,7 @@
 //! The ring is Z_q\[x\]/(x^N + 1). Every sigma is a standard deviation.
 
 use lattice_arith::{Modulus, Ring, float};
+use peks_core::{Lwe, Problem};
 
 /// KeyGen keeps a basis whose Gram-Schmidt norm is at most this many times sqrt(q).
 pub(crate) const QUALITY: f64 = 1.17;
@@ -12,6 +13,7 @@ pub(crate) const SIGMA_MIN: f64 = 1.3118;
 pub(crate) const SIGMA_MAX: f64 = 1.8;
 /// A preimage may be this many times as long as expected.
 const NORM_SLACK: f64 = 1.1;
+const LOG2_3: f64 = 1.584_962_5;
 
 /// The length in bytes of a salt, a seed or a digest.
 pub(crate) const SEED_LEN: usize = 32;
@@ -71,6 +73,17 @@ impl Params {
     /// The spread of the coefficients of f and g.
     pub(crate) fn key_sigma(&self) -> f64 {
         QUALITY * float::sqrt(f64::from(self.q) / (2 * self.n) as f64)
+    }
+
+    /// Finding (f, g) from h.
+    pub(crate) fn key_problem(&self) -> Problem {
+        Problem::Lwe("the secret key", Lwe::new(self.n, self.q.into(), self.key_sigma(), self.n))
+    }
+
+    /// Finding the ternary r of the paper's PEKS from c0 and c1.
+    pub(crate) fn ternary_problem(&self) -> Problem {
+        let lwe = Lwe::new(self.n, self.q.into(), float::sqrt(2.0 / 3.0), 2 * self.n);
+        Problem::Lwe("a ciphertext", Lwe { entropy: Some(LOG2_3), ..lwe })
     }
 
     /// The spread of the coefficients of a preimage (s, t).

@@ -1,6 +1,7 @@
 //! The public types. They tie keys and trapdoors to their suite, and leave the work to code that is
 //! compiled once for all three.
 
+use alloc::vec;
 use alloc::vec::Vec;
 use core::fmt;
 use core::marker::PhantomData;
@@ -134,6 +135,7 @@ impl Scheme for Bundle {
         assumption: "NTRU and Ring-LWE with hints, in the random-oracle model; unreviewed",
         security_bits: 224,
         claimed_bits: None,
+        problems: bundle::problems,
         leakage: "which records match, repeated queries, padded keyword counts",
         insecure: None,
     };
@@ -177,6 +179,7 @@ macro_rules! paper_scheme {
                 assumption: "NTRU and Ring-LWE, in the random-oracle model",
                 security_bits: $bits,
                 claimed_bits: Some($claim),
+                problems: || vec![Self::PARAMS.ternary_problem(), Self::PARAMS.key_problem()],
                 leakage: "which records match, repeated queries, keyword counts",
                 insecure: $insecure,
             };

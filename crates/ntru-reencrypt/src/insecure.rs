@@ -225,6 +225,25 @@ impl<S: NtruSet> Scheme for S {
     }
 }
 
+/// The experiment of the paper's Table 4: passes a message on from one new key to the next, with no
+/// regard for [`Scheme::MAX_HOPS`], and counts the hops that it survives, up to `most`.
+pub fn hops_survived<S: NtruSet>(most: usize, rng: &mut dyn CryptoRng) -> usize {
+    let coins = &mut Coins::from_rng(rng);
+    let mut message = Message::default();
+    coins.fill(&mut message);
+    let mut holder = S::keygen(coins);
+    let mut c = S::ALGEBRA.encrypt(&holder.public.h, &message, coins);
+    for hops in 0..most {
+        let delegate = S::keygen(coins);
+        c = S::ALGEBRA.reencrypt(&divide::<S>(&holder.f, &delegate.f), &c, coins);
+        if *S::ALGEBRA.decrypt(&delegate.f, &c) != message {
+            return hops;
+        }
+        holder = delegate;
+    }
+    most
+}
+
 fn inverse<S: NtruSet>(unit: &Poly<S>) -> Poly<S> {
     S::ALGEBRA.invert(unit).expect("keys and shares are made and decoded as units")
 }
@@ -239,6 +258,16 @@ mod tests {
 
     use super::*;
     use crate::testing::coins;
+
+    #[test]
+    fn a_message_survives_its_limit_of_hops_and_fails_some_way_past_it() {
+        let rng = &mut coins(1);
+        let hops: Vec<_> = (0..20).map(|_| hops_survived::<Ntru439>(100, rng)).collect();
+        assert!(hops.iter().all(|&hops| hops >= Ntru439::MAX_HOPS.into()), "{hops:?}");
+        // The paper's mean is 5.
+        assert!((4 * 20..9 * 20).contains(&hops.iter().sum::<usize>()), "{hops:?}");
+        assert_eq!(hops_survived::<Ps32>(100, rng), 100);
+    }
 
     #[test]
     fn three_parties_reach_the_quotient_of_the_keys_by_fresh_messages() {

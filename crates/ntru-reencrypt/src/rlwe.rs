@@ -12,7 +12,7 @@ use alloc::vec::Vec;
 use lattice_arith::ct::{Secret, declassify, declassify_slice};
 use lattice_arith::rlwe::{self, DEGREE, Q, RING};
 use lattice_arith::{Coins, sample::WideGaussian};
-use peks_core::Info;
+use peks_core::{Info, Lwe, Problem};
 use rand_core::CryptoRng;
 use zeroize::Zeroizing;
 
@@ -92,6 +92,10 @@ impl Scheme for Rlwe {
         assumption: "ring-LWE",
         security_bits: 218,
         claimed_bits: None,
+        problems: || {
+            let lwe = Lwe::new(DEGREE, Q as f64, rlwe::SIGMA, 2 * DEGREE);
+            alloc::vec![Problem::Lwe("the key, or a ciphertext", lwe)]
+        },
         leakage: "the count of hops",
         insecure: None,
     };

@@ -25,6 +25,8 @@
 
 extern crate alloc;
 
+mod info;
+
 use alloc::vec::Vec;
 use core::fmt;
 
@@ -32,6 +34,8 @@ use lattice_arith::scan::FletcherSums;
 pub use rand_core;
 use rand_core::CryptoRng;
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
+
+pub use crate::info::{Info, Lwe, Preimage, Problem};
 
 /// A searchable encryption scheme at one parameter set.
 ///
@@ -122,23 +126,6 @@ pub trait Encoding: Sized {
 
     /// Decodes a value, refusing whatever `to_bytes` cannot have written.
     fn from_bytes(bytes: &[u8]) -> Result<Self, DecodeError>;
-}
-
-/// The facts about a scheme that decide whether it suits a use.
-#[derive(Clone, Copy, Debug)]
-pub struct Info {
-    /// The name by which users choose it.
-    pub name: &'static str,
-    /// What its security rests on, in a few words.
-    pub assumption: &'static str,
-    /// The estimated cost of the best known attack, as classical core-SVP bits.
-    pub security_bits: u16,
-    /// The security that its paper claims, if the parameters come from one.
-    pub claimed_bits: Option<u16>,
-    /// What a server learns from it, in a few words.
-    pub leakage: &'static str,
-    /// Why it needs an insecure opt-in, if it does.
-    pub insecure: Option<&'static str>,
 }
 
 /// How to look up the ciphertexts of a deterministic scheme.

@@ -14,6 +14,10 @@ use zeroize::Zeroizing;
 
 use crate::derive::Key;
 
+/// The classical and the quantum core-SVP bits of ML-KEM-768, which seals every record. A record is as
+/// strong as the weaker of this and its suite.
+pub const KEM_BITS: [u16; 2] = [182, 165];
+
 const LABEL: &[u8] = br"\.//^\";
 
 pub(crate) type Ciphertext = [u8; x_wing::CIPHERTEXT_SIZE];

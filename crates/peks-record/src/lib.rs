@@ -55,6 +55,7 @@ pub use error::Error;
 pub use hasher::StreamHasher;
 pub use id::{Fingerprint, InboxId, RecordId};
 pub use identity::{Identity, Purpose};
+pub use kem::KEM_BITS;
 pub use key::{KeyOptions, PublicKey, SecretKey};
 pub use layout::{
     Envelope, MAX_HEADER_LEN, MAX_KEYWORDS_LEN, MAX_TEXT_LEN, RecordReader, Searchable,

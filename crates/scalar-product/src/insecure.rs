@@ -1,22 +1,26 @@
-//! The paper's protocol, on bits, for study. Never protect data with it.
+//! The paper's protocol, on entries from 0 up, for study. Never protect data with it.
 //!
 //! Most of its parameter sets are far weaker than it claims. And its first message is a fixed
 //! function of x, so Y can test guesses and see repeats. Each set here repairs that by appending
 //! random bits to x; [`Literal`] leaves it as printed.
+//!
+//! With the feature `rayon`, the offer and the answer use all of its threads, and give the same bytes.
 //!
 //! ```
 //! use scalar_product::insecure::{Literal, SetIV};
 //! use scalar_product::{Terms, rand_core::UnwrapErr};
 //!
 //! let rng = &mut UnwrapErr(getrandom::SysRng);
-//! let (state, offer) = Terms::<Literal<SetIV>>::widest(3)?.offer(&[1, 0, 1], rng)?;
-//! assert_eq!(state.result(&offer.answer(&[1, 1, 0], rng)?)?, 1);
+//! let (state, offer) = Terms::<Literal<SetIV>>::widest(3)?.offer(&[3, 0, 1], rng)?;
+//! assert_eq!(state.result(&offer.answer(&[5, 1, 0], rng)?)?, 15);
 //! # Ok::<(), scalar_product::Error>(())
 //! ```
 
+mod columns;
 mod limbs;
 mod matrix;
 
+use alloc::vec::Vec;
 use core::marker::PhantomData;
 
 use peks_core::Info;
@@ -42,12 +46,17 @@ macro_rules! set {
         #[derive(Clone, Copy, Debug)]
         pub enum $set {}
 
+        impl $set {
+            const MATRIX: Matrix = Matrix::new($n, $m, $log_q, $log_alpha_q);
+        }
+
         impl Protocol for $set {
             const INFO: Info = Info {
                 name: $name,
                 assumption: "LWE",
                 security_bits: $bits,
                 claimed_bits: Some($claimed),
+                problems: || Self::MATRIX.problems(),
                 leakage: "the length; to X, the result",
                 insecure: Some(if $bits < 90 { WEAK } else { FOR_STUDY }),
             };
@@ -55,13 +64,14 @@ macro_rules! set {
         }
 
         impl Sealed for $set {
-            const ENGINE: &'static dyn Engine = &Matrix::new($n, $m, $log_q, $log_alpha_q).blinded();
+            const ENGINE: &'static dyn Engine = &Self::MATRIX.blinded();
         }
 
         impl Protocol for Literal<$set> {
             const INFO: Info = Info {
                 name: concat!($name, "-literal"),
                 security_bits: 0,
+                problems: Vec::new,
                 leakage: "the length; to X, the result; to Y, whether a guess of x is right",
                 insecure: Some("Y can test guesses of X's vector, and solve for a short or sparse one"),
                 ..$set::INFO
@@ -70,7 +80,7 @@ macro_rules! set {
         }
 
         impl Sealed for Literal<$set> {
-            const ENGINE: &'static dyn Engine = &Matrix::new($n, $m, $log_q, $log_alpha_q);
+            const ENGINE: &'static dyn Engine = &$set::MATRIX;
         }
     };
 }

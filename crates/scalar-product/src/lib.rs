@@ -131,7 +131,7 @@ pub enum Error {
 
 impl<P: Protocol> Terms<P> {
     /// Terms for vectors of `len` entries, with |x_i| <= `x_bound` and |y_i| <= `y_bound`. The
-    /// paper's protocol takes only bits, and so only bounds of 1.
+    /// paper's protocol takes no negative entries.
     pub fn new(len: usize, x_bound: u32, y_bound: u32) -> Result<Self, Error> {
         if !(1..=P::MAX_LEN).contains(&len) {
             return Err(Error::UnsupportedLength { found: len, max: P::MAX_LEN });
@@ -210,7 +210,19 @@ impl<P: Protocol> Offer<P> {
     }
 }
 
+impl<P: Protocol> Answer<P> {
+    /// The terms of the offer that it answers.
+    pub fn terms(&self) -> Terms<P> {
+        self.terms
+    }
+}
+
 impl<P: Protocol> State<P> {
+    /// The terms of its offer.
+    pub fn terms(&self) -> Terms<P> {
+        self.terms
+    }
+
     /// X's last step: <x, y>.
     pub fn result(&self, answer: &Answer<P>) -> Result<i64, Error> {
         let shape = self.terms.shape;

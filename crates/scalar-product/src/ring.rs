@@ -9,13 +9,14 @@
 
 use alloc::vec;
 use alloc::vec::Vec;
+use core::f64::consts::SQRT_2;
 use core::ops::RangeInclusive;
 
 use lattice_arith::ct::Secret;
 use lattice_arith::rlwe::{self, BITS, DEGREE, Q, RING};
 use lattice_arith::sample::WideGaussian;
 use lattice_arith::{Coins, hash, pack};
-use peks_core::Info;
+use peks_core::{Info, Lwe, Problem};
 
 use crate::Protocol;
 use crate::engine::{Engine, Sealed, Shape};
@@ -33,6 +34,11 @@ impl Protocol for Ring {
         assumption: "ring-LWE",
         security_bits: 213,
         claimed_bits: None,
+        problems: || {
+            // The flood is as wide as the noise that it hides, so the hint at most halves a variance.
+            let lwe = Lwe::new(DEGREE, Q as f64, rlwe::SIGMA / SQRT_2, 2 * DEGREE);
+            vec![Problem::Lwe("either vector, after the hint", lwe)]
+        },
         leakage: "the length and the bounds; to X, the result",
         insecure: None,
     };

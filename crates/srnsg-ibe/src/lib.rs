@@ -24,8 +24,9 @@
 //!
 //! The scheme resists chosen plaintexts only. Whoever can submit ciphertexts and learn which of
 //! them decrypt can work out the user's key, so add a transform such as Fujisaki and Okamoto's
-//! where that is possible, over [`UserKey::decrypt_unchecked`]. One master key may serve 2^30
-//! identities. This code has had no outside review.
+//! where that is possible, over [`UserKey::decrypt_unchecked`]. The integer sampler's error adds
+//! up to 2^-34 to an attacker's chance for each identity that a master key serves. This code has had
+//! no outside review.
 //!
 //! Algorithm and table numbers are those of the paper that specifies SRNSG, whose section 4 is
 //! *Specification of the Optimized IBE*.
@@ -48,7 +49,7 @@ mod tests;
 pub use encrypt::{Ciphertext, DecryptError};
 pub use extract::{ExtractError, UserKey};
 pub use parameters::{Nist1, Nist5, Parameters};
-pub use peks_core::{DecodeError, Encoding, Keyword, Scheme};
+pub use peks_core::{DecodeError, Encoding, Info, Keyword, Scheme};
 pub use setup::{MasterKey, PublicKey, setup};
 pub use suite::Srnsg;
 

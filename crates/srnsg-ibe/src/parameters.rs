@@ -1,6 +1,10 @@
 //! The three parameter sets of Table 3. Every width is a standard deviation.
 
+use alloc::vec;
+use alloc::vec::Vec;
+
 use lattice_arith::{Modulus, perturbation::Widths};
+use peks_core::{Info, Lwe, Problem};
 
 /// The width of the integer sampler, the paper's r-bar.
 pub(crate) const R_BAR: f64 = 1.0765;
@@ -9,12 +13,8 @@ pub(crate) const R_BAR: f64 = 1.0765;
 pub trait Parameters: Sealed + Copy + Eq + Send + Sync + 'static {
     /// The name by which users choose it.
     const NAME: &'static str = Self::SET.name;
-    /// The estimated cost of the best known attack, as classical core-SVP bits.
-    const SECURITY_BITS: u16;
-    /// The paper's figure for the same.
-    const CLAIMED_BITS: u16;
-    /// Why it needs an insecure opt-in, if it does.
-    const INSECURE: Option<&'static str> = None;
+    /// Its name and estimated security.
+    const INFO: Info;
 }
 
 /// Keeps the numbers private, and other crates from adding sets.
@@ -40,6 +40,12 @@ pub struct Set {
 }
 
 impl Set {
+    /// R, s and the errors are 1 or -1 with probability 1/8 each, which gives this sigma and entropy.
+    fn problems(&self) -> Vec<Problem> {
+        let lwe = Lwe::new(self.n, self.q.q().into(), 0.5, 3 * self.n);
+        vec![Problem::Lwe("the key, or a ciphertext", Lwe { entropy: Some(1.0613), ..lwe })]
+    }
+
     pub(crate) const fn g(&self) -> u32 {
         1 << self.log_g
     }
@@ -61,13 +67,24 @@ impl Set {
     }
 }
 
-/// The set for NIST's level 1: degree 1024, about 129 bits.
+const fn info<P: Sealed>(security_bits: u16, claimed_bits: u16) -> Info {
+    Info {
+        name: P::SET.name,
+        assumption: "Ring-LWE, in the random-oracle model",
+        security_bits,
+        claimed_bits: Some(claimed_bits),
+        problems: || P::SET.problems(),
+        leakage: "nothing of the identity or the message",
+        insecure: None,
+    }
+}
+
+/// The set for NIST's level 1, of degree 1024.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Nist1;
 
 impl Parameters for Nist1 {
-    const SECURITY_BITS: u16 = 129;
-    const CLAIMED_BITS: u16 = 133;
+    const INFO: Info = info::<Self>(130, 133);
 }
 
 impl Sealed for Nist1 {
@@ -82,13 +99,12 @@ impl Sealed for Nist1 {
     };
 }
 
-/// The set for NIST's level 5: degree 2048, about 282 bits.
+/// The set for NIST's level 5, of degree 2048.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Nist5;
 
 impl Parameters for Nist5 {
-    const SECURITY_BITS: u16 = 282;
-    const CLAIMED_BITS: u16 = 294;
+    const INFO: Info = info::<Self>(286, 294);
 }
 
 impl Sealed for Nist5 {
@@ -103,15 +119,15 @@ impl Sealed for Nist5 {
     };
 }
 
-/// The paper's toy set: degree 512, about 59 bits.
+/// The paper's toy set, of degree 512.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Toy;
 
 impl Parameters for Toy {
-    const SECURITY_BITS: u16 = 59;
-    const CLAIMED_BITS: u16 = 59;
-    const INSECURE: Option<&'static str> =
-        Some("it gives about 59 bits of security, which a determined attacker can break");
+    const INFO: Info = Info {
+        insecure: Some("it gives about 59 bits of security, which a determined attacker can break"),
+        ..info::<Self>(59, 59)
+    };
 }
 
 impl Sealed for Toy {

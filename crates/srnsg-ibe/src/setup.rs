@@ -121,8 +121,10 @@ impl<P: Parameters> Encoding for MasterKey<P> {
     fn from_bytes(bytes: &[u8]) -> Result<Self, DecodeError> {
         let (secret, rest) = bytes.split_first_chunk().ok_or(DecodeError::Length)?;
         let (r, digest) = rest.split_last_chunk().ok_or(DecodeError::Length)?;
+        // Declassified: it is the digest of the public key.
+        let digest = ct::declassify(*digest);
         Self::new(Zeroizing::new(*secret), decode_trapdoor(P::SET, r)?)
-            .filter(|key| key.public.digest == *digest)
+            .filter(|key| key.public.digest == digest)
             .ok_or(DecodeError::Inconsistent)
     }
 }

@@ -33,11 +33,8 @@ pub struct Srnsg;
 impl Scheme for Srnsg {
     const INFO: Info = Info {
         name: "srnsg",
-        assumption: "Ring-LWE, in the random-oracle model",
-        security_bits: Nist1::SECURITY_BITS,
-        claimed_bits: Some(Nist1::CLAIMED_BITS),
         leakage: "which records match, repeated queries, keyword counts",
-        insecure: None,
+        ..Nist1::INFO
     };
 
     type PublicKey = PublicKey<Nist1>;

@@ -103,7 +103,8 @@ fn is_locked(error: &Error) -> bool {
 }
 
 pub(crate) fn suites() -> Result<Status> {
-    let heads = ["SUITE", "BITS", "CLAIMED", "PUBLIC KEY", "TRAPDOOR", "1 WORD", "200 WORDS"];
+    let heads =
+        ["SUITE", "BITS", "QUANTUM", "CLAIMED", "PUBLIC KEY", "TRAPDOOR", "1 WORD", "200 WORDS"];
     let mut rows = vec![heads.map(String::from)];
     for suite in Suite::all() {
         let info = suite.info();
@@ -112,6 +113,7 @@ pub(crate) fn suites() -> Result<Status> {
         rows.push([
             info.name.to_owned(),
             info.security_bits.to_string(),
+            info.quantum_bits().to_string(),
             info.claimed_bits.map_or("-".to_owned(), |bits| bits.to_string()),
             size(sizes.public_key),
             size(sizes.trapdoor),
@@ -120,10 +122,13 @@ pub(crate) fn suites() -> Result<Status> {
         ]);
     }
     terminal::table(&rows)?;
+    let [classical, quantum] = peks_record::KEM_BITS;
     writeln!(
         Stdout,
-        "\nBITS is this project's unreviewed estimate of classical core-SVP security.\n\
-         CLAIMED is the figure in the scheme's paper."
+        "\nBITS and QUANTUM are this project's unreviewed estimates of core-SVP security.\n\
+         CLAIMED is the figure in the scheme's paper.\n\
+         A record is as strong as the weaker of its suite and ML-KEM-768, which seals its text\n\
+         and its keywords' digests: {classical} bits ({quantum} quantum)."
     )?;
     for &suite in Suite::all() {
         let info = suite.info();

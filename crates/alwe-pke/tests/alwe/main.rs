@@ -19,7 +19,7 @@ fn message(len: usize) -> Vec<u8> {
 fn round_trips_and_refuses_damage<P: ParameterSet>() {
     let key = SecretKey::<P>::generate(&mut coins(1));
     let head = P::HEAD_CAPACITY;
-    let lengths = prop_oneof![0..3usize, head - 1..head + 3, 0..3 * head];
+    let lengths = prop_oneof![0..3usize, head - 1..head + 3, 0..3 * head, 3 * head..3 * head + 4];
     let cases = (lengths, 1..50_000usize, any::<prop::sample::Index>(), 0..8u8, any::<u8>());
     let config = ProptestConfig {
         cases: 12,
@@ -113,6 +113,7 @@ macro_rules! sets {
 sets! {
     alwe_1024: Alwe1024, 24_576, 67_744, 70_720, "0edf459924899ccff5c384a12a64550e";
     uniform: Alwe1024Uniform, 33_792, 67_744, 70_720, "d708f16c4f713480429d1f8b692988ea";
+    wide: Alwe1024Wide, 24_576, 67_744, 70_720, "33289270d2b448486e2cf0b5fa2ed97d";
     paper_46: Paper46, 9216, 33_888, 35_392, "e6b43f0ce5a3114fa9b55e5675021c4e";
     paper_20: Paper20, 10_752, 33_888, 35_392, "d255caa4d72f9920d5f3c9da0b4e0ecc";
     paper_8: Paper8, 12_288, 33_888, 35_392, "e9f0ea48c8958065e62433ca0862f588";

@@ -19,7 +19,11 @@ const GROUP: usize = 4;
 
 /// Samples integers from a discrete Gaussian with any centres below 2^51 in size.
 ///
-/// Each sample is within 2^-48 of the exact distribution.
+/// Each sample is within a statistical distance of 2^-48 of the exact distribution. That bound is
+/// absolute, not relative: probabilities are multiples of 2^-53, so a value of the far tail may be
+/// twice as likely as it should be, or impossible.
+///
+/// Keys are made with it, so it must never change. Two samplers could give one identity two keys.
 ///
 /// ```
 /// use lattice_arith::{Coins, sample::NarrowGaussian};
@@ -167,23 +171,44 @@ mod tests {
         low as f64 / (1u64 << 53) as f64
     }
 
+    /// What [`tail`] should be.
+    fn exact_tail(sigma: f64, d: f64, size: i32) -> f64 {
+        let weight = |y| (-(f64::from(y) - d).powi(2) / (2.0 * sigma * sigma)).exp();
+        let from = |size: i32| (size..40).rev().map(weight).sum::<f64>();
+        from(size) / (from(1) + (-40..1).map(weight).sum::<f64>())
+    }
+
     /// The errors of all tails, added up, bound the statistical distance.
     #[test]
     fn the_distribution_is_as_near_as_is_claimed() {
         for sigma in [1.0, 1.0765, 1.75, 1.87503, 2.0] {
             let sampler = NarrowGaussian::new(sigma);
-            for d in [0.0, 0.5, 0.25, 0.1, 0.499] {
+            for d in (0..=50).map(|step| f64::from(step) / 100.0) {
                 let mut distance = 0.0;
                 for d in [d, -d] {
-                    let weight = |y| (-(f64::from(y) - d).powi(2) / (2.0 * sigma * sigma)).exp();
-                    let from = |size: i32| (size..40).rev().map(weight).sum::<f64>();
-                    let total = from(1) + (-40..1).map(weight).sum::<f64>();
                     for size in 1..25 {
-                        distance += (tail(&sampler, d, size.into()) - from(size) / total).abs();
+                        let error = tail(&sampler, d, size.into()) - exact_tail(sigma, d, size);
+                        distance += error.abs();
                     }
                 }
                 assert!(distance < 2f64.powi(-48), "{distance:e} at {sigma}, {d}");
             }
         }
+    }
+
+    /// This is why no argument by relative error applies.
+    #[test]
+    fn the_far_tail_is_up_to_twice_too_heavy_and_then_ends() {
+        let sigma = 1.0765;
+        let sampler = NarrowGaussian::new(sigma);
+        let mut heaviest: f64 = 0.0;
+        for d in (-100..=100).map(|step| f64::from(step) / 200.0) {
+            for size in 1..12 {
+                heaviest =
+                    heaviest.max(tail(&sampler, d, size.into()) / exact_tail(sigma, d, size));
+            }
+            assert_eq!(tail(&sampler, d, 10.0), 0.0);
+        }
+        assert!((1.9..=2.0).contains(&heaviest), "{heaviest}");
     }
 }

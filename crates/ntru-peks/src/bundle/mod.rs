@@ -12,6 +12,8 @@
 //! A match tells the server r s - e1 t + flood, a hint about the (r, e1) that hides the other
 //! tags. The flood drowns that hint. **Matching works without it, and security does not.**
 
+mod hints;
+
 use alloc::vec::Vec;
 
 use lattice_arith::sample::{TableGaussian, WideGaussian};
@@ -19,6 +21,7 @@ use lattice_arith::scan::{self, FletcherSums, WINDOW, Window};
 use lattice_arith::{Coins, ct, pack};
 use peks_core::{DecodeError, Keyword, Matches};
 
+pub(crate) use self::hints::problems;
 use crate::keys::Public;
 use crate::params::BUNDLE;
 use crate::poly::Poly;
@@ -35,9 +38,12 @@ const FULL_BUNDLE_LEN: usize = HEAD_LEN + MAX_TAGS * TAG_LEN;
 /// The largest distance that is a match. A match sums to 707 +- 67, anything else to 4096 +- 300.
 const MATCH_BOUND: u16 = 1487;
 
-/// The distribution of r and e1.
-static NOISE: TableGaussian = TableGaussian::new(6.0);
-static FLOOD: WideGaussian = WideGaussian::new(BUNDLE.q as f64 / 21.0);
+/// The spread of r and e1.
+const NOISE_SIGMA: f64 = 6.0;
+const FLOOD_SIGMA: f64 = BUNDLE.q as f64 / 21.0;
+
+static NOISE: TableGaussian = TableGaussian::new(NOISE_SIGMA);
+static FLOOD: WideGaussian = WideGaussian::new(FLOOD_SIGMA);
 
 type Tag = [u8; TAG_LEN];
 

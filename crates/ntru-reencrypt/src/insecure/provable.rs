@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 use lattice_arith::ct::{Secret, declassify};
 use lattice_arith::sample::{TableGaussian, WideGaussian};
 use lattice_arith::{Coins, WideRing, pack};
-use peks_core::DecodeError;
+use peks_core::{DecodeError, Lwe, Problem};
 use zeroize::Zeroizing;
 
 use super::Algebra;
@@ -16,10 +16,13 @@ use crate::{MESSAGE_BITS, Message, bits, decode_error, from_bits};
 
 type Poly = Secret<u64>;
 
+/// The spread of s and e.
+const NOISE_SIGMA: f64 = 12.0;
+
 pub struct Provable {
     pub(super) ring: &'static WideRing,
-    /// For F and g.
-    pub(super) key_gaussian: WideGaussian,
+    /// The spread of F and g.
+    pub(super) key_sigma: f64,
     /// Above every coefficient of f and of p g.
     pub(super) key_bound: i64,
 }
@@ -31,7 +34,7 @@ impl Algebra for Provable {
         // f = 2 F + 1, and p g = 2 g + 0.
         let [f, p_g] = [1, 0].map(|constant| {
             let mut signed = Secret::zeroed(self.ring.degree());
-            self.key_gaussian.fill(coins, &mut signed);
+            WideGaussian::new(self.key_sigma).fill(coins, &mut signed);
             let mut signed = doubled(signed);
             signed[0] |= constant;
             self.transform(&signed)
@@ -102,6 +105,15 @@ impl Algebra for Provable {
 }
 
 impl Provable {
+    pub(super) fn problems(&self) -> Vec<Problem> {
+        let n = self.ring.degree();
+        let q = self.ring.modulus().q() as f64;
+        alloc::vec![
+            Problem::Lwe("a ciphertext", Lwe::new(n, q, NOISE_SIGMA, n)),
+            Problem::Lwe("the secret key", Lwe::new(n, q, self.key_sigma, n)),
+        ]
+    }
+
     fn elements<'a>(&self, a: &'a mut [u64]) -> core::slice::ChunksExactMut<'a, u64> {
         a.chunks_exact_mut(self.ring.degree())
     }
@@ -131,7 +143,7 @@ impl Provable {
 
 /// Draws s or e.
 fn noise(coins: &mut Coins, len: usize) -> Secret<i64> {
-    static GAUSSIAN: TableGaussian = TableGaussian::new(12.0);
+    static GAUSSIAN: TableGaussian = TableGaussian::new(NOISE_SIGMA);
     let mut small = Secret::zeroed(len);
     GAUSSIAN.fill(coins, &mut small);
     small.iter().map(|&x| x.into()).collect()

@@ -3,9 +3,10 @@
 //! The paper gives neither NTRU's weights nor the primes, and its counts of hops are averages. The
 //! limits here keep a failure below 2^-32, except at [`Ntru439Product`].
 
+use alloc::vec::Vec;
+
 use lattice_arith::WideRing;
 use lattice_arith::pack::packed_len;
-use lattice_arith::sample::WideGaussian;
 use peks_core::Info;
 
 use super::classic::{Classic, Form, LOG_Q};
@@ -29,6 +30,7 @@ macro_rules! classic {
                 assumption: "NTRU, and more that is false",
                 security_bits: 0,
                 claimed_bits: Some($claimed),
+                problems: Vec::new,
                 leakage: "the delegator's secret key, to the delegate",
                 insecure: Some(
                     "a delegate can compute the delegator's secret key from a few dozen ciphertexts",
@@ -56,7 +58,7 @@ macro_rules! provable {
                     static RING: WideRing = WideRing::with_any_root($n, $q);
                     &RING
                 },
-                key_gaussian: WideGaussian::new(1.5 * (1 << $k) as f64),
+                key_sigma: 1.5 * (1 << $k) as f64,
                 key_bound: 64 << $k,
             };
             const FACTS: Info = Info {
@@ -64,6 +66,7 @@ macro_rules! provable {
                 assumption: "NTRU and ring-LWE",
                 security_bits: $bits,
                 claimed_bits: None,
+                problems: || Self::ALGEBRA.problems(),
                 leakage: "the count of hops",
                 insecure: Some("it can be broken in under 2^60 steps, and its proof does not apply"),
             };
@@ -115,23 +118,23 @@ classic! {
 }
 
 provable! {
-    /// PS-NTRUReEncrypt at n = 32: at most 21 bits.
-    Ps32 = "ps-32", n = 32, q = 5_931_649, k = 2, bits = 21
+    /// PS-NTRUReEncrypt at n = 32: at most 15 bits.
+    Ps32 = "ps-32", n = 32, q = 5_931_649, k = 2, bits = 15
 }
 provable! {
-    /// PS-NTRUReEncrypt at n = 64: at most 21 bits.
-    Ps64 = "ps-64", n = 64, q = 134_219_009, k = 6, bits = 21
+    /// PS-NTRUReEncrypt at n = 64: at most 15 bits.
+    Ps64 = "ps-64", n = 64, q = 134_219_009, k = 6, bits = 15
 }
 provable! {
-    /// PS-NTRUReEncrypt at n = 128: at most 21 bits.
-    Ps128 = "ps-128", n = 128, q = 3_037_001_729, k = 10, bits = 21
+    /// PS-NTRUReEncrypt at n = 128: at most 15 bits.
+    Ps128 = "ps-128", n = 128, q = 3_037_001_729, k = 10, bits = 15
 }
 provable! {
-    /// PS-NTRUReEncrypt at n = 256: at most 21 bits.
-    Ps256 = "ps-256", n = 256, q = 68_719_484_929, k = 14, bits = 21
+    /// PS-NTRUReEncrypt at n = 256: at most 15 bits.
+    Ps256 = "ps-256", n = 256, q = 68_719_484_929, k = 14, bits = 15
 }
 provable! {
-    /// PS-NTRUReEncrypt at n = 512: at most 21 bits.
+    /// PS-NTRUReEncrypt at n = 512: an estimated 21 bits.
     Ps512 = "ps-512", n = 512, q = 1_554_944_260_097, k = 18, bits = 21
 }
 provable! {

@@ -34,6 +34,11 @@ impl Sum {
         self.limbs[limb] = self.limbs[limb].wrapping_add(value);
     }
 
+    /// Adds an integer, given from its lowest limb up.
+    pub(super) fn add_limbs(&mut self, value: &[u64]) {
+        value.iter().enumerate().for_each(|(limb, &word)| self.add(limb, word.into()));
+    }
+
     /// Adds `value` 2^shift.
     pub(super) fn add_signed(&mut self, value: i64, shift: u32) {
         // The signed shift extends a negative value through every higher limb.

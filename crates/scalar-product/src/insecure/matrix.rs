@@ -6,30 +6,33 @@
 //! X   <c2, x> - c1 = D <x, y> + noise
 //! ```
 //!
-//! A is over 100 MB, so each party expands it a few columns at a time and keeps none of it.
+//! The paper's entries are bits. Larger ones take a smaller D, as the end of its section IV says.
 
 use alloc::vec;
 use alloc::vec::Vec;
-use core::ops::RangeInclusive;
+use core::ops::{Range, RangeInclusive};
 
 use lattice_arith::backend::vectorised;
 use lattice_arith::ct::Secret;
 use lattice_arith::sample::WideGaussian;
-use lattice_arith::{Coins, hash, pack};
+use lattice_arith::{Coins, pack};
+use peks_core::{Lwe, Problem};
 
+use super::columns::{Columns, map_parts};
 use super::limbs::{Sum, limbs, top_bits};
 use crate::engine::{Engine, Shape};
 
-/// How many columns of A are expanded at once.
-const BATCH: usize = 32;
 /// The widest error that is drawn whole has sigma 1.5 2^52.
 const MAX_LOG_SIGMA: u32 = 52;
+/// D/2 must be this many sigmas of the result's noise, which that passes with less than 2^-128.
+const MARGIN: u128 = 14;
 
 pub(super) struct Matrix {
     n: usize,
+    m: usize,
     log_q: u32,
-    /// log2 D. The paper's D = q/m gives the results 0 and m the same residue.
-    log_scale: u32,
+    /// Errors have sigma 1.5 2^k, within 6% of alpha q / sqrt(2 pi).
+    k: u32,
     /// An error is a sample of `gaussian`, followed by this many uniform bits.
     low_bits: u32,
     gaussian: WideGaussian,
@@ -37,12 +40,11 @@ pub(super) struct Matrix {
 }
 
 impl Matrix {
-    /// Errors get sigma 1.5 2^k, within 6% of alpha q / sqrt(2 pi).
     pub(super) const fn new(n: usize, m: usize, log_q: u32, log_alpha_q: u32) -> Self {
         let k = log_alpha_q - 2;
         let low_bits = k.saturating_sub(MAX_LOG_SIGMA);
         let gaussian = WideGaussian::new(1.5 * (1u64 << (k - low_bits)) as f64);
-        Self { n, log_q, log_scale: log_q - (m.ilog2() + 1), low_bits, gaussian, blinding: 0 }
+        Self { n, m, log_q, k, low_bits, gaussian, blinding: 0 }
     }
 
     /// Enough random bits after x that, by the leftover hash lemma, u is within 2^-128 of uniform.
@@ -55,18 +57,59 @@ impl Matrix {
         self.n * limbs(self.log_q)
     }
 
-    /// A comes from a fixed label, since a party that chose it could plant a trapdoor.
-    fn for_each_column(&self, count: usize, mut visit: impl FnMut(usize, &[u64])) {
-        let size = [(self.n as u32).to_le_bytes(), self.log_q.to_le_bytes()];
-        let mut stream =
-            Coins::new(&hash::digest("scalar-product 1 matrix", &[size.as_flattened()]));
-        let mut batch = Secret::zeroed(BATCH * self.column_len());
-        for first in (0..count).step_by(BATCH) {
-            stream.fill_u64(&mut batch);
-            (first..count)
-                .zip(batch.chunks_exact(self.column_len()))
-                .for_each(|(j, a)| visit(j, a));
-        }
+    fn columns(&self) -> Columns {
+        Columns::new(self.n, self.log_q)
+    }
+
+    pub(super) fn problems(&self) -> Vec<Problem> {
+        let power = |exponent| (0..exponent).fold(1.0, |power, _| 2.0 * power);
+        let lwe = Lwe::new(self.n, power(self.log_q), 1.5 * power(self.k), self.m);
+        vec![Problem::Lwe("the second vector", lwe)]
+    }
+
+    /// The bits of a result, so that D = q / 2^bits. The paper's D = q/m gives the results 0 and m
+    /// the same residue.
+    fn result_bits(&self, shape: Shape) -> u32 {
+        shape.largest_result().max(self.m as u128).ilog2() + 1
+    }
+
+    fn log_scale(&self, shape: Shape) -> u32 {
+        self.log_q - self.result_bits(shape)
+    }
+
+    /// The sum of a part's columns, each times its entry of x, as the sums of the limbs' low and high
+    /// halves. Those lie apart, so that no carry stops the loop from being vectorised.
+    fn combination(&self, part: Range<usize>, x: &[i32]) -> [Secret<u64>; 2] {
+        let mut lows = Secret::<u64>::zeroed(self.column_len());
+        let mut highs = lows.clone();
+        self.columns().for_each(part, |j, column| {
+            // No sum overflows: `admits` keeps the entries of x, all together, below 2^32.
+            let entry = u64::from(x[j] as u32);
+            let lows = &mut *lows;
+            let highs = &mut *highs;
+            vectorised(
+                #[inline(always)]
+                move || {
+                    for ((low, high), &limb) in lows.iter_mut().zip(highs).zip(column) {
+                        *low = low.wrapping_add((limb & 0xffff_ffff).wrapping_mul(entry));
+                        *high = high.wrapping_add((limb >> 32).wrapping_mul(entry));
+                    }
+                },
+            );
+        });
+        [lows, highs]
+    }
+
+    /// The product of t with each of a part's columns, one integer after another.
+    fn products(&self, part: Range<usize>, t: &[u64]) -> Secret<u64> {
+        let len = limbs(self.log_q);
+        let mut products = Secret::zeroed(part.len() * len);
+        let mut sum = Sum::new(self.log_q);
+        self.columns().for_each(part.clone(), |j, column| {
+            sum.add_dot(column, t, self.n);
+            sum.store(&mut products[(j - part.start) * len..][..len], 0);
+        });
+        products
     }
 
     /// Starts a sum with an error. Scaling a narrower sample instead would leave its low bits
@@ -77,17 +120,23 @@ impl Matrix {
         if let Some(top) = low.last_mut() {
             *top >>= 64 - top_bits(self.low_bits);
         }
-        low.iter().enumerate().for_each(|(limb, &word)| sum.add(limb, word.into()));
+        sum.add_limbs(low);
     }
 }
 
 impl Engine for Matrix {
+    /// The noise is <e2, x> - e1, so D/2 must pass 14 sigma sqrt(|x|^2 + 1).
     fn admits(&self, shape: Shape) -> bool {
-        (shape.x_bound, shape.y_bound) == (1, 1)
+        let Some(log_room) = (self.log_q - self.k).checked_sub(self.result_bits(shape)) else {
+            return false;
+        };
+        let weight = shape.len as u128 * u128::from(shape.x_bound).pow(2) + self.blinding as u128;
+        // Both sides are divided by 2^(k - 1) and squared, to stay in integers.
+        1 << (2 * log_room) >= (3 * MARGIN).pow(2) * (weight + 1)
     }
 
-    fn range(&self, _: u32) -> RangeInclusive<i32> {
-        0..=1
+    fn range(&self, bound: u32) -> RangeInclusive<i32> {
+        0..=bound as i32
     }
 
     fn dimension(&self) -> usize {
@@ -105,35 +154,21 @@ impl Engine for Matrix {
         let entries = x.iter().copied().chain(random.iter().map(|&byte| i32::from(byte & 1)));
         blinded.iter_mut().zip(entries).for_each(|(slot, entry)| *slot = entry);
 
-        // Halves of limbs are summed apart, so that no carry stops the loop from being vectorised.
-        let mut lows = Secret::<u64>::zeroed(self.column_len());
-        let mut highs = lows.clone();
-        self.for_each_column(blinded.len(), |j, column| {
-            let mask = mask(blinded[j]);
-            let lows = &mut *lows;
-            let highs = &mut *highs;
-            vectorised(
-                #[inline(always)]
-                move || {
-                    for ((low, high), &limb) in lows.iter_mut().zip(highs).zip(column) {
-                        *low = low.wrapping_add(limb & mask & 0xffff_ffff);
-                        *high = high.wrapping_add((limb & mask) >> 32);
-                    }
-                },
-            );
-        });
+        let parts = map_parts(blinded.len(), |part| self.combination(part, &blinded));
         let mut u = vec![0; self.column_len()];
         let mut sum = Sum::new(self.log_q);
         for row in 0..self.n {
             for (limb, i) in (row..u.len()).step_by(self.n).enumerate() {
-                sum.add(limb, (u128::from(highs[i]) << 32).wrapping_add(lows[i].into()));
+                for [lows, highs] in &parts {
+                    sum.add(limb, (u128::from(highs[i]) << 32).wrapping_add(lows[i].into()));
+                }
             }
             sum.store(&mut u, row);
         }
         (blinded, u)
     }
 
-    fn answer(&self, _: Shape, u: &[u64], y: &[i32], coins: &mut Coins) -> Vec<u64> {
+    fn answer(&self, shape: Shape, u: &[u64], y: &[i32], coins: &mut Coins) -> Vec<u64> {
         let count = 1 + y.len() + self.blinding;
         let mut t = Secret::zeroed(self.column_len());
         let mut errors = Secret::zeroed(count);
@@ -143,31 +178,36 @@ impl Engine for Matrix {
         let mut reply = vec![0; count * limbs(self.log_q)];
         let mut sum = Sum::new(self.log_q);
         let mut low = Secret::zeroed(limbs(self.low_bits));
-        let mut write = |index: usize, column: &[u64], bit: i32| {
-            self.add_error(&mut sum, errors[index], &mut low, coins);
-            sum.add_dot(column, &t, self.n);
-            sum.add_signed(bit.into(), self.log_scale);
-            sum.store(&mut reply, index);
-        };
-        // c1 has the form of an entry of c2, with u for its column and no bit.
-        write(0, u, 0);
-        self.for_each_column(count - 1, |j, a| write(1 + j, a, y.get(j).copied().unwrap_or(0)));
+        // c1 has the form of an entry of c2, with u for its column and no entry of y.
+        self.add_error(&mut sum, errors[0], &mut low, coins);
+        sum.add_dot(u, &t, self.n);
+        sum.store(&mut reply, 0);
+
+        let parts = map_parts(count - 1, |part| self.products(part, &t));
+        let products = parts.iter().flat_map(|part| part.chunks_exact(limbs(self.log_q)));
+        let log_scale = self.log_scale(shape);
+        for (j, product) in products.enumerate() {
+            self.add_error(&mut sum, errors[1 + j], &mut low, coins);
+            sum.add_limbs(product);
+            sum.add_signed(y.get(j).copied().unwrap_or(0).into(), log_scale);
+            sum.store(&mut reply, 1 + j);
+        }
         reply
     }
 
-    fn result(&self, _: Shape, blinded_x: &[i32], reply: &[u64]) -> i64 {
+    fn result(&self, shape: Shape, blinded_x: &[i32], reply: &[u64]) -> i64 {
         let mut sum = Sum::new(self.log_q);
         for (limb, plane) in reply.chunks_exact(1 + blinded_x.len()).enumerate() {
             // -c1 is its complement, plus the one that is added below.
             sum.add(limb, (!plane[0]).into());
-            for (&c2, &bit) in plane[1..].iter().zip(blinded_x) {
-                sum.add(limb, (c2 & mask(bit)).into());
+            for (&c2, &entry) in plane[1..].iter().zip(blinded_x) {
+                sum.add(limb, u128::from(c2).wrapping_mul((entry as u32).into()));
             }
         }
         sum.add(0, 1);
         // Adding D/2 makes the cut below round to the nearest.
-        sum.add_signed(1, self.log_scale - 1);
-        sum.into_top(self.log_scale)
+        sum.add_signed(1, self.log_scale(shape) - 1);
+        sum.into_top(self.log_scale(shape))
     }
 
     fn pack(&self, residues: &[u64], out: &mut Vec<u8>) {
@@ -187,11 +227,6 @@ impl Engine for Matrix {
         pack::unpack_u64(top_bytes, top_bits(self.log_q), 1 << 64, top)?;
         Ok(residues)
     }
-}
-
-/// All ones for 1, and zero for 0.
-fn mask(bit: i32) -> u64 {
-    i64::from(bit).wrapping_neg() as u64
 }
 
 #[cfg(test)]
@@ -216,7 +251,7 @@ mod tests {
         let half = BigInt::from(1) << (set.log_q - 1);
         let centred = |x: BigInt| ((x + &half) & (2 * &half - 1)) - &half;
         let mut errors = vec![centred(big(&reply, 1 + len, 0))];
-        set.for_each_column(len, |j, column| {
+        set.columns().for_each(0..len, |j, column| {
             let mut sum = Sum::new(set.log_q);
             let mut product = vec![0; limbs(set.log_q)];
             sum.add_dot(column, &t, set.n);
@@ -272,11 +307,11 @@ mod tests {
     #[test]
     fn u_is_the_sum_of_the_chosen_columns_and_the_blinding_is_balanced() {
         let set = Matrix::new(10, 100, 270, 238).blinded();
-        let (blinded, u) = set.offer(&[1, 0, 1], &mut coins(1));
-        assert_eq!((blinded.len(), &blinded[..3]), (3 + 2700 + 256, &[1, 0, 1][..]));
+        let (blinded, u) = set.offer(&[9, 0, 1], &mut coins(1));
+        assert_eq!((blinded.len(), &blinded[..3]), (3 + 2700 + 256, &[9, 0, 1][..]));
         assert!((1380..1580).contains(&blinded.iter().sum::<i32>()));
         let mut last_row = BigInt::ZERO;
-        set.for_each_column(blinded.len(), |j, a| last_row += big(a, 10, 9) * blinded[j]);
+        set.columns().for_each(0..blinded.len(), |j, a| last_row += big(a, 10, 9) * blinded[j]);
         assert_eq!(big(&u, 10, 9), last_row & ((BigInt::from(1) << 270) - 1));
     }
 }

@@ -45,9 +45,10 @@ fn products_are_exact<P: Protocol>(cases: u32, longest: usize) {
     outcome.unwrap();
 }
 
-fn transcript<P: Protocol>(len: usize) -> String {
+fn transcript<P: Protocol>(terms: Terms<P>) -> String {
+    let len = terms.entries();
     let bits = |period| (0..len).map(|i| i32::from(i % period == 0)).collect::<Vec<_>>();
-    digest(run(Terms::<P>::widest(len).unwrap(), &bits(2), &bits(3), 1).concat())
+    digest(run(terms, &bits(2), &bits(3), 1).concat())
 }
 
 #[test]
@@ -74,7 +75,8 @@ fn ring_sizes_and_digest_are_pinned() {
     let ones = vec![1; 1 << 15];
     let [offer, answer, _] = run(Terms::<Ring>::new(1 << 15, 1, 1).unwrap(), &ones, &ones, 1);
     assert_eq!((offer.len(), answer.len()), (31_744 + 44, 285_704 + 76));
-    assert_eq!(on_every_backend(|| transcript::<Ring>(5000)), "2e799fa0674caf554a33b53d34509a9f");
+    let terms = Terms::<Ring>::widest(5000).unwrap();
+    assert_eq!(on_every_backend(|| transcript(terms)), "2e799fa0674caf554a33b53d34509a9f");
 }
 
 #[test]
@@ -88,7 +90,6 @@ fn bounds_are_refused_where_the_flood_would_be_too_narrow() {
     {
         assert_eq!(Terms::<Ring>::new(1, x_bound, y_bound).err(), Some(Error::Bounds));
     }
-    assert_eq!(Terms::<SetI>::new(1, 1, 2).err(), Some(Error::Bounds));
     let widest = *Terms::<Ring>::widest(1000).unwrap().x_range().end() as u32;
     assert!(Terms::<Ring>::new(1000, widest + 1, widest + 1).is_err());
     for found in [0, Ring::MAX_LEN + 1] {
@@ -113,7 +114,7 @@ fn wrong_vectors_and_other_runs_are_named() {
     assert_eq!(state.result(&other.answer(&[1, 2, 3], rng).unwrap()), Err(Error::OtherOffer));
     assert_eq!(format!("{state:?}"), "State(ring: 3 entries, x in -5..=5, y in -7..=7)");
 
-    let refusal = Terms::<SetI>::widest(1).unwrap().offer(&[-1], rng).err();
+    let refusal = Terms::<SetI>::new(1, 1, 1).unwrap().offer(&[-1], rng).err();
     assert_eq!(refusal, Some(Error::OutOfRange { index: 0, min: 0, max: 1 }));
 }
 
@@ -159,8 +160,26 @@ fn equal_inputs_give_different_messages_except_in_the_literal_offer() {
 #[test]
 fn a_full_vector_of_ones_gives_m() {
     let ones = vec![1; SetII::MAX_LEN];
-    let [_, answer, _] = run(Terms::<Literal<SetII>>::widest(ones.len()).unwrap(), &ones, &ones, 1);
+    let [_, answer, _] =
+        run(Terms::<Literal<SetII>>::new(ones.len(), 1, 1).unwrap(), &ones, &ones, 1);
     assert_eq!(answer.len(), ((ones.len() + 1) * 270).div_ceil(8) + 76);
+}
+
+/// The noise is greatest when every entry of x is at its bound.
+#[test]
+fn the_papers_protocol_takes_integers_as_far_as_its_noise_allows() {
+    type Set = Literal<SetII>;
+    for len in [1, 384, 3000] {
+        let all = [Terms::<Set>::widest(len), Terms::widest_for(len, 1)];
+        for terms in all.map(Result::unwrap) {
+            let x = vec![*terms.x_range().end(); len];
+            run(terms, &x, &vec![*terms.y_range().end(); len], 1);
+            run(terms, &x, &vec![0; len], 2);
+        }
+    }
+    let widest = |len| *Terms::<SetI>::widest(len).unwrap().x_range().end();
+    assert_eq!([384, SetI::MAX_LEN].map(widest), [36, 3]);
+    assert_eq!(Terms::<SetI>::new(1, 1 << 30, 1 << 30).err(), Some(Error::Bounds));
 }
 
 macro_rules! sets {
@@ -171,7 +190,8 @@ macro_rules! sets {
             #[test]
             fn literal() {
                 products_are_exact::<Literal<$set>>(6, 300);
-                assert_eq!(on_every_backend(|| transcript::<Literal<$set>>(100)), $literal);
+                let bits = Terms::<Literal<$set>>::new(100, 1, 1).unwrap();
+                assert_eq!(on_every_backend(|| transcript(bits)), $literal);
             }
 
             /// The blinding makes even one entry as costly as a full vector, so this runs once.
@@ -179,7 +199,7 @@ macro_rules! sets {
             #[test]
             $(#[cfg_attr(target_arch = "aarch64", $large)])?
             fn blinded() {
-                assert_eq!(transcript::<$set>(100), $blinded);
+                assert_eq!(transcript(Terms::<$set>::new(100, 1, 1).unwrap()), $blinded);
                 assert!(<$set>::INFO.insecure.is_some());
             }
         }
