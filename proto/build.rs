@@ -5,8 +5,12 @@
 use std::{env, error::Error, fs, path::PathBuf};
 
 /// Messages that hold a token, a proof or a trapdoor.
-const SECRET: [&str; 3] =
-    [".peks.v1.CreateGrantResponse", ".peks.v1.OwnerProof", ".peks.v1.TrapdoorList"];
+const SECRET: [&str; 4] = [
+    ".peks.v1.CreateGrantRequest",
+    ".peks.v1.CreateGrantResponse",
+    ".peks.v1.OwnerProof",
+    ".peks.v1.TrapdoorList",
+];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=peks/v1");

@@ -20,6 +20,7 @@
 #![forbid(unsafe_code)]
 
 mod address_lock;
+pub mod bearer;
 pub mod changes;
 mod convert;
 pub mod field;
@@ -68,4 +69,4 @@ macro_rules! debug_without_contents {
     )*};
 }
 
-debug_without_contents!(CreateGrantResponse OwnerProof TrapdoorList);
+debug_without_contents!(CreateGrantRequest CreateGrantResponse OwnerProof TrapdoorList);

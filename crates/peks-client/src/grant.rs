@@ -3,7 +3,8 @@
 use std::iter;
 
 use jiff::Timestamp;
-use peks_proto::{MAX_GRANT_LEN, field, v1};
+use peks_proto::status::too_old;
+use peks_proto::{MAX_GRANT_LEN, bearer, field, v1};
 use peks_record::{InboxId, Month, RecordId};
 use peks_store::{Cursor, Error, Search};
 use tonic::Request;
@@ -78,6 +79,16 @@ impl Client {
         expires: Timestamp,
         note: &[u8],
     ) -> Result<(Grant, Zeroizing<String>), Error> {
+        self.grant_with(search, expires, |_| Ok(note.to_vec()))
+    }
+
+    /// Like [`grant`](Self::grant), with a note that is made from the grant's id.
+    pub fn grant_with<E: From<Error>>(
+        &self,
+        search: &Search,
+        expires: Timestamp,
+        note: impl FnOnce(&str) -> Result<Vec<u8>, E>,
+    ) -> Result<(Grant, Zeroizing<String>), E> {
         // The server would refuse so large a request unread, and so could give no advice.
         let trapdoors = search.trapdoors.iter().flatten();
         let len: usize = trapdoors.map(|trapdoor| trapdoor.suite().sizes().trapdoor).sum();
@@ -86,20 +97,26 @@ impl Client {
                 "this grant's trapdoors take {} KiB, of at most {} KiB; use fewer words or months",
                 len.div_ceil(1024),
                 MAX_GRANT_LEN / 1024
-            )));
+            ))
+            .into());
         }
+        let token = bearer::new_for_grant(search.inbox);
+        let id = bearer::id(&token);
         let request = self.as_owner(v1::CreateGrantRequest {
             search: Some(search.into()),
             expires: Some(field::from_moment(expires)),
-            note: note.to_vec(),
+            note: note(&id)?,
+            token: token.to_string(),
         });
         let response = self.wait(self.grant_service().create_grant(request))?.into_inner();
-        let token = Zeroizing::new(response.token);
-        if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(self.garbled("the token is not one word"));
+        let made = field::required("grant", response.grant).and_then(grant);
+        let made = made.map_err(|error| self.garbled(error))?;
+        // A server of the first release makes a token of its own.
+        if made.id != id {
+            self.revoke_grant(search.inbox, &made.id)?;
+            return Err(too_old(self.url(), "does not let a grant's note name its id").into());
         }
-        let grant = field::required("grant", response.grant).and_then(grant);
-        Ok((grant.map_err(|error| self.garbled(error))?, token))
+        Ok((made, token))
     }
 
     /// As the owner, lists the grants that are in force, oldest first.

@@ -71,14 +71,30 @@ pub(crate) struct List {
 impl List {
     pub(crate) fn run(self) -> Result<Status> {
         let mut rows = Vec::new();
+        let mut status = Status::Success;
         for owner in self.inboxes.open()? {
-            rows.extend(owner.grants()?.into_iter().map(|grant| {
-                let query = grant.query.unwrap_or("(the server has altered its query)".into());
-                [grant.id, format!("until {}", time::local(grant.until)), query]
-            }));
+            for grant in owner.grants()? {
+                let query = match grant.query {
+                    Some(query) if grant.is_confirmed => query,
+                    Some(query) => {
+                        warn(format_args!(
+                            "grant {} may be for another query: unless version 0.1.0 made it, the \
+                             server has altered it; revoke it, and grant again",
+                            grant.id
+                        ));
+                        format!("(unconfirmed) {query}")
+                    }
+                    None => {
+                        warn(format_args!("the server has altered grant {}; revoke it", grant.id));
+                        status = Status::Failure;
+                        "(unknown)".into()
+                    }
+                };
+                rows.push([grant.id, format!("until {}", time::local(grant.until)), query]);
+            }
         }
         terminal::table(&rows)?;
-        Ok(Status::Success)
+        Ok(status)
     }
 }
 

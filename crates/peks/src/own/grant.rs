@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use peks_client::Client;
 use peks_record::{Month, RecordId, os_rng};
 use peks_text::Query;
+use zeroize::Zeroizing;
 
 use super::Owner;
 use super::filter::Filter;
@@ -19,8 +20,12 @@ pub struct Grant {
     pub id: String,
     /// When the server ends it.
     pub until: Timestamp,
-    /// The query, which the server keeps sealed. Absent if the server has altered that.
+    /// The query, which the server keeps sealed. Absent if the server has altered that, or has put it
+    /// beside another id or end than its own.
     pub query: Option<String>,
+    /// Whether the query is proved to go with this id and this end. It is not in a grant that version
+    /// 0.1.0 made, nor in one that a server passes off as such.
+    pub is_confirmed: bool,
 }
 
 impl Owner {
@@ -57,12 +62,8 @@ impl Owner {
             filter.search(&self.key, &months.map(Month::from_number).collect::<Vec<_>>())?;
         search.after = Some(self.end()?);
 
-        // The server keeps the query's text sealed, so that `grants` can show it on any device.
-        let public = self.key.public_key()?;
-        let rng = &mut os_rng();
-        let mut note = public.seal(RecordId::random(rng), rng, Vec::new())?;
-        note.write_all(query.as_bytes()).map_err(Error::Output)?;
-        let (grant, token) = client.grant(&search, until, &note.finish(&[], [""; 0], rng)?)?;
+        let (grant, token) =
+            client.grant_with(&search, until, |id| self.seal_grant(id, until, query))?;
         Ok((self.describe(grant), Gateway::new(client.url(), token)))
     }
 
@@ -77,11 +78,39 @@ impl Owner {
         Ok(self.client()?.revoke_grant(self.key.inbox(), id)?)
     }
 
+    /// The note that the server keeps with a grant, so that any device can show its query. It is a
+    /// record, whose body is the query and whose metadata is the [tag](Self::grant_tag).
+    fn seal_grant(&self, id: &str, until: Timestamp, query: &str) -> Result<Vec<u8>, Error> {
+        let public = self.key.public_key()?;
+        let rng = &mut os_rng();
+        let mut note = public.seal(RecordId::random(rng), rng, Vec::new())?;
+        note.write_all(query.as_bytes()).map_err(Error::Output)?;
+        Ok(note.finish(self.grant_tag(id, until, query).as_bytes(), [""; 0], rng)?)
+    }
+
+    /// Anyone can seal a record to the owner, so only a key of the owner's can bind these together.
+    fn grant_tag(&self, id: &str, until: Timestamp, query: &str) -> blake3::Hash {
+        let key =
+            Zeroizing::new(blake3::derive_key("lattice-peks 2 grant", &*self.key.index_key()));
+        let mut hasher = Zeroizing::new(blake3::Hasher::new_keyed(&key));
+        borsh::to_writer(&mut *hasher, &(id, until.as_second(), query)).expect("a hash takes all");
+        hasher.finalize()
+    }
+
     fn describe(&self, grant: peks_client::Grant) -> Grant {
+        let peks_client::Grant { id, expires: until, note, .. } = grant;
         let mut query = Vec::new();
-        let opened = self.key.decrypt(&grant.note[..], &mut query);
-        let query = opened.ok().and_then(|_| String::from_utf8(query).ok());
-        Grant { id: grant.id, until: grant.expires, query }
+        let opened =
+            self.key.decrypt(&note[..], &mut query).ok().zip(String::from_utf8(query).ok());
+        let (query, is_confirmed) = match opened {
+            Some((header, query)) if header.metadata().is_empty() => (Some(query), false),
+            // A `Hash` compares in constant time.
+            Some((header, query)) if self.grant_tag(&id, until, &query) == *header.metadata() => {
+                (Some(query), true)
+            }
+            _ => (None, false),
+        };
+        Grant { id, until, query, is_confirmed }
     }
 
     fn client(&self) -> Result<&Client, Error> {

@@ -4,16 +4,15 @@ use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use jiff::Timestamp;
-use peks_proto::{MAX_GRANT_LEN, field, v1};
+use peks_proto::{MAX_GRANT_LEN, bearer, field, v1};
 use peks_record::InboxId;
 use peks_store::Search;
 use prost::Message;
 use zeroize::Zeroizing;
 
-use super::{Access, hash, id_of, new_secret};
+use super::{Access, id_of};
 use crate::Error;
 
-const PREFIX: &str = "peks-grant-";
 const MAX_GRANTS: usize = 256;
 const MAX_NOTE_LEN: usize = 16 << 10;
 
@@ -43,6 +42,7 @@ impl Grants {
         search: &Search,
         expires: Timestamp,
         note: Vec<u8>,
+        chosen: Zeroizing<String>,
     ) -> Result<(v1::Grant, Zeroizing<String>), Error> {
         let now = Timestamp::now();
         let inbox = search.inbox;
@@ -64,8 +64,13 @@ impl Grants {
         } else if self.keys(inbox)?.len() >= MAX_GRANTS {
             return refuse(format!("an inbox has at most {MAX_GRANTS} grants; revoke some"));
         }
-        let secret = new_secret(&format!("{PREFIX}{inbox}-"));
+        let secret = if chosen.is_empty() { bearer::new_for_grant(inbox) } else { chosen };
         let key = key_of(inbox, &secret);
+        if bearer::inbox_of_grant(&secret) != Some(inbox) {
+            return refuse("that token is not one for a grant in this inbox; leave it out".into());
+        } else if self.read(&key)?.is_some() {
+            return refuse("a grant has that token already; choose a new one".into());
+        }
         let created = now.as_microsecond();
         let expires = expires.as_microsecond();
         let stored = Stored { created, expires, note, search };
@@ -107,9 +112,7 @@ impl Grants {
 
     /// The grant of a secret, if it is in force.
     pub(crate) fn verify(&self, secret: &str) -> Result<GrantKey, Error> {
-        let inbox =
-            secret.strip_prefix(PREFIX).and_then(|rest| rest.split('-').next()?.parse().ok());
-        let inbox = inbox.ok_or_else(ended)?;
+        let inbox = bearer::inbox_of_grant(secret).ok_or_else(ended)?;
         let grant = GrantKey { inbox, key: key_of(inbox, secret) };
         self.check(&grant).map(|()| grant)
     }
@@ -151,7 +154,7 @@ impl Stored {
 }
 
 fn key_of(inbox: InboxId, secret: &str) -> String {
-    format!("grant.{inbox}.{}", hash(secret))
+    format!("grant.{inbox}.{}", bearer::hash(secret))
 }
 
 fn moment(microseconds: i64) -> Timestamp {

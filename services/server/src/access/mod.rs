@@ -14,8 +14,7 @@ mod value;
 pub(crate) mod witness;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use peks_record::{os_rng, rand_core::Rng};
-use zeroize::Zeroizing;
+use peks_proto::bearer;
 
 use self::table::Table;
 use self::witness::Witnesses;
@@ -24,8 +23,6 @@ use crate::clock::Clock;
 
 /// This key exists once a token has been issued.
 const GUARDED: &str = "server.guarded";
-/// How many digits of its hash name a token or a grant.
-const ID_LEN: usize = 12;
 
 /// All that a decision on access rests on.
 pub(crate) struct Access {
@@ -73,19 +70,7 @@ impl Access {
     }
 }
 
-/// A new bearer secret: the prefix, and 256 random bits.
-fn new_secret(prefix: &str) -> Zeroizing<String> {
-    let mut bytes = Zeroizing::new([0; 32]);
-    os_rng().fill_bytes(&mut *bytes);
-    [prefix, &Zeroizing::new(hex::encode(&bytes))].concat().into()
-}
-
-/// All that is kept of a secret. Looking this up tells nothing of the secret by its timing.
-fn hash(secret: &str) -> String {
-    hex::encode(blake3::derive_key("lattice-peks 1 bearer token", secret.as_bytes()))
-}
-
 /// The id in a key that ends in a hash.
 fn id_of(key: &str) -> String {
-    key.rsplit('.').next().unwrap_or(key).chars().take(ID_LEN).collect()
+    key.rsplit('.').next().unwrap_or(key).chars().take(bearer::ID_LEN).collect()
 }

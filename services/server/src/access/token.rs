@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use jiff::Timestamp;
+use peks_proto::bearer;
 use peks_record::InboxId;
 use zeroize::Zeroizing;
 
-use super::{Access, GUARDED, hash, id_of, new_secret, value};
+use super::{Access, GUARDED, id_of, value};
 use crate::Error;
 
 /// The slowest rate at which a client does not take its server for dead.
@@ -89,7 +90,7 @@ impl Tokens {
         allowance: Allowance,
         expires: Option<Timestamp>,
     ) -> Result<(String, Zeroizing<String>), Error> {
-        let secret = new_secret("peks-token-");
+        let secret = bearer::new("peks-token-");
         let key = key_of(&secret);
         let stored = Stored {
             label: label.to_owned(),
@@ -212,5 +213,5 @@ pub(super) fn revocation_of(key: &str) -> String {
 }
 
 fn key_of(secret: &str) -> String {
-    format!("token.{}", hash(secret))
+    format!("token.{}", bearer::hash(secret))
 }

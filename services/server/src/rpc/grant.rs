@@ -32,7 +32,8 @@ impl GrantService for Service {
             let expires = field::moment("expires", message.expires)?;
             // The owner hears now of a search that the store would refuse.
             drop(state.store.search(search.clone())?);
-            let (grant, token) = state.grants.create(&search, expires, message.note)?;
+            let (grant, token) =
+                state.grants.create(&search, expires, message.note, message.token.into())?;
             Ok(v1::CreateGrantResponse { grant: Some(grant), token: token.to_string() })
         })
         .await

@@ -102,7 +102,11 @@ async fn call(
         "CreateGrant" => {
             let search = Some(search);
             let expires = Some(field::from_moment(Timestamp::now() + HOUR));
-            send!(grants.create_grant(v1::CreateGrantRequest { search, expires, note: Vec::new() }))
+            send!(grants.create_grant(v1::CreateGrantRequest {
+                search,
+                expires,
+                ..Default::default()
+            }))
         }
         "ListGrants" => send!(grants.list_grants(v1::ListGrantsRequest { inbox })),
         "RevokeGrant" => {
