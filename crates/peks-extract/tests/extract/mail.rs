@@ -58,6 +58,16 @@ fn an_outlook_message_has_its_code_page_and_any_body() {
 }
 
 #[test]
+fn a_broken_body_in_rtf_costs_no_other_words() {
+    let too_long = [&12_u32.to_le_bytes()[..], &[9; 4], b"MELA", &[0; 4]].concat();
+    for rtf in [&b"short"[..], &too_long] {
+        Record::of(msg(&[("__substg1.0_0037001E", b"Damsons"), ("__substg1.0_10090102", rtf)]))
+            .check(&["damsons"], &[])
+            .is_marked(&[peks_text::Unindexed::Damaged]);
+    }
+}
+
+#[test]
 fn winmail_has_a_body_and_files() {
     let name = wide("a long name.txt\0");
     let named = [&0x8001_0003_u32.to_le_bytes()[..], &[7; 16], &[0; 4], &[1; 4], &[2; 4]].concat();

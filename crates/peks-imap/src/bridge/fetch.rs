@@ -51,8 +51,8 @@ impl Session<'_> {
             MacroOrMessageDataItemNames::Macro(short) => short.expand().into_static(),
             MacroOrMessageDataItemNames::MessageDataItemNames(names) => names,
         };
-        if names.len() > MAX_ITEMS {
-            return Err(Stop::Bad(format!("Ask for at most {MAX_ITEMS} items at once")));
+        if !(1..=MAX_ITEMS).contains(&names.len()) {
+            return Err(Stop::Bad(format!("Ask for 1 to {MAX_ITEMS} items at once")));
         }
         let needs = names.iter().map(need).collect::<Result<Vec<_>, _>>()?;
         if is_uids && !names.contains(&Name::Uid) {

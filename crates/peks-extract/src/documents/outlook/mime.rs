@@ -98,7 +98,7 @@ fn body(
     if let Some(html) = properties.text(&[id::HTML_BODY], of_html) {
         return Some(MimePart::new("text/html", html));
     }
-    let Ok(rtf) = compressed_rtf::decompress_rtf(properties.bytes(id::RTF_BODY)?) else {
+    let Some(rtf) = decompressed(properties.bytes(id::RTF_BODY)?) else {
         faults.push(Unindexed::Damaged);
         return None;
     };
@@ -106,6 +106,16 @@ fn body(
     let (text, fault) = rtf::text_of(&Vec::from_iter(rtf.chars().map(|c| c as u8)));
     faults.extend(fault);
     Some(MimePart::new("text/plain", text))
+}
+
+/// The library believes the length that a header states, and a panic would cost the whole mail.
+fn decompressed(rtf: &[u8]) -> Option<String> {
+    let (header, data) = rtf.split_first_chunk::<16>()?;
+    let [_, stated_len, method, _] = header.as_chunks().0 else { return None };
+    // Compression gives at most 17 bytes for 2.
+    let most = if method == b"MELA" { data.len() } else { data.len().saturating_mul(9) };
+    let is_possible = u32::from_le_bytes(*stated_len) as usize <= most;
+    is_possible.then(|| compressed_rtf::decompress_rtf(rtf).ok())?
 }
 
 fn attached<'a>(

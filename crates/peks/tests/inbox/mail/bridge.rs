@@ -251,9 +251,14 @@ fn garbage_and_stalling_get_an_answer_and_change_nothing() {
 
     let mut client = bridge.select("INBOX");
     let nested = format!("SEARCH {}ALL{}", "(".repeat(50_000), ")".repeat(50_000));
-    for garbage in
-        ["FETCH 0 UID", "STORE 1 +FLAGS (", "\u{0}\u{1b}ü", "SORT (DATE) UTF-8 ALL", &nested]
-    {
+    for garbage in [
+        "FETCH 0 UID",
+        "FETCH 1 ()",
+        "STORE 1 +FLAGS (",
+        "\u{0}\u{1b}ü",
+        "SORT (DATE) UTF-8 ALL",
+        &nested,
+    ] {
         assert!(client.run(garbage).starts_with("tag BAD"), "{garbage:.30}");
     }
     assert!(client.run("APPEND INBOX {4000000000}").contains("NO [TOOBIG]"));
