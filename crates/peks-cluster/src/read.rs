@@ -55,7 +55,7 @@ pub(crate) fn is_damage(error: &Error) -> bool {
 
 fn damaged((_, id): Name) -> Error {
     Error::Broken(format!(
-        "record {id} is damaged; `peks rm` it, and `peks put --again` the original"
+        "record {id} is damaged; `peks rm --unreadable` it, and `peks put --again` the original"
     ))
 }
 

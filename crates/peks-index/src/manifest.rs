@@ -21,7 +21,7 @@ pub(crate) const EXTENSION: &str = ".sealed";
 const LABEL: &str = "lattice-peks 2 index manifest";
 
 /// Raise it with any change to the schema, to the rows, or to tantivy's cargo features.
-const FORMAT_VERSION: u32 = 3;
+const FORMAT_VERSION: u32 = 4;
 
 #[derive(Clone, Default, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Manifest {

@@ -41,9 +41,15 @@ pub enum Error {
     /// A record cannot be read, so nobody can say whether it is a part of the log in question.
     #[error(
         "record {0} cannot be read, and may be a part of this log that was left out; \
-         restore the store from a backup, or give the record up with `peks rm {0}`"
+         restore the store from a backup, or give the record up with `peks rm --unreadable {0}`"
     )]
     Incomplete(RecordId),
+    /// A store has listed one record under an id, and then given another.
+    #[error(
+        "record {0} is no longer the one that was listed; run the command again, \
+         and if no tidy or upgrade is at work, distrust the store"
+    )]
+    Replaced(RecordId),
     /// Files are deleted, but the note that says so could not be stored.
     #[error(
         "the files are deleted, but a copy of this inbox would not know it, \

@@ -11,7 +11,8 @@ use crate::terminal::{bytes, line, say, warn};
 pub(crate) fn report_omissions(unreadable: &[Error], damaged: &[RecordId]) -> Status {
     for error in unreadable {
         // Such a record is sound, so nobody should be told to remove it.
-        let remedy = if error.needs_upgrade() { "then" } else { "`peks rm` removes it" };
+        let remedy =
+            if error.needs_upgrade() { "then" } else { "`peks rm --unreadable` removes it" };
         warn(format_args!("{error}; the results may be incomplete until {remedy}"));
     }
     for id in damaged {

@@ -1,10 +1,11 @@
 //! `rm`.
 
+use std::collections::BTreeSet;
 use std::io;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use peks::{File, Format, Owners, Query};
+use peks::{File, Format, Owners, Query, RecordId};
 
 use crate::args::Scope;
 use crate::route::Routed;
@@ -18,11 +19,16 @@ use crate::terminal::{counted, say, warn};
 #[command(mut_arg("offline", |offline| offline.hide(true)))]
 pub(crate) struct Remove {
     /// Their ids, or unique beginnings of those; if one is wrong, nothing is deleted
-    #[arg(required_unless_present = "query", conflicts_with = "query", value_name = "ID")]
+    #[arg(required_unless_present_any = ["query", "unreadable"])]
+    #[arg(conflicts_with = "query", value_name = "ID")]
     ids: Vec<String>,
     /// Delete the files in which this has a hit, after listing them and asking; a log goes whole
     #[arg(long, value_name = "QUERY", num_args = 1..)]
     query: Vec<String>,
+    /// Delete just these records, whose full ids a warning gave, and nothing that belongs with them
+    #[arg(long, value_name = "ID", num_args = 1..)]
+    #[arg(conflicts_with_all = ["ids", "query", "scan", "since"])]
+    unreadable: Vec<RecordId>,
     /// Delete what --query finds without asking
     #[arg(long, short)]
     yes: bool,
@@ -38,6 +44,9 @@ impl Remove {
         let owners = self.inboxes.open()?;
         if !self.query.is_empty() {
             return self.by_query(&owners);
+        }
+        if !self.unreadable.is_empty() {
+            return unreadable(&owners, &self.unreadable);
         }
         report(owners.delete(&self.ids)?.len());
         Ok(Status::Success)
@@ -78,6 +87,20 @@ impl Remove {
         report(deleted);
         Ok(status)
     }
+}
+
+fn unreadable(owners: &Owners, ids: &[RecordId]) -> Result<Status> {
+    let mut deleted = BTreeSet::new();
+    for owner in owners {
+        deleted.extend(owner.delete_unreadable(ids)?);
+    }
+    say(format_args!("Deleted {}.", counted(deleted.len() as u64, "record")));
+    let mut status = Status::Success;
+    for id in ids.iter().filter(|id| !deleted.contains(id)) {
+        warn(format_args!("there is no record {id}; check the id, the key and the place"));
+        status = Status::Failure;
+    }
+    Ok(status)
 }
 
 fn is_confirmed(files: &[&File]) -> Result<bool> {

@@ -11,9 +11,9 @@ use peks_text::extract::Extracted;
 use peks_text::mail::Mail;
 use zeroize::Zeroizing;
 
+use super::fetch::Blamed;
 use super::notes::StoredNote;
 use super::omissions::Omissions;
-use super::record::Blamed;
 use super::{File, Owner, Record};
 use crate::place::IDS_A_CALL;
 use crate::send::extract::Body;

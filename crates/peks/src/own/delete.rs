@@ -85,6 +85,19 @@ impl Owner {
         }
     }
 
+    /// Deletes just those of these records that are stored, and returns their ids.
+    ///
+    /// It is for records that were reported as unreadable. A store can say that of a sound one, so
+    /// this takes no other chunk or copy along, and signs no note that would excuse the loss.
+    pub fn delete_unreadable(&self, ids: &[RecordId]) -> Result<Vec<RecordId>, Error> {
+        let presences = self.store()?.presence_of_ids(self.key.inbox(), ids)?;
+        let stored = ids.iter().zip(presences).filter(|(_, is)| *is == Presence::Stored);
+        let stored: Vec<_> = stored.map(|(&id, _)| id).collect();
+        self.delete_records(&stored)?;
+        self.erase_from_index().map_err(|cause| Error::StillIndexed(Box::new(cause)))?;
+        Ok(stored)
+    }
+
     fn target(&self, chunks: &mut Chunks, id: &str) -> Result<Target, Error> {
         let error = match chunks.file(id) {
             Ok(file) => {

@@ -43,7 +43,10 @@ impl Chunks {
     }
 
     /// Makes files of chunks, each log's given in the order stored.
-    pub(super) fn assemble(&mut self, chunks: Vec<Chunk>) -> Result<Vec<File>, Error> {
+    pub(super) fn assemble(&mut self, mut chunks: Vec<Chunk>) -> Result<Vec<File>, Error> {
+        // A chunk that a store repeats would otherwise fork its log.
+        let mut seen = HashSet::new();
+        chunks.retain(|(record, _)| seen.insert(record.id()));
         self.ask_siblings(chunks.iter().map(|(record, _)| &**record))?;
         let mut superseded = HashMap::<_, Vec<_>>::new();
         let mut logs = Vec::<Vec<Chunk>>::new();

@@ -1,6 +1,7 @@
-//! The owner's side: [`search`] for hits in a [`source`], [`file`]s to [`list`], read and [`delete`], the
-//! [`notes`] that speak of them, their [`filing`] to read and [`edit`], their [`threads`], and ways to move them on ([`export`], [`copy`], [`upgrade`], [`tidy`]).
-//! The [`roster`] says which devices are [`enroll`]ed, and an [`audit`] whether all is as they signed it.
+//! The owner's side: [`search`] for hits in a [`source`], [`file`]s to [`list`], read and [`delete`],
+//! the [`notes`] that speak of them, their [`filing`] to read and [`edit`], their [`threads`], and
+//! ways to move them on ([`export`], [`copy`], [`upgrade`], [`tidy`]). The [`roster`] says which
+//! devices are [`enroll`]ed, and an [`audit`] whether all is as they signed it.
 
 mod asking;
 mod audit;
@@ -12,6 +13,7 @@ mod direct;
 mod edit;
 mod enroll;
 mod export;
+mod fetch;
 mod file;
 mod filing;
 mod filter;

@@ -30,9 +30,10 @@ pub(super) struct StoredNote {
     pub(super) signed: SignedNote,
 }
 
-/// Tells the notes that this owner has written.
+/// Tells the notes that this owner has written for this inbox. The recipient of a copy has others.
 pub(super) fn is_own(owner: &Owner) -> impl Fn(&SignedNote) -> bool {
-    |note| note.writer() == owner.key.inbox().into()
+    let inbox = owner.key.inbox();
+    move |note| note.writer() == inbox.into() && note.note().inbox == inbox
 }
 
 impl Owner {

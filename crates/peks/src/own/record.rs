@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 use std::fmt;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::Read;
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use peks_record::{Envelope, Header, RecordId};
-use peks_seal::{ContentId, Fingerprint, Link, Metadata, Signer};
+use peks_seal::{ContentId, Link, Metadata, Signer};
 use peks_text::{Date, Description, Facts};
 use zeroize::Zeroizing;
 
@@ -21,7 +22,9 @@ use crate::Error;
 #[derive(Clone)]
 pub struct Record {
     id: RecordId,
-    size: u64,
+    pub(super) body: Body,
+    /// The hash of its text part, if it has one and was listed from its header.
+    pub(super) text_hash: Option<[u8; 32]>,
     arrived: Option<Timestamp>,
     /// When it came to this store, which no sender can claim.
     pub(super) stored: Option<Timestamp>,
@@ -30,11 +33,31 @@ pub struct Record {
     signer: OnceLock<Option<Signer>>,
 }
 
+/// What a header says of its body. One id may have had several bodies, and a store can keep them all.
+#[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
+pub(super) struct Body {
+    len: u64,
+    /// A record of format 1 has none.
+    hash: Option<[u8; 32]>,
+}
+
+impl Body {
+    pub(super) fn of(header: &Header) -> Self {
+        Self { len: header.body_len(), hash: header.body_hash().copied() }
+    }
+
+    /// An upgrade gives a body its hash, and changes nothing else of it.
+    pub(super) fn is_in(&self, header: &Header) -> bool {
+        self.len == header.body_len()
+            && self.hash.is_none_or(|hash| header.body_hash() == Some(&hash))
+    }
+}
+
 impl Record {
     /// `arrived` is the store's word.
     pub(super) fn new(
         id: RecordId,
-        size: u64,
+        body: Body,
         arrived: Option<Timestamp>,
         metadata: Metadata,
     ) -> Self {
@@ -42,7 +65,7 @@ impl Record {
         let first_arrival = metadata.draft.history.first_arrival;
         let stored = arrived;
         let arrived = stored.map(|here| first_arrival.map_or(here, |first| first.min(here)));
-        Self { id, size, arrived, stored, metadata, signer: OnceLock::new() }
+        Self { id, body, text_hash: None, arrived, stored, metadata, signer: OnceLock::new() }
     }
 
     /// Its id.
@@ -52,7 +75,7 @@ impl Record {
 
     /// The length of its body in bytes.
     pub fn size(&self) -> u64 {
-        self.size
+        self.body.len
     }
 
     /// When the store says that it arrived, or for a copy, when its original did. This may be unknown
@@ -143,7 +166,8 @@ impl Owner {
         let id = envelope.preamble.id;
         let opened = peks_seal::open(&self.key, envelope);
         let (metadata, header) = opened.map_err(|cause| Error::Record { id, cause })?;
-        Ok((Record::new(id, header.body_len(), arrived, metadata), header))
+        let record = Record::new(id, Body::of(&header), arrived, metadata);
+        Ok((Record { text_hash: header.text_hash(), ..record }, header))
     }
 
     /// The envelope of the one record whose id begins with these hexadecimal digits.
@@ -154,78 +178,6 @@ impl Owner {
         found.retain(|envelope| ids.contains(&envelope.preamble.id));
         only_one(found, prefix)
     }
-
-    /// The header that a record now has in the store.
-    pub(super) fn header(&self, id: RecordId) -> Result<Header, Error> {
-        Ok(self.open(&self.locate(&id.to_string())?, None)?.1)
-    }
-
-    /// The plaintext of a record's body. Its read errors go through [`Error::body`].
-    pub(super) fn body(
-        &self,
-        id: RecordId,
-        header: &Header,
-        at_hand: Option<Vec<u8>>,
-    ) -> Result<impl BufRead + use<>, Error> {
-        if let Some(sealed) = at_hand {
-            return Ok(header.body(Box::new(io::Cursor::new(sealed)) as Box<dyn Read + Send>));
-        }
-        let fetch = |header: &Header| {
-            let sealed = BufReader::new(self.store()?.body(self.key.inbox(), id)?);
-            let mut body = header.body(Box::new(sealed) as Box<dyn Read + Send>);
-            // The first frame shows whether this is the header's body, before any is given out.
-            body.fill_buf().map_err(Error::body(id))?;
-            Ok(body)
-        };
-        self.with_current_header(id, header, fetch)
-    }
-
-    /// The plaintext of a record's text part.
-    pub(super) fn fetch_text(
-        &self,
-        id: RecordId,
-        header: &Header,
-    ) -> Result<Zeroizing<Vec<u8>>, Error> {
-        self.with_current_header(id, header, |header| {
-            let sealed = self.store()?.text(self.key.inbox(), id)?;
-            let mut text = Zeroizing::new(Vec::with_capacity(sealed.len()));
-            header.text(&sealed[..]).read_to_end(&mut text).map_err(Error::text(id))?;
-            Ok(text)
-        })
-    }
-
-    /// Fetches and opens a part of a record. An upgrade may have replaced the record since its
-    /// header was read, so a part that does not open is tried once more, with the current header.
-    pub(super) fn with_current_header<T>(
-        &self,
-        id: RecordId,
-        header: &Header,
-        fetch: impl Fn(&Header) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let error = match fetch(header) {
-            Err(error @ Error::Record { .. }) => error,
-            outcome => return outcome,
-        };
-        let current = self.header(id)?;
-        let is_same_content = current.body_len() == header.body_len()
-            && header.body_hash().is_none_or(|hash| current.body_hash() == Some(hash));
-        if is_same_content { fetch(&current) } else { Err(error) }
-    }
-
-    /// The plaintext of a record whose header is not at hand.
-    pub(super) fn fetch(&self, record: &Record) -> Result<impl BufRead + use<>, Error> {
-        self.body(record.id, &self.header(record.id)?, None)
-    }
-
-    /// Fetches a record, and fails unless it is the mail that it claims to be.
-    pub(super) fn check_claim(&self, id: RecordId, claimed: ContentId) -> Result<(), Error> {
-        check_body(id, claimed, self.body(id, &self.header(id)?, None)?)
-    }
-}
-
-pub(super) fn check_body(id: RecordId, claimed: ContentId, body: impl Read) -> Result<(), Error> {
-    let found = Fingerprint::of(body).map_err(Error::body(id))?;
-    if found.id == claimed { Ok(()) } else { Err(Error::altered(id)) }
 }
 
 /// The ids that begin with these hexadecimal digits.
@@ -244,24 +196,5 @@ pub(super) fn only_one<T>(mut found: Vec<T>, prefix: &str) -> Result<T, Error> {
         None => Err(Error::UnknownId(prefix.to_owned())),
         Some(_) if !found.is_empty() => Err(Error::AmbiguousId(prefix.to_owned())),
         Some(one) => Ok(one),
-    }
-}
-
-/// A record's plaintext as the input of a put. Its errors blame the record or the store, and
-/// [`Error::file`] unwraps them.
-pub(super) struct Blamed<R> {
-    body: R,
-    id: RecordId,
-}
-
-impl<R> Blamed<R> {
-    pub(super) fn new(body: R, id: RecordId) -> Self {
-        Self { body, id }
-    }
-}
-
-impl<R: Read> Read for Blamed<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.body.read(buffer).map_err(|error| io::Error::other(Error::body(self.id)(error)))
     }
 }

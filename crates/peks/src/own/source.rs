@@ -15,9 +15,9 @@ use zeroize::Zeroizing;
 
 use super::chunks::Question;
 use super::direct::Direct;
+use super::fetch::check_body;
 use super::filing::Filing;
 use super::omissions::Omissions;
-use super::record::check_body;
 use super::roster::Roster;
 use super::{Counted, Found, Owner, Record, Route, SearchOptions};
 use crate::Error;

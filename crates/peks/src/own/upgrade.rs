@@ -11,8 +11,8 @@ use peks_store::{Cursor, Hit, Pages, Replacement, Search};
 use peks_text::Unindexed;
 use rayon::prelude::*;
 
+use super::fetch::Blamed;
 use super::omissions::Omissions;
-use super::record::Blamed;
 use super::{Owner, Record};
 use crate::Error;
 use crate::place::one_for_each;

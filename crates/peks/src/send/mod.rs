@@ -275,7 +275,8 @@ impl Sender {
         options: &PutOptions,
         mut progress: impl FnMut(Event<'_>),
     ) -> Result<Report, Error> {
-        let parts = ["bridges", "folders", "logs", "seen", "spool", "versions"];
+        let parts =
+            ["bridges", "folders", "indexes", "logs", "seen", "spool", "versions", "watches"];
         let state = self.state.iter().flat_map(|state| parts.map(|part| state.join(part)));
         let own: Vec<PathBuf> = self.folder.iter().cloned().chain(state).collect();
         let steps = paths.iter().flat_map(|path| walk::walk(path.as_ref(), &own));

@@ -27,6 +27,7 @@ mod rotation;
 mod routes;
 mod search;
 mod spy;
+mod swaps;
 mod upgrade;
 mod watch;
 mod world;

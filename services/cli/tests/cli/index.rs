@@ -163,3 +163,12 @@ fn a_large_mail_is_shown_from_the_index_and_only_its_original_needs_the_server()
     assert!(shown.err.contains("`peks get` fetches the original"), "{shown:?}");
     desk.fails(&format!("peks get --offline {id}"), 2, "leave out --offline");
 }
+
+#[test]
+fn a_put_of_a_folder_that_holds_the_state_stores_none_of_it() {
+    let desk = Desk::local();
+    desk.write("home/a.txt", "heron");
+    desk.ok("peks put home; peks index");
+    assert!(desk.ok("peks put home").err.contains("Stored nothing new."));
+    assert_eq!(desk.fields("peks ls --json", "name"), ["home/a.txt"]);
+}

@@ -27,5 +27,9 @@ fn a_query_deletes_only_what_was_listed_and_agreed_to() {
         assert_eq!(desk.count("heron OR fox"), 0);
         assert_eq!(desk.ok("peks rm --yes --query stork OR egret").err, "Deleted 1 file.\n");
         assert_eq!(names(), ["in/c.eml"]);
+
+        let give_up = format!("peks rm --unreadable {}", desk.id("swan"));
+        assert_eq!(desk.ok(&give_up).err, "Deleted 1 record.\n");
+        desk.fails(&give_up, 2, "there is no record");
     }
 }

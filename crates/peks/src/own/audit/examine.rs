@@ -13,7 +13,7 @@ use peks_text::{Provenance, Unindexed, fold};
 use super::findings::FindingKind;
 use super::memory::Seen;
 use super::piece::Piece;
-use crate::own::record::Blamed;
+use crate::own::fetch::Blamed;
 use crate::own::roster::Roster;
 use crate::send::extract::Body;
 use crate::{Error, Owner, Record};

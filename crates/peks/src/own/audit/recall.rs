@@ -68,7 +68,9 @@ impl Found {
                 || record.content.is_none_or(|content| self.contents.contains(&content));
             return (!is_as_before).then_some(FindingKind::Altered(id));
         }
-        let is_excused = evidence.deleted.contains_key(&alias)
+        // A deletion says nothing of a record that its device has signed again since.
+        let is_after = |&deleted: &i64| record.content.is_none() || record.since <= Some(deleted);
+        let is_excused = evidence.deleted.get(&alias).is_some_and(is_after)
             || record.since.is_some_and(|since| evidence.may_have_expired(since));
         (!is_excused).then_some(FindingKind::Dropped(id))
     }

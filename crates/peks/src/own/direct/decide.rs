@@ -116,11 +116,9 @@ impl Judge<'_> {
                 let hits = query.hits_in_text(record.description(), record.facts(), text);
                 hits.map_err(Error::text(id))
             };
-            let fetch =
-                |header: &Header| search(header, &owner.store()?.text(owner.key.inbox(), id)?);
             match sealed_content {
                 Some(sealed) => search(&header, &sealed)?,
-                None => owner.with_current_header(id, &header, fetch)?,
+                None => owner.with_text(id, &header, search)?,
             }
         } else {
             let body = owner.body(id, &header, sealed_content)?;

@@ -167,9 +167,11 @@ impl Source for Direct {
         len: u64,
         omissions: &mut Omissions,
     ) -> Result<Option<Vec<u8>>, Error> {
-        let start = self.owner.fetch(chunk).and_then(|body| {
+        let start = self.owner.fetch(chunk).and_then(|mut body| {
             let mut bytes = Vec::new();
-            body.take(len).read_to_end(&mut bytes).map_err(Error::body(chunk.id()))?;
+            body.by_ref().take(len).read_to_end(&mut bytes).map_err(Error::body(chunk.id()))?;
+            // Only the end of a body shows that it has its header's hash.
+            std::io::copy(&mut body, &mut std::io::sink()).map_err(Error::body(chunk.id()))?;
             Ok(bytes)
         });
         omissions.tolerate(&self.owner, chunk.id(), start)
@@ -204,7 +206,7 @@ impl Source for Direct {
         if !record.facts().is_extracted {
             return Ok(None);
         }
-        self.owner.fetch_text(record.id(), &self.owner.header(record.id())?).map(Some)
+        self.owner.fetch_text_of(record).map(Some)
     }
 }
 

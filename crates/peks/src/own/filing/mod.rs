@@ -149,7 +149,9 @@ impl Filing {
         {
             self.own_folders.insert(path.clone(), edit.is_set);
         }
-        self.edits.push(Edit { ids: Vec::new(), attribute: edit.attribute.clone(), ..*edit });
+        // A copy signs an edit as the owner's. With another's time, it could outlast all that follow.
+        let time = if is_own { edit.time } else { 0 };
+        self.edits.push(Edit { time, ids: Vec::new(), attribute: edit.attribute.clone(), ..*edit });
         self.edits.len() as u32 - 1
     }
 

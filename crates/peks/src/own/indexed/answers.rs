@@ -222,7 +222,7 @@ impl Source for Indexed {
             return Ok(Box::new(body));
         }
         match self.stash.get() {
-            Some(stash) => Ok(Box::new(stash.body(&self.owner, record.id())?)),
+            Some(stash) => Ok(Box::new(stash.body(&self.owner, record)?)),
             None if self.owner.store.is_none() => Err(Error::NotInIndex(record.id())),
             None => Ok(Box::new(self.owner.fetch(record)?)),
         }

@@ -170,7 +170,7 @@ impl Incoming {
         let record = &self.record;
         let row = Row::Document {
             id: *record.id().as_bytes(),
-            size: record.size(),
+            body: record.body,
             arrived: self.arrived.as_nanosecond(),
             metadata: record.metadata.to_bytes(),
             form,

@@ -10,6 +10,7 @@ use peks_seal::Metadata;
 
 use crate::own::chunks::Question;
 use crate::own::omissions::Omissions;
+use crate::own::record::Body;
 use crate::{Error, Record};
 
 // Keys of one byte are flags. A lookup finds every key that begins as its own does, so each kind
@@ -66,7 +67,7 @@ type Id = [u8; RecordId::LEN];
 pub(super) enum Row {
     Document {
         id: Id,
-        size: u64,
+        body: Body,
         /// In nanoseconds, as the store gave it.
         arrived: i128,
         metadata: Vec<u8>,
@@ -152,9 +153,9 @@ impl Found {
     fn decode(row: &peks_index::Row) -> Option<Self> {
         let moment = |nanoseconds| Timestamp::from_nanosecond(nanoseconds).ok();
         Some(match borsh::from_slice(&row.bytes).ok()? {
-            Row::Document { id, size, arrived, metadata, form } => {
+            Row::Document { id, body, arrived, metadata, form } => {
                 let metadata = Metadata::from_bytes(&metadata).ok()?;
-                let record = Record::new(RecordId::from_bytes(id), size, moment(arrived), metadata);
+                let record = Record::new(RecordId::from_bytes(id), body, moment(arrived), metadata);
                 Self::Document(Held {
                     order: row.order,
                     position: row.position,

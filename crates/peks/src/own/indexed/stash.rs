@@ -49,10 +49,11 @@ impl Stash {
     pub(super) fn body(
         &self,
         owner: &Owner,
-        id: RecordId,
+        record: &Record,
     ) -> Result<impl BufRead + use<'_>, Error> {
+        let id = record.id();
         let (envelope, range) = self.records.get(&id).ok_or_else(|| Error::damaged(id))?;
-        let (_, header) = owner.open(envelope, None)?;
+        let header = owner.header_of(record, envelope)?;
         Ok(header.body(BufReader::new(Part { file: &self.file, range: range.clone() })))
     }
 }

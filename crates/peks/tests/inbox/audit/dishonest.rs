@@ -137,6 +137,22 @@ fn a_deletion_excuses_nothing_that_the_store_brings_back() {
 }
 
 #[test]
+fn a_deletion_does_not_excuse_the_loss_of_what_was_put_again() {
+    let world = World::local().enrolled();
+    world.write("a.txt", "heron");
+    world.put();
+    let id = world.files()[0].id();
+    world.owner.delete(&[id.to_string()]).unwrap();
+    let mut options = PutOptions::default();
+    options.again = true;
+    world.put_with(&options);
+    assert_eq!(world.findings(), [""; 0]);
+
+    world.store().delete(world.owner.key().inbox(), &[id]).unwrap();
+    assert_eq!(world.findings(), ["dropped"]);
+}
+
+#[test]
 fn only_a_signed_policy_excuses_a_loss_for_its_age() {
     let world = World::local().enrolled();
     world.put_chunks(&LINES[..2]);
