@@ -3,13 +3,16 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use alwe_pke::{Alwe1024, Alwe1024Uniform, ParameterSet, PublicKey, SecretKey, insecure};
+use alwe_pke::{
+    Alwe1024, Alwe1024Uniform, Alwe1024Wide, ParameterSet, PublicKey, SecretKey, insecure,
+};
 use anyhow::{Context, Result};
 use peks_file::Access;
 use zeroize::Zeroizing;
 
 use crate::input::{Input, PIECE_LEN, Source, pump};
-use crate::key::{Key, NewPair};
+use crate::inspect::{self, Facts};
+use crate::key::{Fingerprint, Key, NewPair};
 use crate::output::{Destination, Sink};
 use crate::sets::Set;
 use crate::{header, os_rng};
@@ -64,6 +67,7 @@ impl Command {
 pub(crate) const SETS: &[Set<Operations>] = &[
     set::<Alwe1024>(),
     set::<Alwe1024Uniform>(),
+    set::<Alwe1024Wide>(),
     set::<insecure::Paper46>(),
     set::<insecure::Paper20>(),
     set::<insecure::Paper8>(),
@@ -77,11 +81,16 @@ pub(crate) struct Operations {
     keygen: fn(&NewPair) -> Result<()>,
     encrypt: fn(Key, Input, Sink) -> Result<()>,
     decrypt: fn(Key, Input, Sink) -> Result<()>,
+    pub(crate) describe_key: fn(&str, Key) -> Result<Facts>,
 }
 
 const fn set<P: ParameterSet>() -> Set<Operations> {
-    let operations =
-        Operations { keygen: keygen::<P>, encrypt: encrypt::<P>, decrypt: decrypt::<P> };
+    let operations = Operations {
+        keygen: keygen::<P>,
+        encrypt: encrypt::<P>,
+        decrypt: decrypt::<P>,
+        describe_key: describe_key::<P>,
+    };
     Set { info: P::INFO, operations }
 }
 
@@ -114,4 +123,13 @@ fn decrypt<P: ParameterSet>(key: Key, mut input: Input, mut sink: Sink) -> Resul
     })?;
     decryptor.finish(&mut ready).context(input.name)?;
     sink.save(&ready)
+}
+
+fn describe_key<P: ParameterSet>(kind: &str, key: Key) -> Result<Facts> {
+    let fingerprint = match kind {
+        PUBLIC_KEY => Fingerprint::of(P::INFO.name, &key.last::<PublicKey<P>>()?),
+        SECRET_KEY => Fingerprint::of(P::INFO.name, key.last::<SecretKey<P>>()?.public_key()),
+        _ => return Err(inspect::unknown(&key.name, kind)),
+    };
+    Ok(vec![("Fingerprint", fingerprint.to_string())])
 }

@@ -1,6 +1,7 @@
 //! `peks-lab dot`. An offer, an answer or a state is its header and the library's encoding.
 
 use std::io::Write;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -10,13 +11,14 @@ use scalar_product::insecure::{
     SetVI,
 };
 use scalar_product::{Answer, Error, Offer, Protocol, Ring, State, Terms};
-use zeroize::Zeroizing;
 
+use crate::header::{self, Header};
 use crate::input::{Input, damaged};
+use crate::inspect::{self, Facts};
 use crate::output::{Destination, Sink};
 use crate::sets::{self, Choice, Set};
 use crate::vector::Vector;
-use crate::{header, os_rng, remark};
+use crate::{os_rng, remark};
 
 const OFFER: &str = "dot offer";
 const ANSWER: &str = "dot answer";
@@ -33,9 +35,15 @@ pub(crate) enum Command {
         /// Write the state, which is as secret as the vector, to this file
         #[arg(long)]
         state: PathBuf,
-        /// Whole numbers: a CSV row or column, a JSON list, or one line; - for standard input
+        /// A CSV row or column, a JSON list, one line, or a .npy file; - for standard input
         vector: PathBuf,
-        /// Tell the other party that no entry is larger than N; the lower, the larger theirs may be
+        /// Allow decimals: both parties' entries are multiplied by S and rounded
+        ///
+        /// With 10000, say, four decimal places count. The product is scaled back.
+        #[arg(long, value_name = "S", default_value_t = 1, hide_default_value = true)]
+        #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+        scale: u32,
+        /// Tell the other party that no scaled entry passes N; the lower, the larger theirs may be
         ///
         /// By default both parties get the same bound, the widest that the length allows.
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
@@ -51,7 +59,7 @@ pub(crate) enum Command {
     Answer {
         /// The other party's offer
         offer: PathBuf,
-        /// Whole numbers: a CSV row or column, a JSON list, or one line; - for standard input
+        /// A CSV row or column, a JSON list, one line, or a .npy file; - for standard input
         vector: PathBuf,
         /// Answer even if the offer's parameter set is weak
         #[arg(long)]
@@ -74,27 +82,28 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self) -> Result<()> {
         match self {
-            Self::Offer { state, vector, bound, choice, out } => {
+            Self::Offer { state, vector, scale, bound, choice, out } => {
                 ensure!(state != Path::new("-"), "the state must be kept, so --state needs a file");
                 out.apart_from(&state, "the offer and the state")?;
                 let out = out.sparing(&[&vector])?;
                 let offer = choice.among(SETS)?.offer;
                 let x = read_vector(&vector)?;
-                offer(&x, bound, new_state(&state)?, out.open(Access::Ordinary)?)
+                offer(&x, scale, bound, new_state(&state)?, out.open(Access::Ordinary)?)
             }
             Self::Answer { offer, vector, insecure, out } => {
                 one_standard_input([&offer, &vector])?;
                 let out = out.sparing(&[&offer, &vector])?;
-                let (offer, set) = open(&offer, OFFER)?;
+                let (offer, set, scale) = open(&offer, OFFER)?;
                 let answer = set.allowed(insecure)?.answer;
-                answer(offer, &read_vector(&vector)?, out.open(Access::Ordinary)?)
+                answer(offer, &read_vector(&vector)?, scale, out.open(Access::Ordinary)?)
             }
             Self::Result { state, answer, out } => {
                 one_standard_input([&state, &answer])?;
                 let out = out.sparing(&[&state, &answer])?;
-                let (state, set) = open(&state, STATE)?;
-                let product = (set.operations.result)(state, Input::open(&answer)?)?;
-                out.open(Access::Private)?.save(format!("{product}\n").as_bytes())
+                let (state, set, scale) = open(&state, STATE)?;
+                let product = (set.operations.result)(state, Input::open(&answer)?, scale)?;
+                out.open(Access::Private)?
+                    .save(format!("{}\n", unscaled(product, scale)).as_bytes())
             }
         }
     }
@@ -105,10 +114,20 @@ fn one_standard_input(paths: [&Path; 2]) -> Result<()> {
     Ok(())
 }
 
-fn open(path: &Path, kind: &str) -> Result<(Input, &'static Set<Operations>)> {
+/// A file after its header, with its parameter set and its scale.
+fn open(path: &Path, kind: &str) -> Result<(Input, &'static Set<Operations>, u32)> {
     let mut input = Input::open(path)?;
-    let set = sets::find(SETS, &input.header(kind)?).context(input.name.clone())?;
-    Ok((input, set))
+    let header = input.header(kind)?;
+    let set = sets::find(SETS, &header.set).context(input.name.clone())?;
+    Ok((input, set, header.scale))
+}
+
+/// The product of two scaled vectors, in the units of their files.
+fn unscaled(product: i64, scale: u32) -> String {
+    match scale {
+        1 => product.to_string(),
+        _ => (product as f64 / f64::from(scale).powi(2)).to_string(),
+    }
 }
 
 /// A state may replace an earlier one, or the empty file that `mktemp` makes, but nothing else.
@@ -131,69 +150,105 @@ pub(crate) const SETS: &[Set<Operations>] = all_sets![
 ];
 
 pub(crate) struct Operations {
-    offer: fn(&Vector, Option<u32>, Sink, Sink) -> Result<()>,
-    answer: fn(Input, &Vector, Sink) -> Result<()>,
-    result: fn(Input, Input) -> Result<i64>,
+    offer: fn(&Vector, u32, Option<u32>, Sink, Sink) -> Result<()>,
+    answer: fn(Input, &Vector, u32, Sink) -> Result<()>,
+    result: fn(Input, Input, u32) -> Result<i64>,
+    pub(crate) describe: fn(&Header, Input) -> Result<Facts>,
 }
 
 const fn set<P: Protocol>() -> Set<Operations> {
-    let operations = Operations { offer: offer::<P>, answer: answer::<P>, result: result::<P> };
+    let operations = Operations {
+        offer: offer::<P>,
+        answer: answer::<P>,
+        result: result::<P>,
+        describe: describe::<P>,
+    };
     Set { info: P::INFO, operations }
 }
 
 fn offer<P: Protocol>(
     x: &Vector,
+    scale: u32,
     bound: Option<u32>,
     mut state_sink: Sink,
     mut sink: Sink,
 ) -> Result<()> {
-    let len = x.entries.len();
+    let entries = x.scaled(scale).context(x.name.clone())?;
     let terms = match bound {
-        Some(bound) => Terms::<P>::widest_for(len, bound),
-        None => Terms::widest(len),
+        Some(bound) => Terms::<P>::widest_for(entries.len(), bound),
+        None => Terms::widest(entries.len()),
     };
     let (state, offer) = terms
-        .and_then(|terms| terms.offer(&x.entries, &mut os_rng()))
-        .map_err(|error| explain(error, x, "raise --bound, or scale the vector down"))?;
+        .and_then(|terms| terms.offer(&entries, &mut os_rng()))
+        .map_err(|error| explain(error, x, scale, "raise --bound"))?;
     // The offer goes first, so that a refusal to write it spares an earlier state.
-    sink.write_all(&header::line(P::INFO.name, OFFER))?;
+    sink.write_all(&header::with_scale(P::INFO.name, OFFER, scale))?;
     sink.save(&offer.to_bytes())?;
-    state_sink.write_all(&header::line(P::INFO.name, STATE))?;
+    state_sink.write_all(&header::with_scale(P::INFO.name, STATE, scale))?;
     state_sink.save(&state.to_bytes())?;
-    let (min, max) = offer.terms().y_range().into_inner();
-    remark(&format!(
-        "The offer is for {len} entries. The other party's may run from {min} to {max}."
-    ));
+    let range = shown(offer.terms().y_range(), scale);
+    let len = entries.len();
+    remark(&format!("The offer is for {len} entries. The other party's may run from {range}."));
     Ok(())
 }
 
-fn answer<P: Protocol>(mut input: Input, y: &Vector, mut sink: Sink) -> Result<()> {
+fn answer<P: Protocol>(mut input: Input, y: &Vector, scale: u32, mut sink: Sink) -> Result<()> {
     let offer = Offer::<P>::from_bytes(&input.rest()?).context(damaged(&input.name))?;
-    let answer = offer.answer(&y.entries, &mut os_rng()).map_err(|error| {
-        explain(error, y, "ask for an offer with a lower --bound, or scale the vector down")
-    })?;
-    sink.write_all(&header::line(P::INFO.name, ANSWER))?;
+    let entries = y.scaled(scale).context(y.name.clone())?;
+    let answer = offer
+        .answer(&entries, &mut os_rng())
+        .map_err(|error| explain(error, y, scale, "ask for an offer with a lower --bound"))?;
+    sink.write_all(&header::with_scale(P::INFO.name, ANSWER, scale))?;
     sink.save(&answer.to_bytes())
 }
 
-fn result<P: Protocol>(mut state: Input, mut input: Input) -> Result<i64> {
+fn result<P: Protocol>(mut state: Input, mut input: Input, scale: u32) -> Result<i64> {
     let state = State::<P>::from_bytes(&state.rest()?).context(damaged(&state.name))?;
-    input.expect_header(P::INFO.name, ANSWER)?;
+    let header = input.expect_header(P::INFO.name, ANSWER)?;
     let answer = Answer::from_bytes(&input.rest()?).context(damaged(&input.name))?;
-    state.result(&answer).context(input.name)
+    let product = state.result(&answer).context(input.name.clone())?;
+    // No checksum covers the scale, so this is what shows damage to it in any of the three files.
+    ensure!(header.scale == scale, "{}: its scale is not the state's; start again", input.name);
+    Ok(product)
+}
+
+fn describe<P: Protocol>(header: &Header, mut input: Input) -> Result<Facts> {
+    let bytes = input.rest()?;
+    let terms = match &header.kind[..] {
+        OFFER => Offer::<P>::from_bytes(&bytes).map(|offer| offer.terms()),
+        ANSWER => Answer::from_bytes(&bytes).map(|answer| answer.terms()),
+        STATE => State::from_bytes(&bytes).map(|state| state.terms()),
+        other => return Err(inspect::unknown(&input.name, other)),
+    };
+    let terms = terms.context(damaged(&input.name))?;
+    Ok(vec![
+        ("Entries", terms.entries().to_string()),
+        ("Scale", header.scale.to_string()),
+        ("First vector", shown(terms.x_range(), header.scale)),
+        ("Second vector", shown(terms.y_range(), header.scale)),
+    ])
+}
+
+/// A range of scaled entries, in the units of the files.
+fn shown(range: RangeInclusive<i32>, scale: u32) -> String {
+    let [min, max] = [range.start(), range.end()].map(|&end| f64::from(end) / f64::from(scale));
+    format!("{min} to {max}")
 }
 
 /// Words a refusal in terms of the vector's file.
-fn explain(error: Error, vector: &Vector, how_to_widen: &str) -> anyhow::Error {
+fn explain(error: Error, vector: &Vector, scale: u32, how_to_widen: &str) -> anyhow::Error {
     let explained = match error {
         Error::OutOfRange { index, min, max } => {
-            let advice = if min == 0 { "this parameter set takes only bits" } else { how_to_widen };
-            let line = vector.lines[index];
-            let entry = index + 1;
-            let value = vector.entries[index];
-            anyhow!(
-                "line {line}: entry {entry} is {value}, outside the range {min} to {max}; {advice}"
-            )
+            let value = vector.values[index];
+            let advice = if min == 0 && value < 0.0 {
+                "this parameter set takes no negative entries".to_owned()
+            } else if scale > 1 {
+                format!("{how_to_widen}, or make the offer with a lower --scale")
+            } else {
+                format!("{how_to_widen}, or scale the vector down")
+            };
+            let range = shown(min..=max, scale);
+            anyhow!("{} is {value}, outside the range {range}; {advice}", vector.place(index))
         }
         Error::UnequalLengths { expected, found } => {
             let advice = if found.abs_diff(expected) == 1 { HEADER_ADVICE } else { "" };
@@ -209,7 +264,5 @@ fn explain(error: Error, vector: &Vector, how_to_widen: &str) -> anyhow::Error {
 
 fn read_vector(path: &Path) -> Result<Vector> {
     let mut input = Input::open(path)?;
-    // `decode` obeys a byte order mark, so this also reads the UTF-16 that Windows programs save.
-    let text = Zeroizing::new(encoding_rs::UTF_8.decode(&input.rest()?).0.into_owned());
-    Vector::parse(&input.name, &text).context(input.name)
+    Vector::read(&input.name.clone(), &input.rest()?).context(input.name)
 }

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
 use lattice_arith::Coins;
-use peks_core::{Encoding, Info};
+use peks_core::Encoding;
 use peks_file::Access;
 use rand_core::Rng;
 use srnsg_ibe::{Ciphertext, MasterKey, Nist1, Nist5, Parameters, PublicKey, UserKey, insecure};
@@ -17,6 +17,7 @@ use subtle::ConstantTimeEq;
 use zeroize::Zeroizing;
 
 use crate::input::{Input, Source};
+use crate::inspect::{self, Facts};
 use crate::key::{self, Fingerprint, Key, NewPair, derive};
 use crate::output::{Destination, Sink};
 use crate::sets::Set;
@@ -97,24 +98,18 @@ pub(crate) struct Operations {
     extract: fn(Key, &str, Sink) -> Result<()>,
     encrypt: fn(Key, &str, Input, Sink) -> Result<()>,
     decrypt: fn(Key, Input, Sink) -> Result<()>,
+    pub(crate) describe_key: fn(&str, Key) -> Result<Facts>,
 }
 
 const fn set<P: Parameters>() -> Set<Operations> {
-    let info = Info {
-        name: P::NAME,
-        assumption: "ring-LWE",
-        security_bits: P::SECURITY_BITS,
-        claimed_bits: Some(P::CLAIMED_BITS),
-        leakage: "the padded length of the file",
-        insecure: P::INSECURE,
-    };
     let operations = Operations {
         setup: setup::<P>,
         extract: extract::<P>,
         encrypt: encrypt::<P>,
         decrypt: decrypt::<P>,
+        describe_key: describe_key::<P>,
     };
-    Set { info, operations }
+    Set { info: P::INFO, operations }
 }
 
 fn setup<P: Parameters>(pair: &NewPair) -> Result<()> {
@@ -159,6 +154,21 @@ fn decrypt<P: Parameters>(mut key: Key, mut input: Input, sink: Sink) -> Result<
         Fingerprint::of(P::NAME, &public),
     );
     sealed::open(&stream_key, input, sink)
+}
+
+fn describe_key<P: Parameters>(kind: &str, mut key: Key) -> Result<Facts> {
+    let fingerprint = |public: &PublicKey<P>| Fingerprint::of(P::NAME, public).to_string();
+    Ok(match kind {
+        PUBLIC_KEY => vec![("Fingerprint", fingerprint(&key.last()?))],
+        MASTER_KEY => vec![("Fingerprint", fingerprint(key.last::<MasterKey<P>>()?.public_key()))],
+        USER_KEY => {
+            let authority = fingerprint(&key.take()?);
+            key.take::<UserKey<P>>()?;
+            let identity = String::from_utf8_lossy(key.rest()).into_owned();
+            vec![("Authority", authority), ("Identity", identity)]
+        }
+        _ => return Err(inspect::unknown(&key.name, kind)),
+    })
 }
 
 /// The encoded ciphertext and the stream's key that a seed determines.

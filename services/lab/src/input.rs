@@ -9,7 +9,7 @@ use peks_core::Encoding;
 use peks_file::stream;
 use zeroize::Zeroizing;
 
-use crate::header;
+use crate::header::{self, Header};
 
 /// The most that is read into memory: above the longest vector, answer or state of `dot`.
 const MAX_WHOLE_LEN: u64 = 512 << 20;
@@ -46,17 +46,18 @@ impl Input {
         Ok(Self { name, reader: Box::new(BufReader::new(file)) })
     }
 
-    /// Reads the header of a file of that kind, and returns the name of its parameter set.
-    pub(crate) fn header(&mut self, kind: &str) -> Result<String> {
-        header::read(&mut self.reader, kind).context(self.name.clone())
+    /// Reads the header of a file that must have that kind.
+    pub(crate) fn header(&mut self, kind: &str) -> Result<Header> {
+        header::expect(&mut self.reader, kind).context(self.name.clone())
     }
 
     /// Reads the header of a file that must have that kind and parameter set.
-    pub(crate) fn expect_header(&mut self, set: &str, kind: &str) -> Result<()> {
-        let found = self.header(kind)?;
+    pub(crate) fn expect_header(&mut self, set: &str, kind: &str) -> Result<Header> {
+        let header = self.header(kind)?;
+        let found = &header.set;
         let name = &self.name;
         ensure!(found == set, "{name}: its parameter set is {found}, not {set}; check the paths");
-        Ok(())
+        Ok(header)
     }
 
     pub(crate) fn take<T: Encoding>(&mut self) -> Result<T> {

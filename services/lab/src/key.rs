@@ -13,6 +13,8 @@ use crate::output::Sink;
 use crate::sets::{self, Set};
 use crate::{header, remark};
 
+const LABEL_START: &str = "PEKS-LAB ";
+
 /// A key file whose values are still to be decoded.
 pub(crate) struct Key {
     pub(crate) name: String,
@@ -25,12 +27,16 @@ impl Key {
     pub(crate) fn read(path: &Path, kind: &str) -> Result<Self> {
         let name = path.display().to_string();
         let read = || -> Result<Self> {
-            let data = armor::decode(&armor::read(path)?)?.of_kind(&label(kind))?;
-            let mut rest = &data[..];
-            let set = header::read(&mut rest, kind)?;
-            Ok(Self { name: name.clone(), set, used: data.len() - rest.len(), data })
+            Self::new(&name, armor::decode(&armor::read(path)?)?.of_kind(&label(kind))?, kind)
         };
         read().context(name.clone())
+    }
+
+    /// Takes the data of a text block of that kind.
+    pub(crate) fn new(name: &str, data: Zeroizing<Vec<u8>>, kind: &str) -> Result<Self> {
+        let mut rest = &data[..];
+        let set = header::expect(&mut rest, kind)?.set;
+        Ok(Self { name: name.to_owned(), set, used: data.len() - rest.len(), data })
     }
 
     /// Finds the key's parameter set, and warns if it is insecure.
@@ -71,7 +77,12 @@ pub(crate) fn save(sink: Sink, set: &str, kind: &str, note: &str, parts: &[&[u8]
 }
 
 fn label(kind: &str) -> String {
-    format!("PEKS-LAB {}", kind.to_uppercase())
+    format!("{LABEL_START}{}", kind.to_uppercase())
+}
+
+/// The kind of key in a text block with that label, if it is one of this program's.
+pub(crate) fn kind_of(label: &str) -> Option<String> {
+    label.strip_prefix(LABEL_START).map(str::to_lowercase)
 }
 
 /// The arguments of a command that makes a key pair.

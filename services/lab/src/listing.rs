@@ -4,7 +4,7 @@ use crate::sets::Set;
 use crate::{alwe, dot, ibe, proxy};
 
 pub(crate) fn table() -> String {
-    row(["scheme", "set", "bits", "claimed", "status"])
+    row(["scheme", "set", "bits", "quantum", "claimed", "status"])
         + &rows("ibe", ibe::SETS)
         + &rows("alwe", alwe::SETS)
         + &rows("proxy", proxy::SETS)
@@ -20,11 +20,13 @@ fn rows<T>(scheme: &str, all: &[Set<T>]) -> String {
             None if position == 0 => "default".into(),
             None => String::new(),
         };
-        rows += &row([scheme, info.name, &info.security_bits.to_string(), &claimed, &status]);
+        let [bits, quantum] = [info.security_bits, info.quantum_bits()].map(|n| n.to_string());
+        rows += &row([scheme, info.name, &bits, &quantum, &claimed, &status]);
     }
     rows
 }
 
-fn row([scheme, set, bits, claimed, status]: [&str; 5]) -> String {
-    format!("{scheme:7} {set:18} {bits:>4} {claimed:>7}  {status}").trim_end().to_owned() + "\n"
+fn row([scheme, set, bits, quantum, claimed, status]: [&str; 6]) -> String {
+    let row = format!("{scheme:7} {set:18} {bits:>4} {quantum:>7} {claimed:>7}  {status}");
+    row.trim_end().to_owned() + "\n"
 }

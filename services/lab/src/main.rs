@@ -13,6 +13,7 @@ mod dot;
 mod header;
 mod ibe;
 mod input;
+mod inspect;
 mod key;
 mod listing;
 mod output;
@@ -49,6 +50,11 @@ enum Command {
     /// Compute the scalar product of two parties' private vectors
     #[command(subcommand)]
     Dot(dot::Command),
+    /// Say what a key or file is, without showing any secret
+    Inspect {
+        /// The file, or - for standard input
+        file: PathBuf,
+    },
     /// List the parameter sets, with their estimated security
     Sets,
     /// Print a shell's completions
@@ -84,6 +90,9 @@ fn run() -> Result<()> {
         Command::Alwe(command) => command.run(),
         Command::Proxy(command) => command.run(),
         Command::Dot(command) => command.run(),
+        Command::Inspect { file } => {
+            Destination::default().save(inspect::report(&file)?.as_bytes())
+        }
         Command::Sets => Destination::default().save(listing::table().as_bytes()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -96,10 +105,15 @@ fn run() -> Result<()> {
     }
 }
 
-/// Says something on standard error. It may quote a file, so control codes are spelled out.
+/// Says something on standard error.
 fn remark(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", escaped(text));
+}
+
+/// Spells out the control codes in text that may quote a file.
+fn escaped(text: &str) -> String {
     let shown = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
-    let _ = writeln!(io::stderr(), "{}", text.chars().map(shown).collect::<String>());
+    text.chars().map(shown).collect()
 }
 
 fn os_rng() -> impl rand_core::CryptoRng {

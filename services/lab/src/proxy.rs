@@ -15,6 +15,7 @@ use rand_core::Rng;
 use zeroize::Zeroizing;
 
 use crate::input::{Input, Source, damaged};
+use crate::inspect::Facts;
 use crate::key::{self, Fingerprint, Key, NewPair, derive};
 use crate::output::{Destination, Sink};
 use crate::sets::Set;
@@ -142,6 +143,8 @@ pub(crate) struct Operations {
     encrypt: fn(Key, Input, Sink) -> Result<()>,
     reencrypt: fn(Key, Input, Sink) -> Result<()>,
     decrypt: fn(Key, Input, Sink) -> Result<()>,
+    pub(crate) describe_key: fn(&str, Key) -> Result<Facts>,
+    pub(crate) describe_file: fn(Input) -> Result<Facts>,
     three_party: Option<three_party::Steps>,
 }
 
@@ -151,6 +154,8 @@ const fn set<S: Scheme>(three_party: Option<three_party::Steps>) -> Set<Operatio
         encrypt: encrypt::<S>,
         reencrypt: reencrypt::<S>,
         decrypt: decrypt::<S>,
+        describe_key: describe_key::<S>,
+        describe_file: describe_file::<S>,
         three_party,
     };
     Set { info: S::INFO, operations }
@@ -201,6 +206,25 @@ fn decrypt<S: Scheme>(key: Key, mut input: Input, sink: Sink) -> Result<()> {
     sealed::open(&stream_key(&S::decrypt(&key, &ciphertext)), input, sink)
 }
 
+fn describe_key<S: Scheme>(kind: &str, mut key: Key) -> Result<Facts> {
+    let public = match kind {
+        PUBLIC_KEY => key.last()?,
+        SECRET_KEY => S::public_key(&key.last()?).clone(),
+        // A re-encryption key, and each step towards one, begins with its route.
+        _ => {
+            let Route { from, to } = Route::take(&mut key)?;
+            return Ok(vec![("From", from.to_string()), ("To", to.to_string())]);
+        }
+    };
+    Ok(vec![("Fingerprint", fingerprint::<S>(&public).to_string())])
+}
+
+fn describe_file<S: Scheme>(mut input: Input) -> Result<Facts> {
+    let Envelope::<S> { recipient, ciphertext } = Envelope::take(&mut input)?;
+    let hops = format!("{} of {}", S::hops(&ciphertext), S::MAX_HOPS);
+    Ok(vec![("For", recipient.to_string()), ("Hops", hops)])
+}
+
 fn stream_key(seed: &Message) -> Zeroizing<[u8; 32]> {
     derive("peks-lab 1 proxy stream", &[seed])
 }
@@ -229,9 +253,8 @@ impl<S: Scheme> Envelope<S> {
 
     fn read(input: &mut Input, expected: Fingerprint) -> Result<S::Ciphertext> {
         input.expect_header(S::INFO.name, FILE)?;
-        let envelope = Self { recipient: input.take()?, ciphertext: input.take()? };
         // The checksum comes first, so that damage is not reported as a wrong key.
-        ensure!(envelope.checksum() == input.take()?, damaged(&input.name));
+        let envelope = Self::take(input)?;
         ensure!(
             envelope.recipient == expected,
             "{}: it is for the key {}, not {expected}; check the key, or re-encrypt it first",
@@ -239,6 +262,13 @@ impl<S: Scheme> Envelope<S> {
             envelope.recipient,
         );
         Ok(envelope.ciphertext)
+    }
+
+    /// Reads what follows the header, and checks it.
+    fn take(input: &mut Input) -> Result<Self> {
+        let envelope = Self { recipient: input.take()?, ciphertext: input.take()? };
+        ensure!(envelope.checksum() == input.take()?, damaged(&input.name));
+        Ok(envelope)
     }
 
     fn checksum(&self) -> Fingerprint {
@@ -268,7 +298,10 @@ impl Route {
     }
 
     fn load<T: Encoding>(mut key: Key) -> Result<(Self, T)> {
-        let route = Self { from: key.take()?, to: key.take()? };
-        Ok((route, key.last()?))
+        Ok((Self::take(&mut key)?, key.last()?))
+    }
+
+    fn take(key: &mut Key) -> Result<Self> {
+        Ok(Self { from: key.take()?, to: key.take()? })
     }
 }

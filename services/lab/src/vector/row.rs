@@ -77,7 +77,7 @@ impl<'a> Row<'a> {
 pub(super) fn is_word(cell: &str) -> bool {
     cell.chars().find(|c| c.is_alphanumeric()).is_some_and(char::is_alphabetic)
         && !cell.starts_with('#')
-        && !is_among(cell, &MISSING)
+        && !is_among(cell.trim_matches(['+', '-', '<', '>']), &MISSING)
 }
 
 pub(super) fn is_among(cell: &str, names: &[&str]) -> bool {

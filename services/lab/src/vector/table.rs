@@ -61,7 +61,7 @@ fn last_title<'a>(rows: impl Iterator<Item = Row<'a>> + Clone) -> Result<Option<
         return Ok(Some(first));
     }
     if let Some(title) = title.filter(|title| !title.is_comment()) {
-        let has_number = title.cells().any(|cell| number::parse(cell).is_ok());
+        let has_number = title.cells().any(number::is_number);
         ensure!(
             !has_number || title.line + 1 < first.line,
             "line {} could be a title or hold an entry; if it is a title, put a blank line under it",
@@ -88,9 +88,8 @@ fn refuse_tables<'a>(rows: impl Iterator<Item = Row<'a>> + Clone, titled: bool) 
     refuse_any(wide.clone().filter(|row| titled || row.separator.is_some()), &on_index)?;
 
     // `1 000` could be a thousand, written with a space.
-    let is_group = |cell: &str| cell.len() == 3 && cell.starts_with(|c: char| c.is_ascii_digit());
     ensure!(
-        !rows.clone().all(|row| row.cells().skip(1).all(is_group)),
+        !rows.clone().all(|row| row.cells().skip(1).all(number::starts_with_group)),
         "line {} could be one number or several; put one number on each line, or all on one",
         first.line
     );
@@ -119,7 +118,7 @@ fn refuse_any<'a>(mut rows: impl Iterator<Item = Row<'a>>, advice: &str) -> Resu
     let Some(row) = rows.next() else { return Ok(()) };
     bail!(
         "line {} holds several values and is not the only line, as in a matrix or with commas \
-         inside numbers; keep one row or one column of plain whole numbers{advice}",
+         inside numbers; keep one row or one column of plain numbers, with a point before any decimals{advice}",
         row.line
     )
 }

@@ -18,7 +18,7 @@ fn products_are_exact_whatever_the_files_look_like() {
     let utf16: Vec<u8> = "\u{feff}1\t2\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(product(utf16, "0 0", ""), "0\n");
     assert_eq!(product("1 1", "2000000000 2000000000", " --bound 1"), "4000000000\n");
-    assert_eq!(product("1 0 1", "1 1 1", " --set set-4-literal --insecure"), "2\n");
+    assert_eq!(product("3 0 1", "4 1 2", " --set set-4-literal --insecure"), "14\n");
 
     let column =
         |factor: i64| (0..10_000).map(|i| format!("{}\n", i % 1000 * factor)).collect::<String>();
@@ -52,7 +52,8 @@ fn lengths_ranges_and_mixed_up_messages_are_named() {
     lab.refuses("dot answer offer short", "short: its length is 2, but the offer's is 3");
     lab.refuses("dot answer offer large", "large: line 4: entry 3 is 999999999, outside the range");
     lab.refuses("dot offer --state s x --bound 2", "entry 3 is 3, outside the range -2 to 2");
-    lab.refuses("dot offer --state s x --set set-1 --insecure", "takes only bits");
+    lab.write("negative", "1 -2");
+    lab.refuses("dot offer --state s negative --set set-1 --insecure", "no negative entries");
     lab.refuses("dot offer --state s x --bound 4000000000", "--bound is too large");
     lab.refuses("dot offer --state x x", "already exists");
     lab.refuses("dot offer --state s x -o ./s", "a file each");
@@ -80,4 +81,48 @@ fn each_party_opts_in_to_a_weak_set_for_itself() {
     lab.refuses("dot offer --state state x --set set-4-literal", "add --insecure");
     lab.run("dot offer --state state x --set set-4-literal --insecure -o offer");
     lab.refuses("dot answer offer x", "add --insecure");
+}
+
+/// NumPy wrote these. Each is named by its type, and holds 0.5, -1.25, 3 or else 1, 0, 1.
+fn saved(name: &str) -> Vec<u8> {
+    std::fs::read(format!("tests/saved/{name}.npy")).unwrap()
+}
+
+#[test]
+fn decimals_and_arrays_of_numpy_count_at_the_offers_scale() {
+    for name in ["float16", "float32-row", "float64-big-endian"] {
+        assert_eq!(product(saved(name), "0.01 2 -0.3", " --scale 100"), "-3.395\n", "{name}");
+        assert_eq!(product("0.01 2 -0.3", saved(name), " --scale 100"), "-3.395\n", "{name}");
+    }
+    for name in ["int64", "uint8-column", "bool"] {
+        assert_eq!(product(saved(name), "4 5 6", ""), "10\n", "{name}");
+    }
+    assert_eq!(product("0.126", "1", " --scale 100"), "0.13\n");
+}
+
+#[test]
+fn what_cannot_be_scaled_or_is_no_vector_is_named() {
+    let lab = Lab::new();
+    for (name, cause) in [
+        ("float16", "entry 1 is 0.5, not a whole number; for decimals, the offer needs a --scale"),
+        ("matrix", "its shape is [2, 3], which is a matrix"),
+        ("nan", "entry 2 is NaN"),
+        ("complex", "not an array of plain numbers"),
+        ("objects", "not an array of plain numbers"),
+    ] {
+        lab.write("x", saved(name));
+        lab.refuses("dot offer --state state x", cause);
+    }
+    let whole = saved("int64");
+    lab.write("x", &whole[..whole.len() - 1]);
+    lab.refuses("dot offer --state state x", "cut short");
+
+    lab.write("x", "0.5 2");
+    lab.refuses("dot offer --state state x --scale 1000000", "lower --scale");
+    lab.run("dot offer --state state x --scale 10 -o offer");
+    let mut damaged = lab.read("offer");
+    damaged["peks-lab 2 ring dot offer\n".len()] += 2;
+    lab.write("damaged", damaged);
+    lab.run("dot answer damaged x -o answer");
+    lab.refuses("dot result --state state answer", "its scale is not the state's");
 }

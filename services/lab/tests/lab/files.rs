@@ -39,7 +39,7 @@ fn files_of_any_length_come_back() {
 #[test]
 fn every_set_works_and_the_weak_ones_need_the_opt_in() {
     for (scheme, keygen, sound) in
-        [("ibe", "setup", 2), ("alwe", "keygen", 2), ("proxy", "keygen", 1)]
+        [("ibe", "setup", 2), ("alwe", "keygen", 3), ("proxy", "keygen", 1)]
     {
         let lab = Lab::new();
         lab.write("plain", "text");

@@ -3,6 +3,7 @@
 mod dot;
 mod files;
 mod frozen;
+mod inspect;
 mod outputs;
 mod proxy;
 
@@ -94,6 +95,6 @@ fn it_describes_itself() {
     assert!(String::from_utf8(lab.read("pages/peks-lab-dot-offer.1")).unwrap().contains("bound"));
     assert_eq!(
         ["ibe", "alwe", "proxy", "dot"].map(|scheme| lab.sets(scheme).len()),
-        [3, 9, 15, 23]
+        [3, 10, 15, 23]
     );
 }
