@@ -2,12 +2,11 @@ use std::io::{self, Write};
 use std::sync::LazyLock;
 
 use peks_file::{armor, stream};
-use peks_proto::{Pin, ServerName, pieces::PageJoiner, proof, v1};
+use peks_proto::{Pin, ServerName, changes::ChangeJoiner, pieces::PageJoiner, proof, v1};
 use peks_record::{
     Envelope, InboxId, KeyOptions, Month, PublicKey, RecordId, RecordReader, SecretKey, Suite,
     Trapdoor,
 };
-use peks_seal::Metadata;
 use peks_store::Search;
 use prost::Message;
 
@@ -31,7 +30,7 @@ static VALID: LazyLock<Vec<Valid>> = LazyLock::new(|| {
         sealer.write_all(b"body").unwrap();
         let data = |text: &str| armor::decode(text.as_bytes()).unwrap().data.to_vec();
         Valid {
-            record: sealer.finish(b"", ["heron"], rng).unwrap(),
+            record: sealer.finish_with_text(b"text", b"", ["heron"], rng).unwrap(),
             trapdoor: key.trapdoor(b"heron", None, rng).unwrap(),
             public: data(&public.to_text()),
             secret: data(&key.to_text()),
@@ -42,7 +41,7 @@ static VALID: LazyLock<Vec<Valid>> = LazyLock::new(|| {
 });
 
 /// A byte that chooses a parser, one for a suite, and its input: text blocks, keys, trapdoors,
-/// records, sealed streams, metadata, and the protocol's messages and names.
+/// records, sealed streams, and the protocol's messages and names.
 pub fn binary(input: &[u8]) {
     let Some((&[parser, suite], input)) = input.split_first_chunk() else { return };
     let valid = &VALID[usize::from(suite) % VALID.len()];
@@ -69,11 +68,10 @@ pub fn binary(input: &[u8]) {
         }
         4 => record(valid, input),
         5 => drop(io::copy(&mut stream::Opener::new(&[0; 32], input), &mut io::sink())),
-        6 => {
-            if let Ok(metadata) = Metadata::from_bytes(input) {
-                assert_eq!(Metadata::from_bytes(&metadata.to_bytes()).unwrap(), metadata);
-            }
-        }
+        6 => drop(
+            v1::GetChangesResponse::decode(input)
+                .map(|response| ChangeJoiner::default().push(response)),
+        ),
         7 => drop(v1::SearchRequest::decode(input).map(Search::try_from)),
         8 => drop(
             v1::SearchResponse::decode(input).map(|response| PageJoiner::default().push(response)),

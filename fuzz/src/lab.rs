@@ -13,8 +13,8 @@ type Parser = Box<dyn Fn(&[u8]) + Send + Sync>;
 static PARSERS: LazyLock<Vec<Parser>> = LazyLock::new(|| {
     let rng = &mut rng();
     let mut parsers: Vec<Parser> = vec![
-        Box::new(|input| drop(Vector::parse("", &String::from_utf8_lossy(input)))),
-        Box::new(|input| drop(header::read(input, "file"))),
+        Box::new(|input| drop(Vector::read("", input).and_then(|vector| vector.scaled(1000)))),
+        Box::new(|input| drop(header::read(input))),
     ];
 
     let (public, master) = srnsg_ibe::setup::<Nist1>(rng);

@@ -9,7 +9,10 @@
 #![forbid(unsafe_code)]
 
 mod binary;
+mod documents;
+mod imap;
 mod lab;
+mod signed;
 mod text;
 
 // The lab is a program, so its two parsers are compiled in from its source.
@@ -21,7 +24,10 @@ mod header;
 mod vector;
 
 pub use binary::binary;
+pub use documents::documents;
+pub use imap::imap;
 pub use lab::lab;
+pub use signed::signed;
 pub use text::text;
 
 use rand_chacha::ChaCha8Rng;
