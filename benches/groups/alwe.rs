@@ -3,7 +3,9 @@
 mod lindner_peikert;
 
 use alwe_pke::insecure::*;
-use alwe_pke::{Alwe1024, Alwe1024Uniform, Encoding, ParameterSet, PublicKey, SecretKey};
+use alwe_pke::{
+    Alwe1024, Alwe1024Uniform, Alwe1024Wide, Encoding, ParameterSet, PublicKey, SecretKey,
+};
 use anyhow::{Result, ensure};
 use peks_benches::{Bench, Figure, rng};
 
@@ -14,6 +16,7 @@ const OPERATIONS: [&str; 2] = ["Enc", "Dec"];
 pub(crate) fn run(bench: &mut Bench) -> Result<()> {
     own_set::<Alwe1024>(bench)?;
     own_set::<Alwe1024Uniform>(bench)?;
+    own_set::<Alwe1024Wide>(bench)?;
 
     // Thousands of cycles to encrypt and to decrypt, at each load.
     paper_set::<Paper46>(bench, [[2419, 6487], [5481, 7227], [17_762, 11_254]])?;

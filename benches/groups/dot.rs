@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use peks_benches::{Bench, Figure, medians, rng, timed};
+use rayon::ThreadPoolBuilder;
 use scalar_product::insecure::*;
 use scalar_product::{Protocol, Ring, Terms};
 
@@ -17,6 +18,7 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
     let [offer, answer] = steps::<Literal<SetI>>(bench, 7, paper([692.0, 2482.0, 21.0]))?;
     let both = Figure::bytes((offer.value() + answer.value()) as usize);
     bench.add("`set-1-literal`, both messages", both).against("paper", Figure::bytes(2_103_600));
+    threaded(bench)?;
     steps::<Literal<SetII>>(bench, 7, paper([756.0, 3207.0, 9.0]))?;
     steps::<Literal<SetIII>>(bench, 7, paper([2456.0, 7146.0, 12.0]))?;
     steps::<Literal<SetIV>>(bench, 7, paper([4721.0, 16_972.0, 9.0]))?;
@@ -30,7 +32,8 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
     total::<Literal<Level256>>(bench)?;
     total::<SetI>(bench)?;
     bench.note(
-        "Vectors have 32,768 entries unless a row says otherwise. The paper's times are for Java on \
+        "Vectors have 32,768 entries, and one thread works, unless a row says otherwise. The \
+         paper's times are for Java on \
          a 1.7 GHz Core i5. The C prototype also ran on another machine, with its public \
          polynomials already in memory; our times include expanding them, or the matrix, for each party.",
     );
@@ -44,7 +47,7 @@ fn steps<P: Protocol>(
     (peer, millis): Peer,
 ) -> Result<[Figure; 2]> {
     let name = P::INFO.name;
-    let [steps @ .., all, offer, answer] = medians(rounds, || exchange::<P>(LEN))?;
+    let [steps @ .., all, offer, answer] = medians(rounds, || exchange::<P>(LEN, 1))?;
     for ((step, time), millis) in ["offer", "answer", "result"].iter().zip(steps).zip(millis) {
         bench.add(format!("`{name}` {step}"), time).against(peer, Figure::millis(millis));
     }
@@ -55,18 +58,36 @@ fn steps<P: Protocol>(
     Ok([offer, answer])
 }
 
+/// The paper's run on four threads, here on as many as there are cores.
+fn threaded(bench: &mut Bench) -> Result<()> {
+    let threads = rayon::current_num_threads();
+    let [one, all] = medians(7, || {
+        let all_steps =
+            |threads| exchange::<Literal<SetI>>(LEN, threads).map(|[.., all, _, _]| all);
+        Ok([all_steps(1)?, all_steps(threads)?])
+    })?;
+    let what = format!("`set-1-literal`, all steps, {threads} threads");
+    bench.add(&what, all).against("one thread", one);
+    bench.add(what, all).against("paper, 4 threads", Figure::millis(1200.0));
+    Ok(())
+}
+
 /// For the sets that the paper gives no time for, at their full length.
 fn total<P: Protocol>(bench: &mut Bench) -> Result<()> {
     let name = P::INFO.name;
     let len = P::MAX_LEN;
-    let [.., all, _, answer] = medians(3, || exchange::<P>(len))?;
+    let [.., all, _, answer] = medians(3, || exchange::<P>(len, 1))?;
     bench.add(format!("`{name}`, all steps, {len} entries"), all);
     bench.add(format!("`{name}` answer's size"), answer);
     Ok(())
 }
 
 /// The time of each step and of all three, then the sizes of offer and answer.
-fn exchange<P: Protocol>(len: usize) -> Result<[Figure; 6]> {
+fn exchange<P: Protocol>(len: usize, threads: usize) -> Result<[Figure; 6]> {
+    ThreadPoolBuilder::new().num_threads(threads).build()?.install(|| exchange_in_pool::<P>(len))
+}
+
+fn exchange_in_pool<P: Protocol>(len: usize) -> Result<[Figure; 6]> {
     let rng = &mut rng();
     let terms = Terms::<P>::widest(len)?;
     let [x, y] =

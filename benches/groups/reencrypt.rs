@@ -6,6 +6,8 @@ use ntru_reencrypt::{Encoding, Rlwe, Scheme};
 use peks_benches::{Bench, Figure, rng};
 use rand_core::CryptoRng;
 
+const CHAINS: usize = 200;
+
 /// Someone else's milliseconds for Enc, Dec and ReEnc.
 struct Peer {
     name: &'static str,
@@ -25,6 +27,15 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
     ntru::<Ntru1499>(bench, classic([0.74, 1.78, 1.73]), None)?;
     ntru::<Ntru1499Product>(bench, classic([0.32, 1.67, 1.66]), None)?;
 
+    hops::<Ntru439>(bench, 5);
+    hops::<Ntru439Product>(bench, 5);
+    hops::<Ntru1087>(bench, 21);
+    hops::<Ntru1087Product>(bench, 15);
+    hops::<Ntru1171>(bench, 21);
+    hops::<Ntru1171Product>(bench, 14);
+    hops::<Ntru1499>(bench, 50);
+    hops::<Ntru1499Product>(bench, 42);
+
     provable::<Ps32>(bench, 32, [0.93, 0.99, 1.05], 0.09)?;
     provable::<Ps64>(bench, 64, [4.53, 4.23, 4.32], 0.22)?;
     provable::<Ps128>(bench, 128, [17.28, 17.32, 17.45], 0.50)?;
@@ -36,6 +47,10 @@ pub(crate) fn run(bench: &mut Bench) -> Result<()> {
          Below n = 256 a 32-byte message takes several ciphertexts of the provable scheme, so the \
          paper's figures are multiplied by 256/n. The C prototype also ran on another machine.",
     );
+    bench.note(format!(
+        "Hops are counted on {CHAINS} messages, each passed from one new key to the next until it \
+         decrypts wrongly. Ours has 256 coefficients that can fail, and the paper's all n."
+    ));
     Ok(())
 }
 
@@ -54,6 +69,17 @@ fn rlwe(bench: &mut Bench) -> Result<()> {
         bench.add(format!("`rlwe` {what}"), Figure::bytes(len));
     }
     Ok(())
+}
+
+fn hops<S: NtruSet>(bench: &mut Bench, paper: usize) {
+    let name = S::INFO.name;
+    let rng = &mut rng();
+    let hops: Vec<_> = (0..CHAINS).map(|_| hops_survived::<S>(1000, rng)).collect();
+    let mean = Figure::hops(hops.iter().sum()).per(CHAINS);
+    bench.add(format!("`{name}` hops survived, mean"), mean).against("paper", Figure::hops(paper));
+    let fewest = Figure::hops(hops.into_iter().min().unwrap_or(0));
+    let limit = Figure::hops(S::MAX_HOPS.into());
+    bench.add(format!("`{name}` hops survived, fewest"), fewest).against("its limit", limit);
 }
 
 fn provable<S: NtruSet>(bench: &mut Bench, n: usize, millis: [f64; 3], kib: f64) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-/// A time, a size or a count of cycles.
+/// A time, a size, or a count of cycles or of hops.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Figure {
     value: f64,
@@ -15,6 +15,7 @@ enum Unit {
     Seconds,
     Cycles,
     Bytes,
+    Hops,
 }
 
 impl Figure {
@@ -43,12 +44,17 @@ impl Figure {
         Self { value: value as f64, unit: Unit::Bytes }
     }
 
+    /// A count of re-encryptions.
+    pub const fn hops(value: usize) -> Self {
+        Self { value: value as f64, unit: Unit::Hops }
+    }
+
     /// One item's share of a figure for `count` items.
     pub const fn per(self, count: usize) -> Self {
         Self { value: self.value / count as f64, ..self }
     }
 
-    /// The number of seconds, cycles or bytes.
+    /// The number of seconds, cycles, bytes or hops.
     pub const fn value(self) -> f64 {
         self.value
     }
@@ -58,8 +64,13 @@ impl Figure {
         self.value / other.value
     }
 
-    pub(crate) fn is_size(self) -> bool {
-        self.unit == Unit::Bytes
+    /// What it measures, in a word.
+    pub(crate) fn kind(self) -> &'static str {
+        match self.unit {
+            Unit::Seconds | Unit::Cycles => "time",
+            Unit::Bytes => "size",
+            Unit::Hops => "count",
+        }
     }
 }
 
@@ -76,6 +87,7 @@ impl fmt::Display for Figure {
             Unit::Seconds => &[(1e-9, "ns"), (1e-6, "µs"), (1e-3, "ms"), (1.0, "s")],
             Unit::Cycles => &[(1.0, "cycles"), (1e6, "M cycles")],
             Unit::Bytes => &[(1.0, "B"), (MIB, "MiB"), (1024.0 * MIB, "GiB")],
+            Unit::Hops => &[(1.0, "hops")],
         };
         let (scale, name) =
             scales.iter().rfind(|s| s.0 <= self.value * 1.0005).unwrap_or(&scales[0]);

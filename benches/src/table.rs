@@ -142,13 +142,13 @@ impl Row {
     }
 
     fn cells(&self) -> [String; 7] {
-        let is_size = self.ours.as_ref().is_ok_and(|ours| ours.is_size());
+        let kind = self.ours.as_ref().map_or("time", |ours| ours.kind());
         let ratio = self.ratio().map(|ratio| match self.target {
             Some(Target::Rate(_)) => format!("{}% of its rate", Number(100.0 / ratio)),
-            Some(Target::Faster(_)) | None if ratio < 1.0 && !is_size => {
+            Some(Target::Faster(_)) | None if ratio < 1.0 && kind == "time" => {
                 format!("{}× faster", Number(1.0 / ratio))
             }
-            _ => format!("{}× its {}", Number(ratio), if is_size { "size" } else { "time" }),
+            _ => format!("{}× its {kind}", Number(ratio)),
         });
         let target = self.target.map(|target| match target {
             Target::Faster(times) => format!("≥ {}× faster", Number(times)),
