@@ -29,7 +29,8 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
 
 /// What the working tree has changed or lost.
 fn faults(sh: &Shell) -> Result<BTreeSet<String>> {
-    let releases = releases::all(sh)?;
+    let mut releases = releases::all(sh)?;
+    releases.extend(releases::frozen_ahead(sh)?);
     let pinned = digests(sh, None)?;
     let mut faults = BTreeSet::new();
     for release in releases {

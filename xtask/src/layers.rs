@@ -5,11 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
-use crate::CARGO;
+use crate::{CARGO, PRIVATE};
 
 const PAGE: &str = "docs/architecture.md";
-/// They test and build the product, and are no part of it.
-const TOOLS: [&str; 4] = ["peks-benches", "peks-ct", "peks-fuzz", "xtask"];
 
 pub(crate) fn run(sh: &Shell) -> Result<()> {
     let page = sh.read_file(PAGE)?;
@@ -21,7 +19,7 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     for name in depths.keys() {
         ensure!(members.iter().any(|member| member == name), "{PAGE} names no crate in {name}");
     }
-    for member in members.iter().filter(|member| !TOOLS.contains(&member.as_str())) {
+    for member in members.iter().filter(|member| !PRIVATE.contains(&member.as_str())) {
         let depth = depth_of(member)?;
         for used in local_crates(sh, &["--package", member, "--depth", "1"])? {
             let is_below = used == *member || depth_of(&used)? > depth;

@@ -13,6 +13,7 @@ mod layers;
 mod links;
 mod mail;
 mod nginx;
+mod picture;
 mod proto;
 mod python;
 mod releases;
@@ -24,7 +25,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{self, Command};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use xshell::{Shell, cmd};
 
@@ -33,8 +34,8 @@ use crate::cross::Target;
 const CARGO: &str = env!("CARGO");
 /// Cargo's flag for the `peks` that a Raspberry Pi ships logs with: no local store, index or server.
 const SENDER_ONLY: &str = "--no-default-features";
-/// Workspace members that are never published.
-const PRIVATE: [&str; 4] = ["peks-benches", "peks-ct", "peks-fuzz", "xtask"];
+/// Workspace members that test and build the product, and are never published.
+const PRIVATE: [&str; 5] = ["peks-benches", "peks-ct", "peks-estimate", "peks-fuzz", "xtask"];
 
 /// The project's own chores.
 #[derive(Parser)]
@@ -64,6 +65,12 @@ enum Task {
         #[arg(long)]
         sender_only: bool,
     },
+    /// Estimate the security of every parameter set, and hold the crates and the docs to that
+    Estimate {
+        /// Bring the tables in the docs up to date
+        #[arg(long)]
+        write_docs: bool,
+    },
     /// Refuse a change to a released sample or a pinned digest
     Frozen,
     /// Run each fuzz target; needs cargo-fuzz
@@ -71,6 +78,8 @@ enum Task {
         /// How long each one runs
         #[arg(long, default_value_t = 600)]
         seconds: u32,
+        /// Run only these
+        targets: Vec<String>,
     },
     /// Replay the commands of the README and the guides
     Guides,
@@ -84,12 +93,20 @@ enum Task {
     Mail,
     /// Use a server through nginx, with the block from the docs
     Nginx,
-    /// Build the arithmetic and every scheme for a processor that has no std
+    /// Build the arithmetic and every scheme for a processor that has no std, and not for x87
     NoStd,
+    /// Draw the README's picture from a real session
+    Picture,
     /// Refuse a change to proto/ that breaks a released client
     Proto,
     /// Install from git and from packages, build a crate on those, and try the armv7 client
     Release,
+    /// Test by statistics that no secret changes a running time, on this processor's own back end
+    Timing {
+        /// How long each comparison runs
+        #[arg(long, default_value_t = 10)]
+        seconds: u32,
+    },
 }
 
 fn main() -> Result<()> {
@@ -101,8 +118,12 @@ fn main() -> Result<()> {
         Task::Cluster => cluster(sh),
         Task::Ct => Ok(cmd!(sh, "{CARGO} run --release --package peks-ct").run()?),
         Task::Dist { target, sender_only } => dist::run(sh, target, sender_only),
+        Task::Estimate { write_docs } => {
+            let flag = write_docs.then_some("--write-docs");
+            Ok(cmd!(sh, "{CARGO} run --quiet --package peks-estimate -- {flag...}").run()?)
+        }
         Task::Frozen => frozen::run(sh),
-        Task::Fuzz { seconds } => fuzz(sh, seconds),
+        Task::Fuzz { seconds, targets } => fuzz(sh, seconds, targets),
         Task::Guides => guides::run(sh),
         Task::Interop => interop::run(sh),
         Task::Layers => layers::run(sh),
@@ -110,8 +131,13 @@ fn main() -> Result<()> {
         Task::Mail => mail::run(sh),
         Task::Nginx => nginx::run(sh),
         Task::NoStd => no_std(sh),
+        Task::Picture => picture::run(sh),
         Task::Proto => proto::run(sh),
         Task::Release => install::run(sh).and_then(|()| arm::client(sh, Target::Armv7)),
+        Task::Timing { seconds } => {
+            let seconds = seconds.to_string();
+            Ok(cmd!(sh, "{CARGO} run --release --package peks-ct -- timing {seconds}").run()?)
+        }
     }
 }
 
@@ -132,9 +158,12 @@ fn cluster(sh: &Shell) -> Result<()> {
 }
 
 /// The code under test has no `unsafe` that a sanitizer would follow, so stable Rust will do.
-fn fuzz(sh: &Shell, seconds: u32) -> Result<()> {
+fn fuzz(sh: &Shell, seconds: u32, mut targets: Vec<String>) -> Result<()> {
+    if targets.is_empty() {
+        targets.extend(cmd!(sh, "{CARGO} fuzz list").read()?.lines().map(String::from));
+    }
     let limit = format!("-max_total_time={seconds}");
-    for target in cmd!(sh, "{CARGO} fuzz list").read()?.lines() {
+    for target in targets {
         let folders =
             ["corpus", "findings"].map(|kind| sh.create_dir(format!("fuzz/{kind}/{target}")));
         let [corpus, findings] = folders;
@@ -162,7 +191,16 @@ fn programs(sh: &Shell) -> Result<PathBuf> {
 fn no_std(sh: &Shell) -> Result<()> {
     let packages = scheme_packages(sh)?;
     let cargo = cross::cargo(sh)?.args(["build", "-Zbuild-std=core,alloc"]);
-    Ok(cargo.args(["--target", "thumbv7em-none-eabihf"]).args(packages).run()?)
+    cargo.args(["--target", "thumbv7em-none-eabihf"]).args(packages).run()?;
+    x87_is_refused(sh)
+}
+
+fn x87_is_refused(sh: &Shell) -> Result<()> {
+    let cargo = cross::cargo(sh)?.args(["check", "-Zbuild-std=core,alloc"]);
+    let cargo = cargo.args(["--target=i586-unknown-linux-gnu", "--package=lattice-arith"]);
+    let said = cargo.ignore_status().read_stderr()?;
+    ensure!(said.contains("refuses x87"), "the arithmetic does not refuse x87:\n{said}");
+    Ok(())
 }
 
 /// Cargo's flags for the arithmetic, the scheme interface and every scheme. They are the crates not

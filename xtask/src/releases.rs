@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
 pub(crate) const LIST: &str = ".ci/releases";
+const FROZEN: &str = ".ci/frozen/";
 
 pub(crate) struct Release {
     pub(crate) commit: String,
@@ -29,6 +30,23 @@ pub(crate) fn all(sh: &Shell) -> Result<Vec<Release>> {
     let lines: BTreeSet<&str> = added.chain(current.lines()).filter(is_entry).collect();
     ensure!(!lines.is_empty(), "{LIST} names no release");
     lines.into_iter().map(|line| parse(sh, line)).collect()
+}
+
+/// The formats that were frozen ahead of their release, each as of the commit that added its file.
+pub(crate) fn frozen_ahead(sh: &Shell) -> Result<Vec<Release>> {
+    let flags = ["--full-history", "--no-renames", "--diff-filter=A", "--name-only", "--format=%H"];
+    let additions = cmd!(sh, "git log {flags...} -- {FROZEN}").read()?;
+    let mut commit = "";
+    let mut frozen = Vec::new();
+    for line in additions.lines().filter(|line| !line.is_empty()) {
+        match line.strip_prefix(FROZEN) {
+            Some(samples) => {
+                frozen.push(Release { commit: commit.into(), samples: samples.into() })
+            }
+            None => commit = line,
+        }
+    }
+    Ok(frozen)
 }
 
 fn parse(sh: &Shell, line: &str) -> Result<Release> {

@@ -100,6 +100,24 @@ fn samples_of_a_format_that_is_not_released_may_change() {
 }
 
 #[test]
+fn a_format_that_is_frozen_ahead_of_its_release_stays_so() {
+    let repository = Repository::new();
+    let sample = "crates/a/tests/frozen/v2/owner.key";
+    repository.write(sample, "a first draft");
+    repository.commit();
+    repository.write(sample, "the last draft");
+    repository.write(".ci/frozen/v2", "Frozen.");
+    repository.commit();
+    assert!(run(&repository.sh).is_ok());
+
+    repository.write(sample, "changed");
+    repository.sh.remove_path(".ci/frozen").unwrap();
+    repository.commit();
+    let faults = [".ci/frozen/v2 is gone".to_owned(), format!("{sample} has changed")];
+    assert_eq!(repository.faults(), faults);
+}
+
+#[test]
 fn editing_the_list_of_releases_excuses_nothing() {
     let repository = Repository::new();
     repository.write(RELEASED[1], "changed");
