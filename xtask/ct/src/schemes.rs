@@ -2,6 +2,7 @@
 //! insecure, and in every suite.
 
 use alwe_pke::{Alwe1024, Alwe1024Uniform, Alwe1024Wide, ParameterSet};
+use anyhow::Result;
 use lattice_arith::ct::declassify_slice;
 use lwe_peks::LweRing;
 use ntru_ese::insecure::{self as ese, Ese};
@@ -13,7 +14,7 @@ use scalar_product::{Protocol, Ring, State, Terms};
 use srnsg_ibe::{MasterKey, Nist1, Nist5, Parameters, Srnsg, UserKey};
 
 use crate::subject::Secret::{Coins, Key, Message};
-use crate::subject::{Inputs, Keys, Operation, Secret, Subject, work};
+use crate::subject::{Inputs, Keys, Operation, Secret, Subject, Work, work};
 
 pub(crate) fn all() -> Vec<Subject> {
     vec![
@@ -142,11 +143,13 @@ fn alwe<P: ParameterSet>() -> Subject {
         let mut coins = inputs.coins();
         work(move || Ok(key.encrypt(&message, &mut coins)))
     };
-    let decrypt = |inputs: &Inputs| {
+    fn decrypt<P: ParameterSet>(inputs: &Inputs, message: &[u8]) -> Result<Work> {
         let key = alwe_pke::SecretKey::<P>::from_bytes(&inputs.keys.secret)?;
-        let ciphertext = key.public_key().encrypt(&message::<P>(inputs), &mut inputs.coins());
+        let ciphertext = key.public_key().encrypt(message, &mut inputs.coins());
         work(move || Ok(key.decrypt(&ciphertext)?.to_vec()))
-    };
+    }
+    let head = |inputs: &Inputs| decrypt::<P>(inputs, &inputs.message);
+    let rows = |inputs: &Inputs| decrypt::<P>(inputs, &message::<P>(inputs));
     Subject {
         name: P::INFO.name,
         keygen: |coins| {
@@ -156,7 +159,10 @@ fn alwe<P: ParameterSet>() -> Subject {
         hides_public_key: false,
         operations: vec![
             Operation { name: "Enc", prepare: encrypt, result: &[], timed: &[Message] },
-            Operation { name: "Dec", prepare: decrypt, result: &[Key], timed: &[Key, Message] },
+            Operation { name: "Dec", prepare: head, result: &[Key], timed: &[Key] },
+            // The extra rows use no trapdoor. They do expand the public key's seed, by rejection,
+            // so their time differs from key to key.
+            Operation { name: "Dec of more", prepare: rows, result: &[Key], timed: &[Message] },
         ],
     }
 }

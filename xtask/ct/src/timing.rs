@@ -11,11 +11,14 @@ use anyhow::{Result, ensure};
 use lattice_arith::{Coins, backend};
 
 use crate::subject::{Inputs, Keys, Operation, Secret, Subject, work};
-use crate::welch::{Timing, largest_t};
+use crate::welch::{Gap, Timing, clearest_gap};
 use crate::{kernels, schemes};
 
 /// The method's own threshold. Chance alone gives about 4.5 now and then, over so many tests.
 const LEAK: f64 = 10.0;
+/// The fixed message is all zeros, and some processors work on zeros a trifle faster, whatever the
+/// code. A gap under this many nanoseconds, less than one mispredicted branch, is shown but passes.
+const TRIFLE: f64 = 3.0;
 /// KeyGen is slow, so the random keys are drawn from this many.
 const KEYS: usize = 16;
 /// However slow an operation is, it runs this often.
@@ -24,7 +27,7 @@ const FEWEST_RUNS: usize = 200;
 pub(crate) fn run(each: Duration) -> Result<()> {
     let backend = backend::current();
     let coins = &mut Coins::new(&[4; 32]);
-    println!("Back end {backend}. A t above {LEAK} is a leak.");
+    println!("Back end {backend}. A gap of {TRIFLE} ns or more with a t above {LEAK} is a leak.");
     ensure!(!test(&planted(), each, coins)?.is_empty(), "this machine is too noisy to see a leak");
 
     let mut leaks = Vec::new();
@@ -47,11 +50,15 @@ fn test(subject: &Subject, each: Duration, coins: &mut Coins) -> Result<Vec<Stri
             while start.elapsed() < each || timings.len() < FEWEST_RUNS {
                 timings.push(time_once(operation, &keys, secret, coins)?);
             }
-            let t = largest_t(&mut timings);
+            let Gap { size, t } = clearest_gap(&mut timings);
+            let nanoseconds = size * 1e9;
             let what = format!("{} {}, by its {secret:?}", subject.name, operation.name);
             let median = Duration::from_secs_f64(timings[timings.len() / 2].1);
-            println!("{what:45} {:8} runs of {median:9.1?}   t = {t:.1}", timings.len());
-            leaks.extend((t > LEAK).then_some(what));
+            let runs = timings.len();
+            println!(
+                "{what:46} {runs:8} runs of {median:7.1?}, gap {nanoseconds:7.1} ns, t {t:.1}"
+            );
+            leaks.extend((t > LEAK && nanoseconds >= TRIFLE).then_some(what));
         }
     }
     Ok(leaks)

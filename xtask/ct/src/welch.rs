@@ -7,19 +7,28 @@ const CROPS: [f64; 5] = [1.0, 0.99, 0.9, 0.75, 0.5];
 /// One run: its class, and how long it took.
 pub(crate) type Timing = (bool, f64);
 
-/// The t of the greatest size over all crops.
-pub(crate) fn largest_t(timings: &mut [Timing]) -> f64 {
+/// How two classes differ.
+pub(crate) struct Gap {
+    /// Between their means.
+    pub(crate) size: f64,
+    /// That, in standard errors.
+    pub(crate) t: f64,
+}
+
+/// The gap in the crop that shows it best.
+pub(crate) fn clearest_gap(timings: &mut [Timing]) -> Gap {
     timings.sort_by(|a, b| a.1.total_cmp(&b.1));
     let cropped = CROPS.map(|share| {
         // A coarse clock gives many equal timings, which must stay or go together.
         let slowest = timings[((timings.len() - 1) as f64 * share) as usize].1;
-        t(&timings[..timings.partition_point(|timing| timing.1 <= slowest)])
+        gap(&timings[..timings.partition_point(|timing| timing.1 <= slowest)])
     });
-    // A crop that leaves a class empty has no t, and `max` passes over that.
-    cropped.into_iter().map(f64::abs).fold(0.0, f64::max)
+    // A crop that leaves a class empty has no t, and the comparison passes over that.
+    let clearer = |best: Gap, gap: Gap| if gap.t > best.t { gap } else { best };
+    cropped.into_iter().fold(Gap { size: 0.0, t: 0.0 }, clearer)
 }
 
-fn t(timings: &[Timing]) -> f64 {
+fn gap(timings: &[Timing]) -> Gap {
     let [(first, first_variance), (second, second_variance)] = [false, true].map(|class| {
         let times = || timings.iter().filter(|timing| timing.0 == class).map(|timing| timing.1);
         let count = times().count() as f64;
@@ -27,7 +36,8 @@ fn t(timings: &[Timing]) -> f64 {
         let variance = times().map(|time| (time - mean).powi(2)).sum::<f64>() / (count - 1.0);
         (mean, variance / count)
     });
-    (first - second) / (first_variance + second_variance).sqrt()
+    let size = (first - second).abs();
+    Gap { size, t: size / (first_variance + second_variance).sqrt() }
 }
 
 #[cfg(test)]
@@ -38,7 +48,9 @@ mod tests {
     fn t_is_that_of_the_textbook() {
         let first = [1.0, 2.0, 3.0].map(|time| (false, time));
         let second = [2.0, 4.0, 6.0, 8.0].map(|time| (true, time));
-        assert!((t(&[&first[..], &second].concat()) + 3.0 / 2f64.sqrt()).abs() < 1e-12);
+        let gap = gap(&[&first[..], &second].concat());
+        assert_eq!(gap.size, 3.0);
+        assert!((gap.t - 3.0 / 2f64.sqrt()).abs() < 1e-12);
     }
 
     #[test]
@@ -51,8 +63,8 @@ mod tests {
             };
             (0..20_000).map(timing).collect::<Vec<_>>()
         };
-        assert!(largest_t(&mut timings(0.0)) < 1.0);
-        assert!(t(&timings(1.0)).abs() < 1.0);
-        assert!(largest_t(&mut timings(1.0)) > 10.0);
+        assert!(clearest_gap(&mut timings(0.0)).t < 1.0);
+        assert!(gap(&timings(1.0)).t < 1.0);
+        assert!(clearest_gap(&mut timings(1.0)).t > 10.0);
     }
 }
